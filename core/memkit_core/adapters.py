@@ -1,0 +1,76 @@
+"""What a framework's adapter needs besides `Memory`."""
+
+import os
+import threading
+import weakref
+from pathlib import Path
+
+from memkit_core.api.memory import Location, Memory
+from memkit_core.errors import StoreError
+from memkit_core.process import ProcessAware
+from memkit_core.records.base import derived_id
+from memkit_core.records.turns import Native
+from memkit_core.text.frame import without_frames
+
+__all__ = ["Location", "Native", "derived_id", "memory_at", "reconnect", "without_frames"]
+
+
+class _Pool(ProcessAware):
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.opened: dict[str, tuple[Memory, int | None]] = {}
+        self.known: weakref.WeakValueDictionary[str, Memory] = weakref.WeakValueDictionary()
+        self.watch_process()
+
+    def after_fork_in_child(self) -> None:
+        self.lock = threading.Lock()
+
+
+_pool = _Pool()
+
+
+def memory_at(store: Location | Memory | None) -> Memory:
+    """The memory that an adapter's `store=` means: a new private one for None.
+
+    Adapters made for each request share one open memory for each path or URL.
+    """
+    if isinstance(store, Memory):
+        memory = store
+    elif store is None or store == ":memory:":
+        memory = Memory()
+    else:
+        memory = _pooled(os.fspath(store))
+    with _pool.lock:
+        _pool.known[memory.location] = memory
+    return memory
+
+
+def reconnect(location: str) -> Memory:
+    """The memory for an adapter that was saved with only its `location`, and is being restored.
+
+    One that this process still has open is preferred, since it has the app's models, key and password.
+    """
+    memory = _pool.known.get(location)
+    if memory and not memory.closed:
+        return memory
+    if location.startswith("ram://"):
+        raise StoreError("that memory was in RAM and is gone; give it a store= to keep it")
+    return memory_at(location)
+
+
+def _pooled(location: str) -> Memory:
+    if "://" not in location and location.strip():
+        location = str(Path(location).expanduser().resolve())
+    with _pool.lock:
+        memory, inode = _pool.opened.get(location, (None, None))
+        # A file that was deleted or replaced would swallow every later write.
+        if memory is None or memory.closed or inode != _inode(location):
+            if memory:
+                memory.close(timeout=0)
+            memory = Memory(location)
+            _pool.opened[location] = memory, _inode(location)
+        return memory
+
+
+def _inode(location: str) -> int | None:
+    return Path(location).stat().st_ino if "://" not in location and Path(location).exists() else None

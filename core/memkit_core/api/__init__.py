@@ -1,0 +1,1 @@
+"""The public API: each module gives `Session` or `Memory` one group of methods."""

@@ -1,0 +1,7 @@
+"""What is known, and on what evidence."""
+
+from memkit_core.api.scope import Scope
+
+
+class FactMethods(Scope):
+    pass

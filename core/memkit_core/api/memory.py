@@ -1,0 +1,206 @@
+"""An open memory: a store, its models, and the background work on it."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Self
+
+from memkit_core.api.scope import asynchronous
+from memkit_core.api.session import Session
+from memkit_core.background.plan import stages
+from memkit_core.background.worker import Pending, Worker
+from memkit_core.engine import Engine
+from memkit_core.facts.policy import FactPolicy
+from memkit_core.firewall.policy import Firewall
+from memkit_core.log.audit import Audit
+from memkit_core.log.cipher import unlock
+from memkit_core.log.log import Logs, Owner
+from memkit_core.log.views import Views
+from memkit_core.models.chat import ChatModel
+from memkit_core.models.embedder import DEFAULT_MODEL, as_embedder
+from memkit_core.models.tokenizer import DEFAULT_ENCODING, TokenizerLike, as_tokenizer
+from memkit_core.stores import Store, open_store
+from memkit_core.text.checks import checked_name, checked_time
+
+Location = str | os.PathLike[str]
+
+
+class Memory:
+    """Long-term memory for any number of users, at a path or URL, or private and in RAM.
+
+    Args:
+        store: A file's path, a database URL or a `Store` of your own.
+        embedder: A fastembed model's name, a LangChain or LlamaIndex embedder, or a function from
+            texts to vectors. With None, recall is by keyword alone.
+        llm: A LangChain or LlamaIndex chat model, or a function from prompt to reply. It is only
+            called in the background, for extraction, summaries and reflection.
+        tokenizer: A tiktoken encoding or model's name, or a function that tokenizes or counts.
+        reranker: A cross-encoder or chat model that reorders the best hits.
+        expander: A chat model that rewrites a question into more searches.
+        facts: Trust in sources, and how conflicts are settled.
+        firewall: The rules and policy of `verify()`.
+        confirmation_window: Seconds for which a statement can be taken back before it is promoted.
+        key: Encrypts everything at rest. Defaults to `MEMKIT_KEY`, for stores that are not in RAM.
+        background: With False, no thread is started, and `flush()` or a worker does the work.
+        cache_bytes: The bound on the users' views that this process keeps.
+        clock: Gives the time now, for tests and simulations.
+    """
+
+    def __init__(
+        self,
+        store: Location | Store | None = None,
+        *,
+        embedder: object = DEFAULT_MODEL,
+        llm: object = None,
+        tokenizer: TokenizerLike = DEFAULT_ENCODING,
+        reranker: object = None,
+        expander: object = None,
+        facts: FactPolicy | None = None,
+        firewall: Firewall | None = None,
+        confirmation_window: float = 2.0,
+        key: str | bytes | None = None,
+        background: bool = True,
+        cache_bytes: int = 512 << 20,
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        now = _utc_now if clock is None else lambda: checked_time("the clock's time", clock(), UTC)
+        self._store = open_store(store) if isinstance(store, str | os.PathLike | None) else store
+        if key is None and store is not None:
+            key = os.environ.get("MEMKIT_KEY") or None
+        try:
+            logs = Logs(self._store, unlock(self._store, key), now)
+            self._engine = Engine(
+                logs=logs,
+                views=Views(cache_bytes),
+                audit=Audit(logs, threaded=background),
+                now=now,
+                embedder=as_embedder(embedder),
+                llm=None if llm is None else ChatModel(llm),
+                tokenizer=as_tokenizer(tokenizer),
+                reranker=reranker,
+                expander=None if expander is None else ChatModel(expander),
+                facts=facts or FactPolicy(),
+                firewall=firewall or Firewall(),
+                confirmation_window=confirmation_window,
+            )
+        except BaseException:
+            self._store.close()
+            raise
+        self._worker = Worker(logs, stages(self._engine), now, threaded=background)
+        self._drains = background and store is not None
+        self.closed = False
+        if store is not None:
+            self._worker.wake()  # An earlier process may have left work behind.
+
+    @property
+    def location(self) -> str:
+        """The store's path or URL, without any password."""
+        return self._store.location
+
+    def session(
+        self,
+        user_id: str,
+        session_id: str,
+        *,
+        domain: str | None = None,
+        timezone: str = "UTC",
+        shared: str | Sequence[str] = (),
+        grants: str | Sequence[str] = (),
+        actor: str = "",
+    ) -> Session:
+        """A handle on one conversation.
+
+        Args:
+            domain: It writes only to this domain, and sees only this domain and global memory.
+            timezone: The user's IANA time zone, for "yesterday" and for times without an offset.
+            shared: Shared spaces that it may read.
+            grants: Other domains of this user that it may read.
+            actor: Who is acting, for the audit trail.
+        """
+        return Session(
+            self._engine,
+            self._worker,
+            Owner("user", checked_name("user_id", user_id)),
+            session_id,
+            domain=domain,
+            timezone=timezone,
+            shared=shared,
+            grants=grants,
+            actor=actor,
+        )
+
+    def shared(
+        self, name: str, session_id: str = "main", *, timezone: str = "UTC", actor: str = ""
+    ) -> Session:
+        """The handle that writes a project's or an organisation's knowledge.
+
+        Sessions read it only if they name it in `shared=`.
+        """
+        owner = Owner("shared", checked_name("name", name))
+        return Session(self._engine, self._worker, owner, session_id, timezone=timezone, actor=actor)
+
+    def users(self) -> list[str]:
+        """The id of every user that has memory here."""
+        owners = (log.owner for log in self._engine.logs)
+        return sorted(owner.name for owner in owners if owner and owner.kind == "user")
+
+    def erase(self, user_id: str) -> int:
+        log = self._engine.logs.of(Owner("user", checked_name("user_id", user_id)))
+        gone = log.erase()
+        self._engine.views.drop(log)
+        self._store.scrub()
+        return gone
+
+    def flush(self, timeout: float | None = None) -> list[Pending]:
+        """Close the confirmation window and finish the background work. Returns what is left."""
+        left = self._worker.flush(timeout)
+        self._engine.audit.flush()
+        return left
+
+    def backlog(self) -> list[Pending]:
+        """The background work that is waiting, failing or set aside."""
+        return self._worker.backlog()
+
+    def retry(self) -> None:
+        """Queue again the background work that was set aside after failing."""
+        self._worker.retry()
+
+    def close(self, timeout: float = 5.0) -> None:
+        """Give background work a bounded time, and close the store. The next process does the rest."""
+        if self.closed:
+            return
+        self.closed = True
+        try:
+            if self._drains:
+                self._worker.drain(timeout)
+            self._engine.audit.flush()
+        finally:
+            self._worker.stop()
+            self._store.close()
+            self._engine.views.clear()
+
+    ausers = asynchronous(users)
+    aerase = asynchronous(erase)
+    aflush = asynchronous(flush)
+    abacklog = asynchronous(backlog)
+    aretry = asynchronous(retry)
+    aclose = asynchronous(close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def __repr__(self) -> str:
+        return f"Memory({self.location!r})"
+
+
+def _utc_now() -> datetime:
+    return datetime.now(UTC)

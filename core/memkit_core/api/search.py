@@ -1,0 +1,7 @@
+"""Finding what was said."""
+
+from memkit_core.api.transcript import TranscriptMethods
+
+
+class SearchMethods(TranscriptMethods):
+    pass

@@ -1,0 +1,182 @@
+"""Adding messages to a session, and reading them back."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from memkit_core.api.scope import Scope, asynchronous
+from memkit_core.errors import ConflictError
+from memkit_core.log.deletion import delete_with_derived
+from memkit_core.log.log import Stored
+from memkit_core.records import Record
+from memkit_core.records.base import derived_id
+from memkit_core.records.turns import Arrangement, Bulk, Message, Role, Turn
+from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
+from memkit_core.transcript.order import align, arranged
+
+_FIRST_LOOK = 256
+
+_Draft = tuple[Turn, Bulk | None]
+
+
+class TranscriptMethods(Scope):
+    def add(
+        self,
+        text: str,
+        role: Role = "user",
+        *,
+        name: str | None = None,
+        at: datetime | None = None,
+        id: str | None = None,
+        metadata: dict[str, Any] | None = None,
+        everywhere: bool = False,
+    ) -> str:
+        """Store one turn durably and return its id. Adding it again with that `id` does nothing.
+
+        `everywhere` makes it global memory although the session has a domain.
+        """
+        message = Message(text, role, name, at, id, {} if metadata is None else metadata)
+        return self.add_many([message], everywhere=everywhere)[0]
+
+    def add_many(self, messages: Iterable[MessageLike], *, everywhere: bool = False) -> list[str]:
+        """Store messages, or dicts of their fields, all or none, and return their ids."""
+        with self._audited("add") as event:
+            given = [as_message(message) for message in messages]
+            drafts = [self._draft(message, everywhere) for message in given]
+            kept = [draft for draft, message in zip(drafts, given, strict=True) if not only_injected(message)]
+            named = {message.id for message in given}
+            self._refuse_taken_ids([turn for turn, _ in kept if turn.id in named])
+            self._store(kept)
+            event.ids = tuple(turn.id for turn, _ in kept)
+        return [turn.id for turn, _ in drafts]
+
+    def messages(self, last: int | None = None) -> list[Message]:
+        """The session's transcript, or its `last` messages, whole and unmasked."""
+        if last is not None and last < 0:
+            raise ValueError("last must not be negative")
+        with self._audited("messages") as event:
+            ids = self._transcript(last)[0]
+            found = self._load(ids if last is None else ids[max(0, len(ids) - last) :])
+            event.figures["turns"] = len(found)
+        return found
+
+    def set_messages(self, messages: Iterable[MessageLike]) -> list[str | None]:
+        """Make the transcript these messages, storing only the new ones and deleting nothing.
+
+        Pass the whole history or a window on it. Returns the id of each message, or None for one
+        that was erased and so stays out.
+        """
+        with self._audited("set_messages") as event:
+            given = [as_message(message) for message in messages]
+            wanted = [message for message in given if not only_injected(message)]
+            current, tail = self._transcript(2 * len(wanted) + _FIRST_LOOK)
+            ids, new = self._line_up(wanted, current, tail)
+            order = list(dict.fromkeys(filter(None, ids)))
+            extra = []
+            if order != current + [turn.id for turn, _ in new]:
+                now = self._engine.now()
+                extra = [Arrangement(at=now, session=self.session_id, domains=self._home, turns=tuple(order))]
+            self._store(new, extra)
+            event.ids = tuple(turn.id for turn, _ in new)
+        lined_up = iter(ids)
+        return [None if only_injected(message) else next(lined_up) for message in given]
+
+    def clear(self) -> None:
+        """Delete this session's turns. Facts already learned stay, without their quotes."""
+        with self._audited("clear") as event:
+            event.ids = tuple(delete_with_derived(self._log, self._in_transcript, erasing=False))
+            self._engine.views.drop(self._log)
+            self._worker.wake()
+
+    aadd = asynchronous(add)
+    aadd_many = asynchronous(add_many)
+    amessages = asynchronous(messages)
+    aset_messages = asynchronous(set_messages)
+    aclear = asynchronous(clear)
+
+    def _in_transcript(self, record: Record) -> bool:
+        return record.in_transcript and record.session == self.session_id and self._sees(record)
+
+    def _draft(self, message: Message, everywhere: bool = False) -> _Draft:
+        # Under a grant, the assistant and its tools may repeat what the other domain knows.
+        domains = self._home if message.role == "user" else self._domains
+        domains = frozenset() if everywhere else domains
+        return as_turn(message, self.session_id, domains, self._zone, self._engine.now())
+
+    def _store(self, drafts: Sequence[_Draft], extra: Sequence[Record] = ()) -> None:
+        if drafts or extra:
+            bulk = {turn.id: bulk for turn, bulk in drafts if bulk}
+            self._append([*(turn for turn, _ in drafts), *extra], bulk=bulk)
+
+    def _refuse_taken_ids(self, turns: Sequence[Turn]) -> None:
+        """An id makes a retry harmless, so a different message under it would be dropped unseen."""
+        taken = {id_: stored.fingerprint for id_, stored in self._log.get([t.id for t in turns]).items()}
+        for turn in turns:
+            fingerprint = self._log.fingerprint(turn)
+            if taken.setdefault(turn.id, fingerprint) != fingerprint:
+                raise ConflictError(
+                    f"id {turn.id!r} belongs to another message of this user; ids are unique across "
+                    "a user's sessions, and those of erased messages stay taken"
+                )
+
+    def _transcript(self, at_least: int | None) -> tuple[list[str], list[Stored]]:
+        """The transcript's last ids, or all for None, and the stretch of the log that shows them."""
+        limit = max(_FIRST_LOOK, at_least or 0)
+        while True:
+            tail = self._log.tail(self.session_id, limit)
+            records = [stored.record for stored in tail if stored.record and self._sees(stored.record)]
+            ids = arranged(records)
+            whole = len(tail) < limit or any(isinstance(record, Arrangement) for record in records)
+            if whole or (at_least is not None and len(ids) >= at_least):
+                return ids, tail
+            limit *= 8
+
+    def _load(self, ids: Sequence[str]) -> list[Message]:
+        """Whole messages, in this order, less any that are gone or not this session's to see."""
+        found = self._log.get(ids)
+        stored = (found[id_] for id_ in ids if id_ in found)
+        return [
+            from_turn(s.record, s.bulk) for s in stored if isinstance(s.record, Turn) and self._sees(s.record)
+        ]
+
+    def _line_up(
+        self, messages: Sequence[Message], current: Sequence[str], tail: Sequence[Stored]
+    ) -> tuple[list[str | None], list[_Draft]]:
+        """The id that each message has or gets, None if it was erased, and the turns to store."""
+        drafts = [self._draft(message) for message in messages]
+        prints = [self._log.fingerprint(turn) for turn, _ in drafts]
+        by_id = self._log.get([message.id for message in messages if message.id])
+        history = [s for s in tail if s.fingerprint and (s.record is None or self._sees(s.record))]
+        matched = self._match(prints, current, history)
+        ids: list[str | None] = []
+        new: list[_Draft] = []
+        for n, (turn, bulk) in enumerate(drafts):
+            stored = by_id.get(turn.id)
+            if stored is None or stored.fingerprint != prints[n]:
+                stored = matched.get(n)
+            if stored:
+                ids.append(stored.record.id if stored.record else None)
+                continue
+            if messages[n].id is None or turn.id in by_id:
+                # Two requests that resend the same history at once make the same ids.
+                turn = msgspec.structs.replace(
+                    turn, id=derived_id(tail[-1].key if tail else "", n, prints[n])
+                )
+            ids.append(turn.id)
+            new.append((turn, bulk))
+        return ids, new
+
+    def _match(
+        self, prints: Sequence[str], current: Sequence[str], history: Sequence[Stored]
+    ) -> dict[int, Stored]:
+        """Line messages up with the transcript as it stands, or with all that the session has said."""
+        known = {s.record.id: s for s in history if s.record}
+        known |= self._log.get([id_ for id_ in current if id_ not in known])
+        candidates = [[known[id_] for id_ in current if id_ in known], history]
+        matches = [
+            {n: among[at] for n, at in align([s.fingerprint for s in among], prints).items()}
+            for among in candidates
+        ]
+        return max(matches, key=len)

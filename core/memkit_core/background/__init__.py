@@ -1,0 +1,1 @@
+"""Work that follows each log off the reply path."""

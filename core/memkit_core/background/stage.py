@@ -1,0 +1,96 @@
+"""A stage of background work, and one leased pass of it over one log."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from memkit_core.errors import ConflictError, UnavailableError, describe
+from memkit_core.log.log import Log, Page
+from memkit_core.records import Record
+from memkit_core.stores import Head, Progress
+
+logger = logging.getLogger("memkit")
+
+# An outage deserves more patience than a batch that is at fault itself.
+_ATTEMPTS = 3
+_ATTEMPTS_IN_OUTAGE = 30
+_LONGEST_BACKOFF = 60.0
+
+#: Given a log and its next records, of every kind, yields lists of derived records. Each list is
+#: appended before the step goes on. A step may see a record again, so its ids must be derived.
+Step = Callable[[Log, Sequence[Record]], Iterable[Sequence[Record]]]
+
+
+@dataclass(frozen=True)
+class Stage:
+    #: What people call it.
+    label: str
+    steps: Sequence[Step]
+    #: Names the model that does the work. Each model has its own cursor in every log.
+    model: Callable[[], str] = str
+    #: Blocks until the stage can run, or raises `UnavailableError`.
+    prepare: Callable[[], None] = lambda: None
+    #: Called once records have been deleted from a log, to remove copies kept outside it.
+    reconcile: Callable[[Log], None] = lambda log: None
+    #: Seconds for which a record is left alone, unless someone flushes.
+    delay: float = 0
+    batch: int = 256
+    #: After this long, a worker is taken for dead and its batch goes to another.
+    lease: float = 15
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}:{self.model()}"
+
+
+def advance(
+    stage: Stage, log: Log, progress: Progress, now: datetime | None, stopping: Callable[[], bool]
+) -> tuple[Progress, float]:
+    """Work on one batch. Returns the new progress, and how long to wait before the next.
+
+    With no `now`, the stage's delay is waived.
+    """
+    page: Page | None = None
+    try:
+        head = log.head()
+        if head.generation != progress.done.generation:
+            stage.reconcile(log)
+        page, wait = _ripe(log.page(progress.done.position, head, stage.batch), stage.delay, now)
+        for step in stage.steps if page.records else ():
+            for derived in step(log, page.records):
+                log.append(derived, generation=head.generation)
+                if stopping():
+                    return progress, 0
+    except ConflictError:
+        return progress, 0  # A deletion voided this work; what remains is read again.
+    except Exception as error:  # noqa: BLE001 (it is logged, and listed in the backlog)
+        return _after_failure(stage, progress, page, error)
+    error_text = progress.error if progress.skipped is not None else ""
+    return Progress(page.reached, 0, error_text, progress.skipped), wait
+
+
+def _ripe(page: Page, delay: float, now: datetime | None) -> tuple[Page, float]:
+    if now is not None:
+        for count, record in enumerate(page.records):
+            age = (now - record.recorded).total_seconds()
+            if abs(age) < delay:
+                reached = Head(page.reached.generation, record.position - 1)
+                # A full delay after any work, so that a model is called at most once in each.
+                return Page(page.records[:count], reached, 0), delay if count else delay - max(age, 0)
+    return page, 0
+
+
+def _after_failure(
+    stage: Stage, progress: Progress, page: Page | None, error: Exception
+) -> tuple[Progress, float]:
+    failures, cause = progress.failures + 1, describe(error)
+    outage = isinstance(error, UnavailableError)
+    if page is None or failures < (_ATTEMPTS_IN_OUTAGE if outage else _ATTEMPTS):
+        logger.warning("%s failed and will be retried: %s", stage.label, cause, exc_info=not outage)
+        return progress._replace(failures=failures, error=cause), min(
+            2 ** min(failures, 9) / 4, _LONGEST_BACKOFF
+        )
+    logger.error("%s failed %d times and was set aside until retry(): %s", stage.label, failures, cause)
+    skipped = progress.done.position if progress.skipped is None else progress.skipped
+    return Progress(page.reached, 0, cause, skipped), 0

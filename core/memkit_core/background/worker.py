@@ -1,0 +1,221 @@
+"""Runs the stages: each on a thread that lives only while it has work, or at once for flush()."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from memkit_core.background.stage import Stage, advance
+from memkit_core.errors import StoreError, UnavailableError
+from memkit_core.log.log import Logs
+from memkit_core.models.deadline import in_background
+from memkit_core.process import ProcessAware
+from memkit_core.stores import Head, Lease, Progress, Work
+
+logger = logging.getLogger("memkit")
+
+# Long enough to gather a burst of writes into one batch.
+_GATHER_SECONDS = 0.05
+_POLL_SECONDS = 0.25
+_STOP_SECONDS = 1.0
+_FLUSH_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Pending:
+    """Background work that is not done: waiting, being retried, or set aside after failing."""
+
+    stage: str
+    #: The user or shared space; None if it is not known.
+    user_id: str | None
+    #: How many records of the log the stage has yet to look at.
+    records: int
+    error: str = ""
+    set_aside: bool = False
+
+
+class Worker(ProcessAware):
+    def __init__(
+        self, logs: Logs, stages: Sequence[Stage], clock: Callable[[], datetime], *, threaded: bool
+    ) -> None:
+        self.stages = stages
+        self._logs = logs
+        self._store = logs.store
+        self._clock = clock
+        self._threaded = threaded
+        self._reset()
+        self.watch_process()
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+        self._threads: dict[str, threading.Thread] = {}
+        self._woken: set[str] = set()
+        self._leased: set[str] = set()
+        self._wanted: set[tuple[str, str]] = set()
+
+    def wake(self) -> None:
+        """Note that there may be work."""
+        with self._lock:
+            for stage in self.stages if self._threaded and not self._stopped.is_set() else ():
+                self._woken.add(stage.label)
+                if stage.label not in self._threads:
+                    thread = threading.Thread(target=self._serve, args=[stage], daemon=True)
+                    thread.name = f"memkit-{stage.label}"
+                    self._threads[stage.label] = thread
+                    thread.start()
+
+    def flush(self, timeout: float | None) -> list[Pending]:
+        """Do all the work that is waiting now, and return what could not be done."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        left: list[Pending] = []
+        for stage in self.stages:
+            left += self._catch_up(stage, deadline)
+        # The stages have added records of their own, which they have not all passed yet.
+        for stage in () if left else self.stages:
+            self._catch_up(stage, deadline)
+        return left + [pending for pending in self.backlog() if pending.set_aside]
+
+    def drain(self, timeout: float) -> None:
+        """Flush for a bounded time, however long a model takes."""
+        flushing = in_background(lambda: self.flush(timeout))
+        if not wait([flushing], timeout).done or flushing.exception() or flushing.result():
+            logger.info("background work is left for the next process that opens this store")
+
+    def backlog(self) -> list[Pending]:
+        found = []
+        for stage in self.stages:
+            try:
+                for skipped in (False, True):
+                    works = self._store.backlog(stage.name, skipped=skipped)
+                    found += [self._pending(stage, work, set_aside=skipped) for work in works]
+            except UnavailableError as error:
+                found.append(Pending(stage.label, None, 0, str(error)))
+        return found
+
+    def retry(self) -> None:
+        """Put the work that was set aside back in line."""
+        for stage in self.stages:
+            for work in self._store.backlog(stage.name, skipped=True):
+                self.rewind(stage, work.owner, work.progress.skipped or 0)
+
+    def rewind(self, stage: Stage, owner: str, position: int) -> None:
+        """Have a stage go over a log again, from a position."""
+        lease = self._lease(stage, owner, time.monotonic() + stage.lease + 1)
+        if lease:
+            self._store.release(lease, Progress(Head(lease.progress.done.generation, position)))
+            self.wake()
+
+    def stop(self) -> None:
+        """End the threads. What they leave undone stays in the store for the next process."""
+        self._stopped.set()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for label, thread in list(self._threads.items()):
+            if label in self._leased:  # Let it hand its lease back.
+                thread.join(max(0, deadline - time.monotonic()))
+            else:
+                thread.join(_GATHER_SECONDS)
+
+    def before_exit(self) -> None:
+        self.stop()
+
+    def after_fork_in_child(self) -> None:
+        stopped = self._stopped.is_set()
+        self._reset()
+        if stopped:
+            self._stopped.set()
+
+    def _serve(self, stage: Stage) -> None:
+        pause, complaint = _GATHER_SECONDS, ""
+        while not self._stopped.wait(pause):
+            self._woken.discard(stage.label)
+            try:
+                waiting = self._work_while_due(stage)
+            except (StoreError, UnavailableError) as error:
+                if not self._stopped.is_set() and complaint != str(error):
+                    logger.warning("%s is waiting: %s", stage.label, complaint := str(error))
+                self._stopped.wait(_STOP_SECONDS)
+                waiting = isinstance(error, StoreError)  # A missing model is tried at the next write.
+            with self._lock:
+                if not waiting and stage.label not in self._woken:
+                    del self._threads[stage.label]
+                    return
+            pause = _GATHER_SECONDS if stage.label in self._woken else _POLL_SECONDS
+
+    def _work_while_due(self, stage: Stage) -> bool:
+        """Returns whether work remains that is not due yet, or is in other hands."""
+        if not self._store.backlog(stage.name, 1):
+            return False
+        stage.prepare()
+        self._leased.add(stage.label)
+        try:
+            while not self._stopped.is_set() and (lease := self._store.claim(stage.name, stage.lease)):
+                progress = self._advance(stage, lease, self._clock(), self._stopped.is_set)
+                if progress.done != lease.progress.done:
+                    self.wake()  # What it added is work for the other stages.
+                if (stage.label, lease.owner) in self._wanted:
+                    break
+        finally:
+            self._leased.discard(stage.label)
+        return bool(self._store.backlog(stage.name, 1))
+
+    def _advance(
+        self, stage: Stage, lease: Lease, now: datetime | None, stopping: Callable[[], bool]
+    ) -> Progress:
+        progress, pause = lease.progress, 0.0
+        try:
+            progress, pause = advance(stage, self._logs.at(lease.owner), progress, now, stopping)
+        finally:
+            self._store.release(lease, progress, pause)
+        return progress
+
+    def _catch_up(self, stage: Stage, deadline: float) -> list[Pending]:
+        works: list[Work] = []
+        try:
+            if works := self._store.backlog(stage.name):
+                stage.prepare()
+        except UnavailableError as error:
+            left = [replace(self._pending(stage, work), error=str(error)) for work in works]
+            return left or [Pending(stage.label, None, 0, str(error))]
+        works = [self._reach(stage, work, deadline) for work in works]
+        return [self._pending(stage, work) for work in works if _is_behind(work)]
+
+    def _reach(self, stage: Stage, work: Work, deadline: float) -> Work:
+        """Drive a stage to where the log stood; what is written meanwhile is not waited for."""
+        failures = 0
+        while _is_behind(work) and failures < _FLUSH_ATTEMPTS:
+            lease = self._lease(stage, work.owner, deadline)
+            if lease is None:
+                break
+            progress = self._advance(
+                stage, lease, None, lambda: time.monotonic() > deadline or self._stopped.is_set()
+            )
+            failures = failures + 1 if progress.failures else 0
+            work = work._replace(progress=progress)
+        return work
+
+    def _lease(self, stage: Stage, owner: str, deadline: float) -> Lease | None:
+        # The stage's own thread would otherwise take the log again at once, every time.
+        self._wanted.add((stage.label, owner))
+        try:
+            while time.monotonic() < deadline and not self._stopped.is_set():
+                if lease := self._store.claim(stage.name, stage.lease, owner):
+                    return lease
+                time.sleep(0.005)
+        finally:
+            self._wanted.discard((stage.label, owner))
+        return None
+
+    def _pending(self, stage: Stage, work: Work, *, set_aside: bool = False) -> Pending:
+        owner, progress = self._logs.at(work.owner).owner, work.progress
+        start = (progress.skipped or 0) if set_aside else progress.done.position
+        records = max(0, work.head.position - start)
+        return Pending(stage.label, owner.name if owner else None, records, progress.error, set_aside)
+
+
+def _is_behind(work: Work) -> bool:
+    return any(done < head for done, head in zip(work.progress.done, work.head, strict=True))

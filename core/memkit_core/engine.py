@@ -1,0 +1,34 @@
+"""What one open memory is made of. Its sessions and its background stages share it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from memkit_core.facts.policy import FactPolicy
+from memkit_core.firewall.policy import Firewall
+from memkit_core.log.audit import Audit
+from memkit_core.log.log import Logs
+from memkit_core.log.views import Views
+from memkit_core.models.chat import ChatModel
+from memkit_core.models.embedder import Embedder
+from memkit_core.models.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Engine:
+    logs: Logs
+    views: Views
+    audit: Audit
+    #: The time now, in UTC.
+    now: Callable[[], datetime]
+    embedder: Embedder | None
+    llm: ChatModel | None
+    tokenizer: Tokenizer
+    #: Reorders the best hits; the app's own object, wrapped where it is used.
+    reranker: object | None
+    #: Rewrites a question into more searches.
+    expander: ChatModel | None
+    facts: FactPolicy
+    firewall: Firewall
+    #: Seconds that a statement waits, in case it is taken back, before it is promoted.
+    confirmation_window: float

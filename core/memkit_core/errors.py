@@ -1,0 +1,26 @@
+"""The errors that memkit raises. Their messages never hold what a user said."""
+
+
+class MemkitError(Exception):
+    """The base of every error that is memkit's own."""
+
+
+class StoreError(MemkitError):
+    """The store could not be opened, read or written."""
+
+
+class ConflictError(MemkitError):
+    """A write demanded a version, position or id that someone else's write has taken."""
+
+
+class EncryptionError(MemkitError):
+    """The key is wrong or missing. Nothing was changed."""
+
+
+class UnavailableError(MemkitError):
+    """A model or an optional server is down, hanging or still loading."""
+
+
+def describe(error: BaseException) -> str:
+    """A cause that is safe to store: other libraries' messages may quote their input."""
+    return str(error) if isinstance(error, MemkitError) else type(error).__name__

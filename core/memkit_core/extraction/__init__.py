@@ -1,0 +1,1 @@
+"""The write gate, and reading statements out of turns."""

@@ -1,0 +1,1 @@
+"""Facts as a function of their evidence."""

@@ -1,0 +1,227 @@
+"""One owner's log, in records rather than bytes."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import Literal, NamedTuple, TypeVar
+
+import msgspec
+
+from memkit_core.errors import ConflictError, EncryptionError
+from memkit_core.log import codec
+from memkit_core.log.cipher import Cipher
+from memkit_core.records.base import UNSTAMPED, Record
+from memkit_core.records.turns import Bulk
+from memkit_core.stores import Entry, Head, Store
+
+PAGE = 5000
+
+OwnerKind = Literal["user", "shared"]
+T = TypeVar("T")
+
+
+class Owner(NamedTuple):
+    kind: OwnerKind
+    name: str
+
+
+class Stored(NamedTuple):
+    """A record with its envelope. A tombstone has a fingerprint and no record."""
+
+    key: str
+    fingerprint: str
+    record: Record | None
+    bulk: Bulk | None
+
+
+class Page(NamedTuple):
+    records: list[Record]
+    #: How far the log has been read with this page.
+    reached: Head
+    nbytes: int
+
+
+class _Header(msgspec.Struct):
+    owner: Owner | None
+    key: bytes
+
+
+class Logs:
+    """The logs of one store."""
+
+    def __init__(self, store: Store, cipher: Cipher, clock: Callable[[], datetime]) -> None:
+        self.store = store
+        self.cipher = cipher
+        # A log remembers its key, which saves a query on each write.
+        self._open = lru_cache(maxsize=10_000)(partial(Log, store, cipher, clock))
+
+    def of(self, owner: Owner) -> "Log":
+        return self._open(self.cipher.digest(f"{owner.kind}:{owner.name}"), owner)
+
+    def at(self, key: str) -> "Log":
+        """The log that the store knows by this name."""
+        return self._open(key, None)
+
+    def __iter__(self) -> Iterator["Log"]:
+        """The logs of every user and shared space that has not been erased."""
+        logs = (self.at(key) for key in self.store.owners() if key.isalnum() and key != "store")
+        return (log for log in logs if log.owner)
+
+
+class Log:
+    def __init__(
+        self, store: Store, cipher: Cipher, clock: Callable[[], datetime], key: str, owner: Owner | None
+    ) -> None:
+        self.key = key
+        self._store = store
+        self._names = cipher
+        self._clock = clock
+        self._owner = owner
+        self._unlocked: tuple[int, Cipher] | None = None
+
+    @property
+    def owner(self) -> Owner | None:
+        """Whose log this is. Erasure takes the name too."""
+        header = None if self._owner else self._header()
+        return header.owner if header else self._owner
+
+    def head(self) -> Head:
+        return self._store.head(self.key)
+
+    def fingerprint(self, record: Record) -> str:
+        """The record's fingerprint as the store keeps it: too short to stand for its content."""
+        whole = record.fingerprint()
+        return whole and self._names.digest(self.key + whole, size=6)
+
+    def append(
+        self,
+        records: Sequence[Record],
+        *,
+        bulk: Mapping[str, Bulk] | None = None,
+        generation: int | None = None,
+        position: int | None = None,
+        quiet: bool = False,
+    ) -> list[bool]:
+        """Add the records, all or none, and say which were new.
+
+        Pass the `generation` of the view that derived records were made from, and its `position` as
+        well for a read-modify-write; `ConflictError` then says that the log has moved on.
+        """
+        now = self._clock()
+        while records:
+            current, cipher = self._unlocked or self._unlock_for_writing(generation)
+            entries = [self._entry(record, (bulk or {}).get(record.id), now, cipher) for record in records]
+            try:
+                if generation not in (None, current):
+                    raise ConflictError("the log has changed since it was read")
+                # Always guarded: an erasure elsewhere may have destroyed the key in hand.
+                return self._store.append(
+                    self.key, entries, generation=current, position=position, quiet=quiet
+                )
+            except ConflictError:
+                self._unlocked = None
+                head = self.head()
+                if generation not in (None, head.generation) or position not in (None, head.position):
+                    raise
+        return []
+
+    def page(self, after: int, head: Head, limit: int = PAGE) -> Page:
+        """The next records past a position. `head` must have been read before this call."""
+        rows = self._store.read(self.key, after, limit) if after < head.position else []
+        last = rows[-1][0] if rows else after
+        # Deletions leave gaps, so a short page means that everything up to the head is read.
+        reached = Head(head.generation, last if len(rows) == limit else max(last, head.position))
+        if not rows:
+            return Page([], reached, 0)
+        records = self._decoding(head, lambda cipher: [codec.decode_record(*row, cipher) for row in rows])
+        return Page(records, reached, sum(len(payload) for _, payload in rows))
+
+    def records(self, after: int = 0) -> Iterator[Record]:
+        """Everything past a position, straight from the store."""
+        head = self.head()
+        while after < head.position:
+            page = self.page(after, head)
+            yield from page.records
+            after = page.reached.position
+
+    def tail(self, session: str, limit: int) -> list[Stored]:
+        """A session's last turns and arrangements, and their tombstones, without their bulk."""
+        return self._fetch(lambda: self._store.tail(self.key, self._names.digest(session), limit))
+
+    def get(self, ids: Sequence[str]) -> dict[str, Stored]:
+        """Those of the records that exist or have a tombstone, with their bulk."""
+        keys = {self._names.digest(id_): id_ for id_ in ids}
+        found = self._fetch(lambda: self._store.get(self.key, list(keys))) if keys else []
+        return {keys[stored.key]: stored for stored in found}
+
+    def delete(self, ids: Collection[str], *, tombstones: bool) -> int:
+        return self._store.delete(self.key, [self._names.digest(id_) for id_ in ids], tombstones=tombstones)
+
+    def erase(self) -> int:
+        self._unlocked = None
+        return self._store.erase(self.key)
+
+    def _entry(self, record: Record, bulk: Bulk | None, now: datetime, cipher: Cipher) -> Entry:
+        recorded = now if record.recorded == UNSTAMPED else record.recorded
+        return Entry(
+            id=self._names.digest(record.id),
+            payload=codec.encode(msgspec.structs.replace(record, recorded=recorded, position=0), cipher),
+            thread=self._names.digest(record.session) if record.in_transcript else "",
+            fingerprint=self.fingerprint(record),
+            attachment=None if bulk is None else codec.encode(bulk, cipher),
+        )
+
+    def _fetch(self, query: Callable[[], list[Entry]]) -> list[Stored]:
+        while True:
+            head, entries = self.head(), query()
+            try:
+                return self._decoding(head, partial(_opened, entries))
+            except ConflictError:
+                continue
+
+    def _decoding(self, head: Head, decode: Callable[[Cipher], T]) -> T:
+        """Raises `ConflictError` if an erasure replaced the key after `head` was read."""
+        try:
+            return decode(self._reading_cipher(head.generation))
+        except EncryptionError:
+            self._unlocked = None
+            if self.head().generation != head.generation:
+                raise ConflictError("the log was erased while it was being read") from None
+            raise
+
+    def _reading_cipher(self, generation: int) -> Cipher:
+        if not self._names.key:
+            return self._names
+        unlocked = self._unlocked
+        if unlocked is None or unlocked[0] != generation:
+            header = self._header()
+            if header is None:
+                return Cipher(self._names.new_key())  # Erased: only tombstones can be read.
+            unlocked = self._unlocked = generation, Cipher(header.key)
+        return unlocked[1]
+
+    def _unlock_for_writing(self, expected: int | None) -> tuple[int, Cipher]:
+        generation = self.head().generation
+        while (header := self._header()) is None:
+            if expected is not None and self.head().generation != expected:
+                raise ConflictError("the log was erased after it was read")
+            fresh = _Header(self._owner, self._names.new_key())
+            self._store.swap_header(self.key, None, codec.encode(fresh, self._names))
+        unlocked = self._unlocked = generation, Cipher(header.key)
+        return unlocked
+
+    def _header(self) -> _Header | None:
+        data = self._store.header(self.key)
+        return None if data is None else codec.decode(data, self._names, _Header)
+
+
+def _opened(entries: Sequence[Entry], cipher: Cipher) -> list[Stored]:
+    return [
+        Stored(
+            entry.id,
+            entry.fingerprint,
+            None if entry.payload is None else codec.decode_record(entry.position, entry.payload, cipher),
+            None if entry.attachment is None else codec.decode(entry.attachment, cipher, Bulk),
+        )
+        for entry in entries
+    ]

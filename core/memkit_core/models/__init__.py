@@ -1,0 +1,1 @@
+"""The models that memkit calls, behind small interfaces with bounded waits."""

@@ -1,0 +1,63 @@
+"""Any LangChain or LlamaIndex chat model, or a function from prompt to reply."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from memkit_core.errors import MemkitError
+from memkit_core.models.deadline import Deadline
+
+T = TypeVar("T")
+
+_LONGEST_REPLY = 200_000
+_MOST_OPENINGS = 200
+
+
+class MalformedReplyError(MemkitError):
+    """The chat model's reply does not hold what was asked for."""
+
+
+class ChatModel:
+    def __init__(self, model: object) -> None:
+        self._complete = _completion(model)
+        self._deadline = Deadline("the chat model")
+
+    def ask(self, prompt: str, seconds: float = 120) -> str:
+        """The reply, which is untrusted input. Raises `UnavailableError` if none comes."""
+        return self._deadline.call(lambda: self._complete(prompt), seconds)
+
+    def ask_for(self, shape: type[T], prompt: str, seconds: float = 120) -> T:
+        """The first JSON value of that shape in the reply, whatever prose surrounds it."""
+        reply = self.ask(prompt, seconds)[:_LONGEST_REPLY]
+        decoder, end = json.JSONDecoder(), 0
+        for opening in list(re.finditer(r"[\[{]", reply))[:_MOST_OPENINGS]:
+            if opening.start() < end:
+                continue  # Part of a larger value, which did not fit or was cut short.
+            try:
+                value, end = decoder.raw_decode(reply, opening.start())
+                return msgspec.convert(value, shape, strict=False)
+            except json.JSONDecodeError as error:
+                end = error.pos
+            except (msgspec.ValidationError, RecursionError):
+                continue
+        raise MalformedReplyError("the chat model's reply held no complete JSON of the shape asked for")
+
+
+def _completion(model: Any) -> Callable[[str], str]:
+    if hasattr(model, "invoke"):
+        return lambda prompt: _text(model.invoke(prompt))
+    if hasattr(model, "complete"):
+        return lambda prompt: _text(model.complete(prompt))
+    if callable(model):
+        return lambda prompt: _text(model(prompt))
+    raise TypeError(
+        f"llm must be a LangChain or LlamaIndex model, or a function of a prompt, not {type(model).__name__}"
+    )
+
+
+def _text(reply: Any) -> str:
+    text = getattr(reply, "text", reply)
+    return str(text if isinstance(text, str) else text())  # A method on langchain-core 0.3.

@@ -1,0 +1,51 @@
+"""Calls to models and servers that may fail or hang."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from memkit_core.errors import UnavailableError, describe
+
+T = TypeVar("T")
+
+_COOL_DOWN = 30.0
+
+
+def in_background(call: Callable[[], T]) -> Future[T]:
+    """Run on a daemon thread, which unlike an executor's never holds up the process's exit.
+
+    The thread starts with no context variables, so a framework's callbacks don't follow the call
+    and its tokens stay out of the user's stream.
+    """
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:  # noqa: BLE001 (whoever waits gets it)
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="memkit-call", daemon=True).start()
+    return future
+
+
+class Deadline:
+    """Bounds the calls to one dependency, and stops calling it for a while once it hangs."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+        self._hung: tuple[Callable[[], bool], float] | None = None
+
+    def call(self, call: Callable[[], T], seconds: float) -> T:
+        """The call's result, or `UnavailableError` for any failure."""
+        if (hung := self._hung) and not hung[0]() and time.monotonic() < hung[1]:
+            raise UnavailableError(f"{self._what} has stopped answering")
+        future = in_background(call)
+        if not wait([future], seconds).done:
+            self._hung = future.done, time.monotonic() + _COOL_DOWN
+            raise UnavailableError(f"{self._what} did not answer in {seconds:g} s")
+        if error := future.exception():
+            raise UnavailableError(f"{self._what} failed: {describe(error)}") from error
+        return future.result()

@@ -1,0 +1,1 @@
+"""Fitting memory and history into a token budget."""

@@ -1,0 +1,23 @@
+"""The audit trail, which is a log of its own and holds no content."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from memkit_core.records.base import Record
+
+
+class AuditEvent(Struct, omit_defaults=True):
+    """Who did what to which records, and when."""
+
+    at: datetime
+    action: str
+    actor: str = ""
+    session: str = ""
+    ids: tuple[str, ...] = ()
+    #: Counts and timings, such as `ms` and `tokens`.
+    figures: dict[str, float] = {}
+
+
+class AuditBatch(Record, kw_only=True):
+    events: list[AuditEvent]

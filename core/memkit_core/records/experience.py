@@ -1,0 +1,1 @@
+"""Episodes, procedures and notes."""

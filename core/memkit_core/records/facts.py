@@ -1,0 +1,1 @@
+"""Evidence about facts, and decisions on it."""

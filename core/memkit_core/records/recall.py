@@ -1,0 +1,1 @@
+"""Saved work that makes recall fast. All of it can be made again from the turns."""

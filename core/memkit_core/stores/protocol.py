@@ -1,0 +1,129 @@
+"""What memkit asks of a database.
+
+A store keeps one log for each owner, and knows nothing of what is in it. Owners, ids and threads
+are any strings, compared whole. Every method is atomic and safe to call from many threads and
+processes; failures raise `StoreError`.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+
+class Head(NamedTuple):
+    """Where a log stands. Appends raise the position; deletions raise the generation."""
+
+    generation: int = 0
+    position: int = 0
+
+
+class Entry(NamedTuple):
+    id: str
+    #: None in a tombstone.
+    payload: bytes | None
+    #: Groups the entries of one transcript; "" for none.
+    thread: str = ""
+    #: Outlives the payload in a tombstone; an entry with "" leaves no tombstone.
+    fingerprint: str = ""
+    #: Bulky data, returned by `get` alone.
+    attachment: bytes | None = None
+    #: Assigned by the store.
+    position: int = 0
+
+
+class Progress(NamedTuple):
+    """How far one stage of background work has come in one log."""
+
+    done: Head = Head()
+    failures: int = 0
+    error: str = ""
+    #: The position after which a batch was given up, until it is retried.
+    skipped: int | None = None
+
+
+class Lease(NamedTuple):
+    stage: str
+    owner: str
+    token: str
+    progress: Progress
+
+
+class Work(NamedTuple):
+    owner: str
+    head: Head
+    progress: Progress
+
+
+class Store(Protocol):
+    @property
+    def location(self) -> str:
+        """The path or URL, without any password."""
+
+    def head(self, owner: str) -> Head:
+        """`Head(0, 0)` for an owner that was never written."""
+
+    def append(
+        self,
+        owner: str,
+        entries: Sequence[Entry],
+        *,
+        generation: int | None = None,
+        position: int | None = None,
+        quiet: bool = False,
+    ) -> list[bool]:
+        """Durably add the entries, at consecutive positions, and say which were new.
+
+        An id that the log has, even as a tombstone, is passed over and takes no position. Raises
+        `ConflictError` and adds nothing if a `generation` or `position` is given and the head has
+        another. A `quiet` append is no work for any stage.
+        """
+
+    def read(self, owner: str, after: int, limit: int) -> list[tuple[int, bytes]]:
+        """The positions and payloads of the first `limit` live entries past `after`, in order."""
+
+    def tail(self, owner: str, thread: str, limit: int) -> list[Entry]:
+        """A thread's last `limit` entries, oldest first, with tombstones but no attachments."""
+
+    def get(self, owner: str, ids: Sequence[str]) -> list[Entry]:
+        """Those of the entries that exist, whole and in any order, tombstones included."""
+
+    def tombstones(self, owner: str) -> list[Entry]:
+        """Every tombstone, in order."""
+
+    def delete(self, owner: str, ids: Collection[str], *, tombstones: bool) -> int:
+        """Remove live entries, raise the generation, and say how many went."""
+
+    def erase(self, owner: str) -> int:
+        """Delete every entry, leaving tombstones, and the header with them."""
+
+    def scrub(self) -> list[str]:
+        """Overwrite deleted data on disk. Returns, in words, any copy that is still to go."""
+
+    def header(self, owner: str) -> bytes | None:
+        """The one small value that a log keeps beside its entries."""
+
+    def swap_header(self, owner: str, old: bytes | None, new: bytes) -> bool:
+        """Set the header if it is `old`, and say whether it was."""
+
+    def owners(self) -> Iterator[str]:
+        """Every owner that has, or has had, entries or a header."""
+
+    def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
+        """Lease a log in which the stage is behind the head, if one is free and due.
+
+        A stage that is new to the store starts at the beginning of every log. Naming an `owner`
+        takes that log if it exists and nobody holds it, behind and due or not.
+        """
+
+    def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
+        """Record the progress and end the lease; the log is due again in `wait` seconds.
+
+        Does nothing if the lease has since gone to someone else.
+        """
+
+    def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
+        """The logs in which the stage is behind; or instead, those where it has `skipped` work."""
+
+    def time(self) -> float:
+        """The store's own clock, by which leases run, in seconds since the epoch."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,223 @@
+"""The default store: one file that threads and processes share, or a database in RAM."""
+
+import os
+import secrets
+import sqlite3
+import time
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from memkit_core.errors import ConflictError, StoreError
+from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work
+from memkit_core.stores.sqlite_file import BUSY_SECONDS, SqliteFile
+
+_OWNER = "(SELECT key FROM owners WHERE name = ?)"
+_PROGRESS = "c.generation, c.position, c.failures, c.error, c.skipped"
+_CURSORS = "cursors c JOIN owners o ON o.key = c.owner"
+_BURY = "UPDATE entries SET payload = NULL, attachment = NULL"
+_SCRUB_WAIT_MS = 2000
+
+
+class SqliteStore:
+    def __init__(self, path: str | os.PathLike[str] | None) -> None:
+        if path is not None and not os.fspath(path).strip():
+            raise StoreError("the store's path is empty; leave it out for a private memory in RAM")
+        file = None if path is None else Path(path).expanduser().resolve()
+        self.location = str(file) if file else f"ram://{secrets.token_hex(8)}"
+        self._db = SqliteFile(file)
+        self._stages: set[str] = set()
+
+    def head(self, owner: str) -> Head:
+        rows = self._rows("SELECT generation, position FROM owners WHERE name = ?", owner)
+        return Head(*rows[0]) if rows else Head()
+
+    def append(
+        self,
+        owner: str,
+        entries: Sequence[Entry],
+        *,
+        generation: int | None = None,
+        position: int | None = None,
+        quiet: bool = False,
+    ) -> list[bool]:
+        with self._db.writing() as db:
+            key, head = _enrol(db, owner)
+            if generation not in (None, head.generation) or position not in (None, head.position):
+                raise ConflictError("the log has changed since it was read")
+            last, added = head.position, []
+            for entry in entries:
+                new = db.execute(
+                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (owner, id) DO NOTHING",
+                    (
+                        key,
+                        last + 1,
+                        entry.id,
+                        entry.thread,
+                        entry.fingerprint,
+                        entry.payload,
+                        entry.attachment,
+                    ),
+                ).rowcount
+                last += new
+                added.append(bool(new))
+            if any(added):
+                db.execute("UPDATE owners SET position = ? WHERE key = ?", (last, key))
+                if not quiet:
+                    _put_stages_behind(db, key)
+            return added
+
+    def read(self, owner: str, after: int, limit: int) -> list[tuple[int, bytes]]:
+        return self._rows(
+            f"""SELECT position, payload FROM entries
+            WHERE owner = {_OWNER} AND position > ? AND payload NOT NULL ORDER BY position LIMIT ?""",
+            owner,
+            after,
+            limit,
+        )
+
+    def tail(self, owner: str, thread: str, limit: int) -> list[Entry]:
+        where = "thread = ? AND thread != '' ORDER BY position DESC LIMIT ?"
+        return self._entries(owner, where, thread, limit)[::-1]
+
+    def get(self, owner: str, ids: Sequence[str]) -> list[Entry]:
+        with self._db.reading():
+            return [
+                entry
+                for id_ in dict.fromkeys(ids)
+                for entry in self._entries(owner, "id = ?", id_, attachment="attachment")
+            ]
+
+    def tombstones(self, owner: str) -> list[Entry]:
+        return self._entries(owner, "payload IS NULL ORDER BY position")
+
+    def delete(self, owner: str, ids: Collection[str], *, tombstones: bool) -> int:
+        with self._db.writing() as db:
+            key, _ = _enrol(db, owner)
+            return _remove(db, key, "owner = ? AND id = ?", [(key, id_) for id_ in ids], tombstones)
+
+    def erase(self, owner: str) -> int:
+        with self._db.writing() as db:
+            key, _ = _enrol(db, owner)
+            db.execute("UPDATE owners SET header = NULL WHERE key = ?", (key,))
+            return _remove(db, key, "owner = ?", [(key,)], tombstones=True)
+
+    def scrub(self) -> list[str]:
+        with self._db.reading() as db:
+            # secure_delete misses the copies that moving rows between pages leaves behind.
+            db.execute(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MS}")
+            try:
+                db.execute("VACUUM")
+                busy = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            except sqlite3.OperationalError as error:
+                return [f"free space in the database file, which could not be rewritten: {error}"]
+            finally:
+                db.execute(f"PRAGMA busy_timeout = {int(BUSY_SECONDS * 1000)}")
+        return ["old pages of the database, which another process is still reading"] if busy else []
+
+    def header(self, owner: str) -> bytes | None:
+        rows = self._rows("SELECT header FROM owners WHERE name = ?", owner)
+        return rows[0][0] if rows else None
+
+    def swap_header(self, owner: str, old: bytes | None, new: bytes) -> bool:
+        with self._db.writing() as db:
+            key, _ = _enrol(db, owner)
+            swap = "UPDATE owners SET header = ? WHERE key = ? AND header IS ?"
+            return bool(db.execute(swap, (new, key, old)).rowcount)
+
+    def owners(self) -> Iterator[str]:
+        return (name for (name,) in self._rows("SELECT name FROM owners"))
+
+    def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
+        self._register(stage)
+        query = f"SELECT o.key, o.name, {_PROGRESS} FROM {_CURSORS} WHERE stage = ? AND "
+        if owner is None:
+            query, named = query + "behind AND due <= ? ORDER BY due LIMIT 1", []
+        else:
+            query, named = query + "(token IS NULL OR due <= ?) AND o.name = ?", [owner]
+        # Look first, so that idle polling never takes the write lock.
+        if not self._rows(query, stage, self.time(), *named):
+            return None
+        with self._db.writing() as db:
+            row = db.execute(query, (stage, self.time(), *named)).fetchone()
+            if row is None:
+                return None
+            token = secrets.token_hex(8)
+            db.execute(
+                "UPDATE cursors SET token = ?, due = ? WHERE owner = ? AND stage = ?",
+                (token, self.time() + seconds, row[0], stage),
+            )
+            return Lease(stage, row[1], token, _progress(row[2:]))
+
+    def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
+        with self._db.writing() as db:
+            key, head = _enrol(db, lease.owner)
+            behind = progress.done != head
+            db.execute(
+                """UPDATE cursors SET token = NULL, behind = ?, due = ?, generation = ?, position = ?,
+                failures = ?, error = ?, skipped = ? WHERE owner = ? AND stage = ? AND token = ?""",
+                (behind, self.time() + wait, *progress.done, *progress[1:], key, lease.stage, lease.token),
+            )
+
+    def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
+        self._register(stage)
+        rows = self._rows(
+            f"""SELECT o.name, o.generation, o.position, {_PROGRESS} FROM {_CURSORS}
+            WHERE stage = ? AND {"skipped NOT NULL" if skipped else "behind"} LIMIT ?""",
+            stage,
+            -1 if limit is None else limit,
+        )
+        return [Work(row[0], Head(*row[1:3]), _progress(row[3:])) for row in rows]
+
+    def time(self) -> float:
+        return time.time()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self._db.reading() as db:
+            return db.execute(query, values).fetchall()
+
+    def _entries(self, owner: str, where: str, *values: object, attachment: str = "NULL") -> list[Entry]:
+        columns = f"id, payload, thread, fingerprint, {attachment}, position"
+        rows = self._rows(f"SELECT {columns} FROM entries WHERE owner = {_OWNER} AND {where}", owner, *values)
+        return list(map(Entry._make, rows))
+
+    def _register(self, stage: str) -> None:
+        if stage not in self._stages and not self._rows("SELECT 1 FROM stages WHERE name = ?", stage):
+            with self._db.writing() as db:
+                if db.execute("INSERT OR IGNORE INTO stages VALUES (?)", (stage,)).rowcount:
+                    start = "INSERT INTO cursors (stage, owner) SELECT ?, key FROM owners WHERE position"
+                    db.execute(start, (stage,))
+        self._stages.add(stage)
+
+
+def _enrol(db: sqlite3.Connection, owner: str) -> tuple[int, Head]:
+    find = "SELECT key, generation, position FROM owners WHERE name = ?"
+    while (row := db.execute(find, (owner,)).fetchone()) is None:
+        db.execute("INSERT INTO owners (name) VALUES (?)", (owner,))
+    return row[0], Head(*row[1:])
+
+
+def _put_stages_behind(db: sqlite3.Connection, key: int) -> None:
+    db.execute(
+        """INSERT INTO cursors (stage, owner) SELECT name, ? FROM stages WHERE true
+        ON CONFLICT (owner, stage) DO UPDATE SET behind = 1 WHERE NOT behind""",
+        (key,),
+    )
+
+
+def _remove(
+    db: sqlite3.Connection, key: int, where: str, values: Sequence[Sequence[object]], tombstones: bool
+) -> int:
+    live = f"WHERE {where} AND payload NOT NULL"
+    gone = db.executemany(f"{_BURY} {live} AND fingerprint != ''", values).rowcount if tombstones else 0
+    gone += db.executemany(f"DELETE FROM entries {live}", values).rowcount
+    db.execute("UPDATE owners SET generation = generation + 1 WHERE key = ?", (key,))
+    _put_stages_behind(db, key)
+    return gone
+
+
+def _progress(row: Sequence[Any]) -> Progress:
+    return Progress(Head(*row[:2]), *row[2:])

@@ -1,0 +1,1 @@
+"""Plain functions of text that several policies share."""

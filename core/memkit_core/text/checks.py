@@ -1,0 +1,79 @@
+"""Checks on what apps pass in, so that a mistake is named before anything is stored."""
+
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+LONGEST_NAME = 1000
+LARGEST_JSON = 1 << 20
+DEEPEST_JSON = 32
+
+
+def checked_name(what: str, value: object) -> str:
+    """An id or a name: a short string that is not blank."""
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be a string, not {type(value).__name__}")
+    if not value.strip() or len(value) > LONGEST_NAME:
+        raise ValueError(f"{what} must have from 1 to {LONGEST_NAME} characters, and not be blank")
+    if value != well_formed(value):
+        raise ValueError(f"{what} holds half of a surrogate pair, which is not Unicode text")
+    return value
+
+
+def checked_names(what: str, values: object) -> tuple[str, ...]:
+    """One name or several. A lone string is one name, never its letters."""
+    if not isinstance(values, list | tuple | set | frozenset):
+        values = [values]
+    return tuple(dict.fromkeys(checked_name(what, value) for value in values))
+
+
+def checked_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise ValueError(f"timezone {name!r} is not an IANA name such as 'Asia/Shanghai'") from None
+
+
+def checked_time(what: str, value: object, zone: tzinfo) -> datetime:
+    """The time in UTC. One without an offset is read in `zone`."""
+    if not isinstance(value, datetime):
+        raise TypeError(f"{what} must be a datetime, not {type(value).__name__}")
+    if not 1000 <= value.year <= 9000:
+        raise ValueError(f"{what} must be between the years 1000 and 9000")
+    moment = (value if value.utcoffset() is not None else value.replace(tzinfo=zone)).astimezone(UTC)
+    return datetime.combine(moment.date(), moment.time(), UTC)  # A plain datetime, even from pandas.
+
+
+def checked_json(what: str, value: object) -> Any:
+    """A private copy of a value made of dicts, lists, strings, numbers, booleans and None."""
+    _check_shape(what, value, DEEPEST_JSON)
+    try:
+        data = msgspec.msgpack.encode(value)
+    except (OverflowError, UnicodeEncodeError, TypeError) as error:
+        raise ValueError(f"{what} cannot be stored: {type(error).__name__}") from None
+    if len(data) > LARGEST_JSON:
+        raise ValueError(f"{what} takes {len(data):,} bytes; the limit is {LARGEST_JSON:,}")
+    return msgspec.msgpack.decode(data)
+
+
+def well_formed(text: str) -> str:
+    """The text with U+FFFD for each half character, such as a stream cut inside an emoji leaves."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _check_shape(what: str, value: object, depth: int) -> None:
+    if depth < 0:
+        raise ValueError(f"{what} is nested more than {DEEPEST_JSON} deep")
+    if isinstance(value, dict):
+        if not all(isinstance(key, str) for key in value):
+            raise TypeError(f"the keys in {what} must be strings")
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            _check_shape(what, item, depth - 1)
+    elif not isinstance(value, str | int | float | None):
+        raise TypeError(f"{what} must hold JSON values only, not {type(value).__name__}")
+    elif isinstance(value, float) and value - value != 0:
+        raise ValueError(f"{what} holds {value}, which JSON cannot")

@@ -1,0 +1,1 @@
+"""Sessions as ordered messages: checking them in, lining up resent ones, reading them back."""

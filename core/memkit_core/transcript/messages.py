@@ -1,0 +1,98 @@
+"""Messages to turns and back."""
+
+import copy
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, get_args
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from memkit_core.records.base import Domains, derived_id, new_id
+from memkit_core.records.turns import Bulk, Message, Role, ToolCall, Turn
+from memkit_core.text.checks import checked_json, checked_name, checked_time, well_formed
+from memkit_core.text.frame import without_frames
+from memkit_core.text.indexable import LONGEST_INDEXED
+
+LONGEST_MESSAGE = 64 << 20
+
+MessageLike = Message | Mapping[str, Any]
+
+
+def as_message(given: MessageLike) -> Message:
+    if isinstance(given, Message):
+        return given
+    try:
+        return msgspec.convert(given, Message)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"not a Message, or a dict of its fields: {error}") from None
+
+
+def as_turn(
+    message: Message, session: str, domains: Domains, zone: ZoneInfo, now: datetime
+) -> tuple[Turn, Bulk | None]:
+    _check(message)
+    text = without_frames(well_formed(message.text))
+    overflows = len(text) > LONGEST_INDEXED
+    turn = Turn(
+        id=new_id() if message.id is None else checked_name("id", message.id),
+        at=now if message.at is None else checked_time("at", message.at, zone),
+        session=session,
+        domains=domains,
+        text=text[:LONGEST_INDEXED],
+        overflow=derived_id(text) if overflows else "",
+        role=message.role,
+        name=checked_name("name", message.name) if message.name else None,
+        zone=zone.key,
+        metadata=checked_json("metadata", message.metadata) if message.metadata else {},
+        tool_calls=tuple(ToolCall(c.id, c.name, well_formed(c.arguments)) for c in message.tool_calls),
+        tool_call_id=message.tool_call_id,
+        failed=message.failed,
+        cut_short=message.cut_short,
+        media=tuple(message.media),
+        unverified=message.unverified,
+    )
+    has_bulk = overflows or message.native
+    return turn, Bulk(text if overflows else None, message.native) if has_bulk else None
+
+
+def from_turn(turn: Turn, bulk: Bulk | None = None) -> Message:
+    return Message(
+        text=bulk.text if bulk and bulk.text else turn.text,
+        role=turn.role,
+        name=turn.name,
+        at=turn.at,
+        id=turn.id,
+        metadata=copy.deepcopy(turn.metadata),
+        tool_calls=turn.tool_calls,
+        tool_call_id=turn.tool_call_id,
+        failed=turn.failed,
+        cut_short=turn.cut_short,
+        media=turn.media,
+        unverified=turn.unverified,
+        native=bulk.native if bulk else None,
+    )
+
+
+def only_injected(message: Message) -> bool:
+    """Whether the message is nothing but a context that memkit made."""
+    return isinstance(message.text, str) and bool(message.text) and not without_frames(message.text)
+
+
+def _check(message: Message) -> None:
+    if not isinstance(message.text, str):
+        raise TypeError(f"text must be a string, not {type(message.text).__name__}")
+    if message.role not in get_args(Role):
+        raise ValueError(f"role must be one of {', '.join(get_args(Role))}, not {message.role!r}")
+    if not isinstance(message.metadata, dict):
+        raise TypeError(f"metadata must be a dict, not {type(message.metadata).__name__}")
+    # A struct does not check its fields, and a record that cannot be read back would block its log.
+    rest = msgspec.structs.replace(message, at=None, id=None, metadata={})
+    try:
+        msgspec.convert(msgspec.to_builtins(rest), Message)
+    except msgspec.ValidationError as error:
+        raise TypeError(f"a message's field has the wrong type: {error}") from None
+    parts = [message.text, message.native.data if message.native else ""]
+    size = max(*map(len, parts), sum(len(call.arguments) for call in message.tool_calls))
+    if size > LONGEST_MESSAGE:
+        raise ValueError(f"a message has {size:,} characters; the limit is {LONGEST_MESSAGE:,}")

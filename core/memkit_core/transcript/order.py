@@ -1,0 +1,53 @@
+"""Which turns make up a transcript, and which of a resent history's messages are already stored."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+from memkit_core.records import Record
+from memkit_core.records.turns import Arrangement, Turn
+
+
+def arranged(records: Iterable[Record]) -> list[str]:
+    """The ids in the transcript that one session's records spell out."""
+    ids: list[str] = []
+    for record in records:
+        if isinstance(record, Arrangement):
+            ids = list(record.turns)
+        elif isinstance(record, Turn):
+            ids.append(record.id)
+    return ids
+
+
+def align(stored: Sequence[str], resent: Sequence[str]) -> dict[int, int]:
+    """For each resent fingerprint that repeats a stored one, the index of that one.
+
+    People do say "yes" twice, so a message counts as stored only where the order agrees too.
+    """
+    for size in range(min(len(stored), len(resent)), 0, -1):
+        start = len(stored) - size
+        # The usual case: the whole history, or a sliding window on it, then what is new.
+        if stored[start] == resent[0] and stored[start:] == resent[:size]:
+            return {n: start + n for n in range(size)}
+    # Backwards, so that of two equal matches the later one wins.
+    matcher = SequenceMatcher(None, stored[::-1], resent[::-1], autojunk=len(resent) > 2000)
+    return {
+        len(resent) - 1 - theirs - n: len(stored) - 1 - ours - n
+        for ours, theirs, size in matcher.get_matching_blocks()
+        for n in range(size)
+    }
+
+
+class Transcripts:
+    """A view's part: the turns and arrangements of each session, in the log's order."""
+
+    def __init__(self) -> None:
+        self.sessions: dict[str, list[Record]] = defaultdict(list)
+        self.nbytes = 0
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        for record in records:
+            if record.in_transcript:
+                self.sessions[record.session].append(record)
+        self.nbytes += len(records) * sys.getsizeof(0)
