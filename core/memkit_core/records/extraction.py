@@ -1,0 +1,14 @@
+"""What extraction notes about its own work."""
+
+from typing import ClassVar
+
+from memkit_core.records.base import Record
+
+
+class Reading(Record, kw_only=True):
+    """The chat model has read the turn that is its parent, and is not asked about it again."""
+
+    survives_clear: ClassVar[bool] = True
+
+    #: Why each of the candidates that were turned down was. It never holds their content.
+    refusals: tuple[str, ...] = ()
