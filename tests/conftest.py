@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memkit_core import Memory
+from support import empty_store
 
 os.environ.update(ANONYMIZED_TELEMETRY="False", HF_HUB_DISABLE_TELEMETRY="1", LANGSMITH_TRACING="false")
 os.environ.pop("MEMKIT_KEY", None)
@@ -40,3 +41,9 @@ def memory(path):
 @pytest.fixture
 def chat(memory):
     return memory.session("ana", "monday")
+
+
+@pytest.fixture(params=["postgres", "redis", "redis_cluster"])
+def server_url(request):
+    """An empty store on each kind of server."""
+    return empty_store(request.param)

@@ -1,10 +1,14 @@
 """Helpers that tests share."""
 
+import os
+import secrets
 import subprocess
 import sys
 import textwrap
 import zlib
 from datetime import UTC, datetime, timedelta
+
+import pytest
 
 
 class Clock:
@@ -52,3 +56,24 @@ def raw_bytes(path):
     Another process reads it: closing the file here would drop this process's locks on it.
     """
     return subprocess.run(["cat", *path.parent.glob(path.name + "*")], capture_output=True, check=True).stdout
+
+
+def server(name):
+    """The URL of a server that scripts/servers.py started. In CI, a missing one is a failure."""
+    variable = f"MEMKIT_TEST_{name.upper()}"
+    if variable not in os.environ:
+        why = os.environ.get(f"{variable}_MISSING", "run the tests with `make test`")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {name} server: {why}")
+    return os.environ[variable]
+
+
+def empty_store(name, url=None):
+    """The URL of a new, empty store on a PostgreSQL or Redis server."""
+    url, fresh = url or server(name), f"test_{secrets.token_hex(6)}"
+    if name != "postgres":
+        return f"{url}?namespace={fresh}"
+    import psycopg
+
+    with psycopg.connect(url) as db:
+        db.execute(f"CREATE SCHEMA {fresh}")
+    return f"{url}?options=-csearch_path%3D{fresh}"

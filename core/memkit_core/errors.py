@@ -1,5 +1,8 @@
 """The errors that memkit raises. Their messages never hold what a user said."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MemkitError(Exception):
     """The base of every error that is memkit's own."""
@@ -24,3 +27,16 @@ class UnavailableError(MemkitError):
 def describe(error: BaseException) -> str:
     """A cause that is safe to store: other libraries' messages may quote their input."""
     return str(error) if isinstance(error, MemkitError) else type(error).__name__
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the import of an optional dependency, so that its absence names the cure."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        cure = f'in a clone of memkit, run: pip install ".[{extra}]"'
+        raise ModuleNotFoundError(
+            f"this needs memkit's {extra} extra ({error}); {cure}",
+            name=error.name,
+        ) from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -62,11 +63,13 @@ class TranscriptMethods(Scope):
             event.figures["turns"] = len(found)
         return found
 
-    def set_messages(self, messages: Iterable[MessageLike]) -> list[str | None]:
+    def set_messages(
+        self, messages: Iterable[MessageLike], *, keep_earlier: bool = False
+    ) -> list[str | None]:
         """Make the transcript these messages, storing only the new ones and deleting nothing.
 
-        Pass the whole history or a window on it. Returns the id of each message, or None for one
-        that was erased and so stays out.
+        Pass the whole history or a window on it; with `keep_earlier`, what came before the window
+        stays in the transcript. Returns each message's id, or None if it was erased and so stays out.
         """
         with self._audited("set_messages") as event:
             given = [as_message(message) for message in messages]
@@ -74,11 +77,9 @@ class TranscriptMethods(Scope):
             current, tail = self._transcript(2 * len(wanted) + _FIRST_LOOK)
             ids, new = self._line_up(wanted, current, tail)
             order = list(dict.fromkeys(filter(None, ids)))
-            extra = []
-            if order != current + [turn.id for turn, _ in new]:
-                now = self._engine.now()
-                extra = [Arrangement(at=now, session=self.session_id, domains=self._home, turns=tuple(order))]
-            self._store(new, extra)
+            appended = current + [turn.id for turn, _ in new]
+            in_order = order == (appended[len(appended) - len(order) :] if keep_earlier else appended)
+            self._store(new, [] if in_order else [self._arrangement(order, keep_earlier)])
             event.ids = tuple(turn.id for turn, _ in new)
         lined_up = iter(ids)
         return [None if only_injected(message) else next(lined_up) for message in given]
@@ -109,6 +110,12 @@ class TranscriptMethods(Scope):
         if drafts or extra:
             bulk = {turn.id: bulk for turn, bulk in drafts if bulk}
             self._append([*(turn for turn, _ in drafts), *extra], bulk=bulk)
+
+    def _arrangement(self, order: list[str], keep_earlier: bool) -> Arrangement:
+        window = set(order)
+        earlier = takewhile(lambda id_: id_ not in window, self._transcript(None)[0]) if keep_earlier else ()
+        now = self._engine.now()
+        return Arrangement(at=now, session=self.session_id, domains=self._home, turns=(*earlier, *order))
 
     def _refuse_taken_ids(self, turns: Sequence[Turn]) -> None:
         """An id makes a retry harmless, so a different message under it would be dropped unseen."""
@@ -149,14 +156,19 @@ class TranscriptMethods(Scope):
         prints = [self._log.fingerprint(turn) for turn, _ in drafts]
         by_id = self._log.get([message.id for message in messages if message.id])
         history = [s for s in tail if s.fingerprint and (s.record is None or self._sees(s.record))]
-        matched = self._match(prints, current, history)
+        named = {
+            n: s
+            for n, (turn, _) in enumerate(drafts)
+            if (s := by_id.get(turn.id)) and s.fingerprint == prints[n]
+        }
+        taken = {stored.key for stored in named.values()}
+        matched = {
+            n: s for n, s in self._match(prints, current, history).items() if s.key not in taken
+        } | named
         ids: list[str | None] = []
         new: list[_Draft] = []
         for n, (turn, bulk) in enumerate(drafts):
-            stored = by_id.get(turn.id)
-            if stored is None or stored.fingerprint != prints[n]:
-                stored = matched.get(n)
-            if stored:
+            if stored := matched.get(n):
                 ids.append(stored.record.id if stored.record else None)
                 continue
             if messages[n].id is None or turn.id in by_id:

@@ -122,8 +122,8 @@ class Views(ProcessAware):
 
     def drop(self, log: Log) -> None:
         with self._lock:
-            _, size = self._views.pop(log.key, (None, 0))
-            self._total -= size
+            if log.key in self._views:
+                self._total -= self._views.pop(log.key)[1]
 
     def after_fork_in_child(self) -> None:
         self.clear()  # A thread that no longer exists may have been halfway through a view.

@@ -1,13 +1,17 @@
 """What a log holds. Field names and class names are the storage format."""
 
-from memkit_core.records import audit, experience, facts, recall, state, turns
+import importlib
+import pkgutil
+
 from memkit_core.records.base import Record
 
 __all__ = ["RECORD_TYPES", "Record"]
 
+_MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
+
 RECORD_TYPES: tuple[type[Record], ...] = tuple(
     kind
-    for module in (audit, experience, facts, recall, state, turns)
+    for module in _MODULES
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Record) and kind.__module__ == module.__name__
 )

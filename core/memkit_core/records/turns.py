@@ -96,5 +96,7 @@ class Mark(Record, kw_only=True):
     `spans` are the parts of that turn's text that it is about; none means all of it.
     """
 
+    survives_clear: ClassVar[bool] = True
+
     label: Literal["withdrawn", "unverified"]
     spans: Spans = ()

@@ -2,7 +2,7 @@
 
 import os
 
-from memkit_core.errors import StoreError
+from memkit_core.errors import StoreError, needs_extra
 from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Store, Work
 from memkit_core.stores.sqlite import SqliteStore
 
@@ -13,7 +13,16 @@ def open_store(location: str | os.PathLike[str] | None) -> Store:
     """The store at a path or URL, or a private one in RAM for None."""
     if location is None or location == ":memory:":
         return SqliteStore(None)
-    scheme, is_url, _ = os.fspath(location).partition("://")
+    url = os.fspath(location)
+    scheme, is_url, _ = url.partition("://")
     if not is_url:
         return SqliteStore(location)
-    raise StoreError(f"unknown kind of store {scheme}://; give a file's path")
+    if scheme in ("postgresql", "postgres"):
+        with needs_extra("postgres"):
+            from memkit_core.stores.postgres import PostgresStore
+        return PostgresStore(url)
+    if scheme in ("redis", "rediss"):
+        with needs_extra("redis"):
+            from memkit_core.stores.redis import RedisStore
+        return RedisStore(url)
+    raise StoreError(f"unknown kind of store {scheme}://; give a file's path, postgresql:// or redis://")

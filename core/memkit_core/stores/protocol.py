@@ -6,7 +6,9 @@ processes; failures raise `StoreError`.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from memkit_core.errors import StoreError
 
 
 class Head(NamedTuple):
@@ -38,6 +40,13 @@ class Progress(NamedTuple):
     error: str = ""
     #: The position after which a batch was given up, until it is retried.
     skipped: int | None = None
+
+    def row(self) -> tuple[int, int, int, str, int | None]:
+        return (*self.done, self.failures, self.error, self.skipped)
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> "Progress":
+        return cls(Head(*row[:2]), *row[2:])
 
 
 class Lease(NamedTuple):
@@ -127,3 +136,8 @@ class Store(Protocol):
         """The store's own clock, by which leases run, in seconds since the epoch."""
 
     def close(self) -> None: ...
+
+
+def check_format(location: object, found: int, known: int) -> None:
+    if found > known:
+        raise StoreError(f"{location} has format {found} and this memkit reads up to {known}; upgrade memkit")

@@ -147,7 +147,7 @@ class SqliteStore:
                 "UPDATE cursors SET token = ?, due = ? WHERE owner = ? AND stage = ?",
                 (token, self.time() + seconds, row[0], stage),
             )
-            return Lease(stage, row[1], token, _progress(row[2:]))
+            return Lease(stage, row[1], token, Progress.from_row(row[2:]))
 
     def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
         with self._db.writing() as db:
@@ -156,7 +156,7 @@ class SqliteStore:
             db.execute(
                 """UPDATE cursors SET token = NULL, behind = ?, due = ?, generation = ?, position = ?,
                 failures = ?, error = ?, skipped = ? WHERE owner = ? AND stage = ? AND token = ?""",
-                (behind, self.time() + wait, *progress.done, *progress[1:], key, lease.stage, lease.token),
+                (behind, self.time() + wait, *progress.row(), key, lease.stage, lease.token),
             )
 
     def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
@@ -167,7 +167,7 @@ class SqliteStore:
             stage,
             -1 if limit is None else limit,
         )
-        return [Work(row[0], Head(*row[1:3]), _progress(row[3:])) for row in rows]
+        return [Work(row[0], Head(*row[1:3]), Progress.from_row(row[3:])) for row in rows]
 
     def time(self) -> float:
         return time.time()
@@ -217,7 +217,3 @@ def _remove(
     db.execute("UPDATE owners SET generation = generation + 1 WHERE key = ?", (key,))
     _put_stages_behind(db, key)
     return gone
-
-
-def _progress(row: Sequence[Any]) -> Progress:
-    return Progress(Head(*row[:2]), *row[2:])

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from memkit_core.errors import StoreError
 from memkit_core.process import ProcessAware
+from memkit_core.stores.protocol import check_format
 
 BUSY_SECONDS = 30.0
 APPLICATION_ID = int.from_bytes(b"mkit")
@@ -121,10 +122,7 @@ class SqliteFile(ProcessAware):
         ).fetchone()
         if tables and application != APPLICATION_ID:
             raise StoreError(f"{self._path} is another program's database; give memkit a file of its own")
-        if version > len(MIGRATIONS):
-            raise StoreError(
-                f"{self._path} has format {version} and this memkit reads up to {len(MIGRATIONS)}; upgrade it"
-            )
+        check_format(self._path, version, len(MIGRATIONS))
         return int(version)
 
 

@@ -1,0 +1,240 @@
+"""The PostgreSQL store, on psycopg 3 with a pool of connections."""
+
+import secrets
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from memkit_core.errors import ConflictError, StoreError
+from memkit_core.process import ProcessAware
+from memkit_core.stores.postgres_schema import MIGRATIONS
+from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format
+from memkit_core.text.urls import failure, without_password
+
+_CONNECT_SECONDS = 5
+_QUERY_SECONDS = 30
+_POOL_SIZE = 10
+_OWNER = "(SELECT key FROM memkit_owners WHERE name = %s)"
+_PROGRESS = "c.generation, c.pos, c.failures, c.error, c.skipped"
+
+# Closing these in a forked child would hang up on the parent.
+_inherited: list[object] = []
+
+
+class _Connection(psycopg.Connection[Any]):
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = _QUERY_SECONDS) -> Any:
+        """A server that accepts a query and never answers must not hold a turn for ever."""
+        return super().wait(gen, interval, timeout)
+
+
+class PostgresStore(ProcessAware):
+    def __init__(self, url: str) -> None:
+        self.location = without_password(url)
+        self._url = url
+        self._stages: set[str] = set()
+        self._lock = threading.Lock()
+        self._pool: ConnectionPool[_Connection] | None = None
+        self._closed = False
+        try:
+            self._options = {"connect_timeout": _CONNECT_SECONDS, **conninfo_to_dict(url), "autocommit": True}
+            # Directly, because the pool would hide a wrong password behind a time-out.
+            with psycopg.connect(**self._options) as db:  # type: ignore[arg-type]
+                self._migrate(db)
+        except psycopg.Error as error:
+            raise StoreError(failure(url, error)) from None
+        self.watch_process()
+
+    def head(self, owner: str) -> Head:
+        rows = self._rows("SELECT generation, pos FROM memkit_owners WHERE name = %s", owner.encode())
+        return Head(*rows[0]) if rows else Head()
+
+    def append(
+        self,
+        owner: str,
+        entries: Sequence[Entry],
+        *,
+        generation: int | None = None,
+        position: int | None = None,
+        quiet: bool = False,
+    ) -> list[bool]:
+        [(added,)] = self._rows(
+            f"SELECT memkit_append(%s, %s, %s, %s{', %b::bytea[]' * 5})",
+            *(owner.encode(), generation, position, quiet),
+            [entry.id.encode() for entry in entries],
+            [entry.thread.encode() for entry in entries],
+            [entry.fingerprint.encode() for entry in entries],
+            [entry.payload for entry in entries],
+            [entry.attachment for entry in entries],
+            # If the first try landed, a second would look like someone else's write and be made again.
+            repeatable=position is None,
+        )
+        if added is None:
+            raise ConflictError("the log has changed since it was read")
+        return list(added)
+
+    def read(self, owner: str, after: int, limit: int) -> list[tuple[int, bytes]]:
+        where = f"owner = {_OWNER} AND pos > %s AND payload IS NOT NULL ORDER BY pos LIMIT %s"
+        return self._rows(
+            f"SELECT pos, payload FROM memkit_entries WHERE {where}", owner.encode(), after, limit
+        )
+
+    def tail(self, owner: str, thread: str, limit: int) -> list[Entry]:
+        where = "thread = %s AND thread != '' ORDER BY pos DESC LIMIT %s"
+        return self._entries(owner, where, thread.encode(), limit)[::-1]
+
+    def get(self, owner: str, ids: Sequence[str]) -> list[Entry]:
+        return self._entries(
+            owner, "id = ANY(%b::bytea[])", list(map(str.encode, ids)), attachment="attachment"
+        )
+
+    def tombstones(self, owner: str) -> list[Entry]:
+        return self._entries(owner, "payload IS NULL ORDER BY pos")
+
+    def delete(self, owner: str, ids: Collection[str], *, tombstones: bool) -> int:
+        query = "SELECT memkit_delete(%s, %b::bytea[], %s)"
+        return int(self._rows(query, owner.encode(), list(map(str.encode, ids)), tombstones)[0][0])
+
+    def erase(self, owner: str) -> int:
+        return int(self._rows("SELECT memkit_delete(%s, NULL, true)", owner.encode())[0][0])
+
+    def scrub(self) -> list[str]:
+        return ["dead rows and the write-ahead log on the PostgreSQL server, until it reuses their space"]
+
+    def header(self, owner: str) -> bytes | None:
+        rows = self._rows("SELECT header FROM memkit_owners WHERE name = %s", owner.encode())
+        return rows[0][0] if rows else None
+
+    def swap_header(self, owner: str, old: bytes | None, new: bytes) -> bool:
+        return bool(self._rows("SELECT memkit_swap_header(%s, %s, %s)", owner.encode(), old, new)[0][0])
+
+    def owners(self) -> Iterator[str]:
+        key = 0
+        while rows := self._rows(
+            "SELECT key, name FROM memkit_owners WHERE key > %s ORDER BY key LIMIT 5000", key
+        ):
+            key = rows[-1][0]
+            yield from (name.decode() for _, name in rows)
+
+    def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
+        self._register(stage)
+        if owner is None:
+            free, named = "behind AND due <= now() ORDER BY due", []
+        else:
+            free, named = f"(token IS NULL OR due <= now()) AND owner = {_OWNER}", [owner.encode()]
+        token = secrets.token_hex(8)
+        rows = self._rows(
+            f"""UPDATE memkit_cursors c SET token = %s, due = now() + make_interval(secs => %s)
+            WHERE stage = %s AND owner = (
+                SELECT owner FROM memkit_cursors WHERE stage = %s AND {free} LIMIT 1 FOR UPDATE SKIP LOCKED)
+            RETURNING (SELECT name FROM memkit_owners WHERE key = c.owner), {_PROGRESS}""",
+            *(token, seconds, stage, stage, *named),
+        )
+        return Lease(stage, rows[0][0].decode(), token, Progress.from_row(rows[0][1:])) if rows else None
+
+    def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
+        query = "SELECT memkit_release(%s, %s, %s, %s, %s, %s, %s, %s, %s)"
+        self._rows(query, lease.owner.encode(), lease.stage, lease.token, wait, *progress.row())
+
+    def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
+        self._register(stage)
+        rows = self._rows(
+            f"""SELECT o.name, o.generation, o.pos, {_PROGRESS}
+            FROM memkit_cursors c JOIN memkit_owners o ON o.key = c.owner
+            WHERE stage = %s AND {"skipped IS NOT NULL" if skipped else "behind"} LIMIT %s""",
+            stage,
+            limit,
+        )
+        return [Work(row[0].decode(), Head(*row[1:3]), Progress.from_row(row[3:])) for row in rows]
+
+    def time(self) -> float:
+        return float(self._rows("SELECT extract(epoch FROM clock_timestamp())")[0][0])
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed, pool = True, self._pool
+        if pool:
+            pool.close(timeout=1)
+
+    def after_fork_in_child(self) -> None:
+        _inherited.append(self._pool)
+        self._lock, self._pool = threading.Lock(), None
+
+    def _rows(self, query: str, *values: object, repeatable: bool = True) -> list[Any]:
+        pool = self._open_pool()
+        try:
+            with pool.connection() as db:
+                try:
+                    cursor = db.execute(query, values, binary=True)
+                    return cursor.fetchall() if cursor.description else []
+                except psycopg.OperationalError:
+                    if not db.broken:
+                        db.close()  # It may still be waiting for an answer.
+                        raise
+                    pool.drain()  # The server restarted, so the other connections are dead too.
+                    if not repeatable:
+                        raise
+        except PoolTimeout:
+            self._replace(pool)  # It would wait ever longer between its attempts to connect.
+            raise StoreError(f"{self.location}: no connection within {_CONNECT_SECONDS} s") from None
+        except psycopg.Error as error:
+            raise StoreError(failure(self._url, error)) from None
+        return self._rows(query, *values, repeatable=False)
+
+    def _open_pool(self) -> ConnectionPool[_Connection]:
+        with self._lock:
+            if self._closed:
+                raise StoreError("this memory is closed")
+            self._pool = self._pool or ConnectionPool(
+                connection_class=_Connection,
+                kwargs=self._options,
+                min_size=1,
+                max_size=_POOL_SIZE,
+                timeout=_CONNECT_SECONDS,
+                name="memkit",
+                open=True,
+            )
+            return self._pool
+
+    def _replace(self, pool: ConnectionPool[_Connection]) -> None:
+        with self._lock:
+            if self._pool is pool:
+                self._pool = None
+        pool.close(timeout=0)
+
+    def _entries(self, owner: str, where: str, *values: object, attachment: str = "NULL") -> list[Entry]:
+        columns = f"id, payload, thread, fingerprint, {attachment}, pos"
+        query = f"SELECT {columns} FROM memkit_entries WHERE owner = {_OWNER} AND {where}"
+        return [
+            Entry(id_.decode(), payload, thread.decode(), fingerprint.decode(), *rest)
+            for id_, payload, thread, fingerprint, *rest in self._rows(query, owner.encode(), *values)
+        ]
+
+    def _register(self, stage: str) -> None:
+        if stage in self._stages:
+            return
+        if not self._rows("SELECT 1 FROM memkit_stages WHERE name = %s AND started", stage):
+            self._rows("INSERT INTO memkit_stages VALUES (%s) ON CONFLICT DO NOTHING", stage)
+            # Wait out the writes that began before the stage existed, so that their owners are seen.
+            self._rows("DO $$ BEGIN LOCK memkit_owners IN EXCLUSIVE MODE; END $$")
+            self._rows(
+                """INSERT INTO memkit_cursors (owner, stage) SELECT key, %s FROM memkit_owners
+                WHERE pos > 0 ORDER BY key ON CONFLICT DO NOTHING""",
+                stage,
+            )
+            self._rows("UPDATE memkit_stages SET started = true WHERE name = %s", stage)
+        self._stages.add(stage)
+
+    def _migrate(self, db: psycopg.Connection[Any]) -> None:
+        with db.transaction():
+            db.execute("SELECT pg_advisory_xact_lock(hashtext('memkit'))")
+            if db.execute("SELECT to_regclass('memkit_format')").fetchall() == [(None,)]:
+                db.execute("CREATE TABLE memkit_format AS SELECT 0 AS version")
+            [(version,)] = db.execute("SELECT version FROM memkit_format").fetchall()
+            check_format(self.location, version, len(MIGRATIONS))
+            for migration in MIGRATIONS[version:]:
+                db.execute(migration)
+                db.execute("UPDATE memkit_format SET version = version + 1")

@@ -1,0 +1,202 @@
+"""The Redis store, for one server or a cluster. `redis.lua` holds its layout and its writes."""
+
+import json
+import logging
+import random
+import re
+import secrets
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from itertools import islice
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import redis
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisClusterException
+from redis.retry import Retry
+
+from memkit_core.errors import ConflictError, StoreError
+from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format
+from memkit_core.text.urls import failure, without_password
+
+logger = logging.getLogger("memkit")
+
+_FORMAT = 1
+# A bucket keeps some owners' logs and their work queues in one slot, so one script updates both.
+_BUCKETS_IN_CLUSTER = 64
+_POSITION_DIGITS = 12
+
+
+class RedisStore:
+    def __init__(self, url: str) -> None:
+        self.location = without_password(url)
+        self._url = url
+        self._closed = False
+        with self._reporting():
+            parts = urlsplit(url)
+            query = dict(parse_qsl(parts.query))
+            namespace = query.pop("namespace", "memkit")
+            if not re.fullmatch(r"[\w.-]+", namespace):
+                raise StoreError("a Redis namespace may hold letters, digits, '.', '-' and '_' only")
+            self._client = _connect(parts._replace(query=urlencode(query)).geturl(), self.location)
+            wanted = _BUCKETS_IN_CLUSTER if isinstance(self._client, redis.RedisCluster) else 1
+            self._client.set(f"{namespace}:format", json.dumps([_FORMAT, wanted]), nx=True)
+            version, buckets, *_ = json.loads(self._client.get(f"{namespace}:format"))
+        check_format(self.location, version, _FORMAT)
+        self._buckets = [f"{namespace}:{{{n}}}:" for n in range(buckets)]
+        self._script = self._client.register_script(files(__package__).joinpath("redis.lua").read_text())
+
+    def head(self, owner: str) -> Head:
+        with self._reporting():
+            found = self._client.hmget(self._key("meta", owner), ["generation", "position"])
+        return Head(*(int(number or 0) for number in found))
+
+    def append(
+        self,
+        owner: str,
+        entries: Sequence[Entry],
+        *,
+        generation: int | None = None,
+        position: int | None = None,
+        quiet: bool = False,
+    ) -> list[bool]:
+        fields = (
+            field
+            for e in entries
+            for field in (e.id, e.thread, e.fingerprint, _optional(e.payload), _optional(e.attachment))
+        )
+        added = self._run("append", owner, str(generation), str(position), int(quiet), *fields)
+        if added is None:
+            raise ConflictError("the log has changed since it was read")
+        return list(map(bool, added))
+
+    def read(self, owner: str, after: int, limit: int) -> list[tuple[int, bytes]]:
+        with self._reporting():
+            members = self._client.zrangebyscore(self._key("live", owner), after + 1, "+inf", 0, limit)
+        return [(int(member[:_POSITION_DIGITS], 16), member[_POSITION_DIGITS:]) for member in members]
+
+    def tail(self, owner: str, thread: str, limit: int) -> list[Entry]:
+        return _entries(self._run("tail", owner, thread, limit))
+
+    def get(self, owner: str, ids: Sequence[str]) -> list[Entry]:
+        return _entries(self._run("get", owner, *dict.fromkeys(ids)))
+
+    def tombstones(self, owner: str) -> list[Entry]:
+        return sorted(_entries(self._run("tombstones", owner)), key=lambda entry: entry.position)
+
+    def delete(self, owner: str, ids: Collection[str], *, tombstones: bool) -> int:
+        return int(self._run("delete", owner, int(tombstones), *ids))
+
+    def erase(self, owner: str) -> int:
+        return int(self._run("erase", owner))
+
+    def scrub(self) -> list[str]:
+        return ["Redis's append-only file and snapshots, until the server next rewrites them"]
+
+    def header(self, owner: str) -> bytes | None:
+        with self._reporting():
+            header: bytes | None = self._client.hget(self._key("meta", owner), "header")
+        return header
+
+    def swap_header(self, owner: str, old: bytes | None, new: bytes) -> bool:
+        return bool(self._run("swap_header", owner, _optional(old), new))
+
+    def owners(self) -> Iterator[str]:
+        for bucket in self._buckets:
+            with self._reporting():
+                # A scan may give a member twice.
+                found = {name.decode() for name, _ in self._client.zscan_iter(f"{bucket}owners", count=5000)}
+            yield from found
+
+    def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
+        token = secrets.token_hex(8)
+        shuffled = random.sample(self._buckets, len(self._buckets))
+        for bucket in shuffled if owner is None else [self._bucket(owner)]:
+            if found := self._run(
+                "claim", owner or "", stage, seconds, token, int(owner is None), bucket=bucket
+            ):
+                return Lease(stage, found[0].decode(), token, _progress(found[1]))
+        return None
+
+    def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
+        packed, skipped = json.dumps(progress.row()), int(progress.skipped is not None)
+        self._run("release", lease.owner, lease.stage, lease.token, wait, packed, *progress.done, skipped)
+
+    def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
+        rows = (
+            row
+            for bucket in self._buckets
+            for row in self._run("backlog", "", stage, limit or 0, int(skipped), bucket=bucket)
+        )
+        return [Work(row[0].decode(), Head(*row[1:3]), _progress(row[3])) for row in islice(rows, limit)]
+
+    def time(self) -> float:
+        with self._reporting():
+            seconds, microseconds = self._client.time()
+        return float(seconds + microseconds / 1e6)
+
+    def close(self) -> None:
+        self._closed = True
+        self._client.close()
+
+    def _bucket(self, owner: str) -> str:
+        return self._buckets[zlib.crc32(owner.encode()) % len(self._buckets)]
+
+    def _key(self, kind: str, owner: str) -> str:
+        return f"{self._bucket(owner)}{kind}:{owner}"
+
+    def _run(self, operation: str, owner: str, *values: str | bytes | float, bucket: str = "") -> Any:
+        with self._reporting():
+            return self._script([bucket or self._bucket(owner)], [operation, owner, *values])
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        if self._closed:
+            raise StoreError("this memory is closed")
+        try:
+            yield
+        except (redis.RedisError, RedisClusterException, ValueError) as error:
+            raise StoreError(failure(self._url, error)) from None
+
+
+def _connect(url: str, location: str) -> Any:
+    """A client for the server or the cluster at the URL, once it is known not to drop data."""
+    # No retries: the pool replaces dead connections, and a repeated write is the caller's decision.
+    options: dict[str, Any] = {
+        "socket_connect_timeout": 5,
+        "socket_timeout": 30,
+        "retry": Retry(NoBackoff(), 0),
+    }
+    client: Any = redis.Redis.from_url(url, **options)
+    servers = [client.info()]
+    if servers[0].get("cluster_enabled"):
+        client.close()
+        client = redis.RedisCluster.from_url(url, **options)
+        servers = [client.get_redis_connection(node).info() for node in client.get_primaries()]
+    for info in servers:
+        if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
+            client.close()
+            raise StoreError(
+                f"{location} has maxmemory-policy {policy}, which silently drops memories; set noeviction"
+            )
+    if not all(info.get("aof_enabled") for info in servers):
+        logger.warning("%s has appendonly off, so a restart of Redis loses recent memories", location)
+    return client
+
+
+def _optional(value: bytes | None) -> bytes:
+    return b"" if value is None else b"+" + value
+
+
+def _entries(rows: list[list[Any]]) -> list[Entry]:
+    return [
+        Entry(id_.decode(), payload, thread.decode(), fingerprint.decode(), attachment, position)
+        for id_, payload, thread, fingerprint, attachment, position in rows
+    ]
+
+
+def _progress(packed: bytes) -> Progress:
+    return Progress.from_row(json.loads(packed)) if packed else Progress()
