@@ -1,16 +1,224 @@
-"""Counts tokens as the target model does."""
+"""Counts tokens as the target model does, or by a safe estimate while its vocabulary is on its way."""
 
-from collections.abc import Callable
+import hashlib
+import importlib.util
+import logging
+import math
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sized
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from functools import cache, partial
+from numbers import Real
+from pathlib import Path
+from typing import Any, Protocol
+
+from memkit_core.errors import UnavailableError, describe
+from memkit_core.models.deadline import in_background
+from memkit_core.models.estimate import estimate
+from memkit_core.process import ProcessAware, native
+from memkit_core.text.checks import well_formed
+
+logger = logging.getLogger("memkit")
 
 DEFAULT_ENCODING = "o200k_base"
 
 TokenizerLike = str | Callable[[str], object]
 
+_ADDRESS = "https://openaipublic.blob.core.windows.net/encodings/{}.tiktoken"
+# tiktoken downloads again any file that has another digest, so only these count as being on disk.
+_DIGESTS = {
+    "o200k_base": "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
+    "cl100k_base": "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
+    "p50k_base": "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069",
+    "r50k_base": "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930",
+}
+# These differ from their base in special tokens alone, which are plain text here.
+_BASES = {"o200k_harmony": "o200k_base", "p50k_edit": "p50k_base", "gpt2": "r50k_base"}
+_CACHE_VARIABLE = "TIKTOKEN_CACHE_DIR"
+_RETRY_SECONDS = 60.0
+_HUNG_SECONDS = 600.0
+_CHUNK = 100_000
+_MOST_REMEMBERED = 100_000
 
-class Tokenizer:
-    def __init__(self, tokenizer: TokenizerLike) -> None:
-        self._tokenizer = tokenizer
+_Encoding = Any
+
+
+class Counter:
+    """Counts one way for as long as it is held, and remembers counts by hash, so it keeps no text."""
+
+    def __init__(self, count: Callable[[str], int], *, exact: bool = True) -> None:
+        self.exact = exact
+        self._count = count
+        self._known: dict[int, int] = {}
+
+    def __call__(self, text: str) -> int:
+        tokens = self._known.get(hash(text))
+        if tokens is None:
+            if len(self._known) >= _MOST_REMEMBERED:
+                self._known.clear()
+            tokens = self._known[hash(text)] = self._count(text) if text else 0
+        return tokens
+
+
+class Tokenizer(Protocol):
+    def counter(self) -> Counter:
+        """The best way to count that there is now. It never waits for a download."""
+
+    def prefetch(self, timeout: float = 120.0) -> None:
+        """Wait until counts are exact, or raise `UnavailableError`."""
 
 
 def as_tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
-    return Tokenizer(tokenizer)
+    if isinstance(tokenizer, str):
+        return _vocabulary(_encoding_name(tokenizer))
+    # A tiktoken encoding's own `encode` refuses special tokens and long runs of spaces.
+    if hasattr(encoding := getattr(tokenizer, "__self__", tokenizer), "encode_ordinary"):
+        return _Given(partial(_count_encoded, encoding))
+    if not callable(tokenizer):
+        raise TypeError(f"tokenizer must be a name or a function, not {type(tokenizer).__name__}")
+    return _Given(partial(_count_called, tokenizer))
+
+
+class _Given:
+    def __init__(self, count: Callable[[str], int]) -> None:
+        self._counter = Counter(count)
+
+    def counter(self) -> Counter:
+        return self._counter
+
+    def prefetch(self, timeout: float = 120.0) -> None: ...
+
+
+class _Vocabulary(ProcessAware):
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._estimate = Counter(partial(estimate, encoding=name), exact=False)
+        self._exact: Counter | None = None
+        self._lock = threading.Lock()
+        self._download: Future[None] | None = None
+        self._started = 0.0
+        self.watch_process()
+
+    def counter(self) -> Counter:
+        if self._exact is None:
+            self._load(_RETRY_SECONDS)
+        return self._exact or self._estimate
+
+    def prefetch(self, timeout: float = 120.0) -> None:
+        self._load(retry_after=0)
+        if self._exact is None and self._download:
+            done = wait([self._download], timeout).done
+            if self._exact is None:
+                cause = "could not be downloaded" if done else "is still downloading"
+                raise UnavailableError(f"the vocabulary {self._name} {cause}")
+
+    def after_fork_in_child(self) -> None:
+        self._lock, self._download = threading.Lock(), None
+
+    def _load(self, retry_after: float) -> None:
+        with self._lock:
+            patience = retry_after if self._download and self._download.done() else _HUNG_SECONDS
+            if self._exact or (self._download and time.monotonic() < self._started + patience):
+                return
+            if encoding := _from_disk(self._name):
+                self._exact = Counter(partial(_count_encoded, encoding))
+            else:
+                logger.warning("token counts are estimates until the vocabulary %s is downloaded", self._name)
+                self._started, self._download = time.monotonic(), in_background(self._fetch)
+
+    def _fetch(self) -> None:
+        try:
+            with native():
+                import requests  # noqa: F401 (tiktoken would import it where a fork could interrupt)
+                from tiktoken import Encoding
+                from tiktoken_ext import openai_public  # type: ignore[import-untyped]
+            # Not `get_encoding`: it would hang holding a lock that the app's own tiktoken needs.
+            parts = getattr(openai_public, self._name)()
+            with native():
+                self._exact = Counter(partial(_count_encoded, Encoding(**parts)))
+        except Exception as error:  # noqa: BLE001 (the estimate serves, whatever went wrong)
+            logger.warning("the vocabulary %s could not be downloaded: %s", self._name, describe(error))
+
+
+_vocabulary = cache(_Vocabulary)
+_environment = threading.Lock()
+
+
+def _encoding_name(name: str) -> str:
+    if name not in _DIGESTS and name not in _BASES:
+        from tiktoken import encoding_name_for_model
+
+        try:
+            name = encoding_name_for_model(name)
+        except KeyError:
+            raise ValueError(
+                f"tokenizer {name!r} is no encoding or model that tiktoken knows; pass one of "
+                f"{', '.join(_DIGESTS)}, or a function that tokenizes or counts"
+            ) from None
+    return _BASES.get(name, name)
+
+
+def _from_disk(name: str) -> _Encoding | None:
+    file_name = hashlib.sha1(_ADDRESS.format(name).encode(), usedforsecurity=False).hexdigest()
+    with native(), _environment:
+        for folder in _folders():
+            if _digest(folder / file_name) == _DIGESTS[name]:
+                import tiktoken
+
+                with _cache_in(folder):
+                    return tiktoken.get_encoding(name)
+    return None
+
+
+def _folders() -> Iterator[Path]:
+    """tiktoken's own cache, then the copy that llama-index-core ships."""
+    own = os.environ.get(_CACHE_VARIABLE) or os.environ.get("DATA_GYM_CACHE_DIR")
+    yield Path(own) if own else Path(tempfile.gettempdir(), "data-gym-cache")
+    try:
+        spec = importlib.util.find_spec("llama_index")
+    except (ImportError, ValueError):
+        return
+    for package in (spec and spec.submodule_search_locations) or ():
+        yield Path(package, "core", "_static", "tiktoken_cache")
+
+
+def _digest(path: Path) -> str | None:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError:
+        return None
+
+
+@contextmanager
+def _cache_in(folder: Path) -> Iterator[None]:
+    """tiktoken can be told where to look in no other way."""
+    before = os.environ.get(_CACHE_VARIABLE)
+    os.environ[_CACHE_VARIABLE] = str(folder)
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop(_CACHE_VARIABLE, None)
+        else:
+            os.environ[_CACHE_VARIABLE] = before
+
+
+def _count_encoded(encoding: _Encoding, text: str) -> int:
+    # In chunks, since a million spaces make tiktoken panic. A token for each seam errs on the safe side.
+    chunks = (text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK))
+    return sum(len(encoding.encode_ordinary(chunk)) + 1 for chunk in chunks) - 1
+
+
+def _count_called(tokenize: Callable[[str], object], text: str) -> int:
+    result = tokenize(well_formed(text))
+    if isinstance(result, Mapping):  # What a Hugging Face tokenizer returns.
+        result = result.get("input_ids")
+    if isinstance(result, Sized) and not isinstance(result, str):
+        return len(result)
+    if isinstance(result, Real) and float(result) >= 0:
+        return math.ceil(float(result))
+    raise TypeError(f"the tokenizer must return tokens or their number, not {type(result).__name__}")

@@ -1,0 +1,161 @@
+"""The truncation detector: fits a system prompt, memory and a conversation into one budget."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from memkit_core.packing.block import Block
+from memkit_core.packing.exchanges import Exchange, Fitter, split
+from memkit_core.packing.report import BudgetError, Cut, Cuts
+from memkit_core.packing.sizes import MESSAGE_TOKENS, REPLY_TOKENS, Count, size
+from memkit_core.packing.transcripts import Conversation
+from memkit_core.records.turns import Message
+
+#: The most that memory takes of a prompt. When history wants the room too, memory gets half at most.
+MEMORY_TOKENS = 1200
+#: Results that must be shortened anyway leave this much of the room to memory and history.
+_LEFT_BY_RESULTS = 0.25
+
+#: Packs memory into some tokens, leaving out what these messages already show.
+Pack = Callable[[Sequence[Message], int], Block]
+#: Searches memory for a question, given the messages that are sure to be shown.
+Recall = Callable[[str, Sequence[Message]], Pack]
+
+
+class Fitted(NamedTuple):
+    memory: Block
+    messages: list[Message]
+    tokens: int
+    saved: int
+    cut: tuple[Cut, ...]
+
+
+class Detector:
+    def __init__(self, conversation: Conversation, system: str, count: Count, budget: int) -> None:
+        self._conversation = conversation
+        self._budget = budget
+        self._fitter = Fitter(count, budget)
+        self._system = conversation.system()
+        self._fixed = REPLY_TOKENS + self._fitter.size(self._system)
+        self._fixed += MESSAGE_TOKENS + size(system, count, budget) if system else 0
+        self._unread = map(self._fitter.verbatim, split(conversation.newest_first()))
+        self._read: list[Exchange] = []
+
+    def verbatim(self) -> Fitted | None:
+        """The conversation just as it is, if it fits."""
+        room = self._budget - self._fixed
+        for exchange in self._exchanges():
+            if (room := room - exchange.tokens) < 0:
+                return None
+        return self._fitted(self._read, Block()) if room >= 0 else None
+
+    def fit(self, recall: Recall) -> Fitted:
+        """Cuts whitespace, then old history, then the least valuable memories."""
+        last = next(self._exchanges(), None)
+        question = last.original[0] if last and last.original[0].role == "user" else None
+        current = [self._current(last)] if last and question and self._is_open(last) else []
+        room = self._budget - self._fixed - _tokens(current)
+        if room < 0:
+            raise self._too_small("the system prompt", self._fixed)
+
+        whole = self._history(len(current), room, cutting=False)
+        allowance = min(MEMORY_TOKENS, max(room // 2, 0 if whole is None else room - _tokens(whole)))
+        fits_anyway = whole is not None and _tokens(whole) <= room - allowance
+        sure = (whole if fits_anyway else self._history(len(current), room - allowance)) or []
+        pack = recall(question.text if question else "", self._originals(current + sure))
+
+        def memory(history: list[Exchange], tokens: int) -> Block:
+            return pack(self._originals(current + history), tokens - MESSAGE_TOKENS)
+
+        if whole is not None:
+            block = memory(whole, allowance)
+            if _cost(block) <= room - _tokens(whole):
+                return self._fitted(current + whole, block)
+        # What memory leaves unused goes back to the history, which may then hold turns that it recalled.
+        block = memory(sure, allowance)
+        history = self._history(len(current), room - _cost(block)) or []
+        if len(history) != len(sure):
+            block = memory(history, min(allowance, room - _tokens(history)))
+        return self._fitted(current + history, block)
+
+    def _exchanges(self) -> Iterator[Exchange]:
+        """Newest first. Each is loaded and measured once, however many times it is asked for."""
+        yield from self._read[:]
+        for exchange in self._unread:
+            self._read.append(exchange)
+            yield exchange
+
+    def _is_open(self, last: Exchange) -> bool:
+        """A stored question that has had its answer is history like any other."""
+        end = last.original[-1]
+        answered = end.role == "assistant" and not end.tool_calls
+        return not answered or len(last.original) <= len(self._conversation.pending)
+
+    def _current(self, exchange: Exchange) -> Exchange:
+        """The question, whole, and as much of the work on it as fits."""
+        fitter, room = self._fitter, self._budget - self._fixed
+        if (asked := fitter.size(exchange.original[:1])) > room:
+            raise self._too_small("the system prompt and the question", self._fixed + asked)
+        exchange = fitter.paired(exchange)
+        if exchange.tokens > room:
+            exchange = fitter.squeezed(exchange, ["tool"])
+        if exchange.tokens > room:
+            target = room - int(_LEFT_BY_RESULTS * (room - asked))
+            exchange = fitter.thinned(
+                exchange, room if fitter.shortened(exchange, 0).tokens <= room else target
+            )
+            if exchange.tokens > room:
+                exchange = fitter.shortened(exchange, target)
+        if exchange.tokens > room:
+            what = "the system prompt, the question and the latest tool calls"
+            raise self._too_small(what, self._fixed + exchange.tokens)
+        return exchange
+
+    def _history(self, skip: int, room: int, *, cutting: bool = True) -> list[Exchange] | None:
+        """The newest exchanges that fit. Unless `cutting`, all of them uncut, or None."""
+        kept: list[Exchange] = []
+        for n, exchange in enumerate(self._exchanges()):
+            if n < skip:
+                continue
+            exchange = self._fitter.paired(exchange)
+            if cutting:
+                exchange = self._fitter.squeezed(exchange)
+                if exchange.tokens > room:
+                    exchange = self._fitter.shortened(exchange, room // 2)
+            if exchange.tokens > room:
+                return kept if cutting else None
+            kept.append(exchange)
+            room -= exchange.tokens
+        return kept
+
+    def _originals(self, newest_first: Sequence[Exchange]) -> list[Message]:
+        return [*self._system, *chain.from_iterable(e.original for e in reversed(newest_first))]
+
+    def _fitted(self, newest_first: Sequence[Exchange], memory: Block) -> Fitted:
+        cuts = Cuts()
+        for exchange in reversed(newest_first):
+            for change in exchange.changes:
+                cuts.note("message", *change)
+        old, old_tokens = self._conversation.before(sum(len(e.original) for e in newest_first))
+        cut = ((Cut("message", "old", old, old_tokens),) if old else ()) + cuts.gathered()
+        return Fitted(
+            memory,
+            [*self._system, *chain.from_iterable(e.messages for e in reversed(newest_first))],
+            tokens=self._fixed + _tokens(newest_first) + _cost(memory),
+            saved=max(0, sum(each.tokens for each in cut) - _cost(memory)),
+            cut=cut + memory.cut,
+        )
+
+    def _too_small(self, what: str, tokens: int) -> BudgetError:
+        return BudgetError(
+            f"{what} cannot be cut, and would take {tokens:,} tokens; the budget is {self._budget:,}"
+        )
+
+
+def _tokens(exchanges: Sequence[Exchange]) -> int:
+    return sum(exchange.tokens for exchange in exchanges)
+
+
+def _cost(memory: Block) -> int:
+    """An adapter may send it as a message of its own."""
+    return memory.tokens + MESSAGE_TOKENS if memory.text else 0

@@ -1,0 +1,70 @@
+"""What text and messages cost, and how to make them cost less."""
+
+import re
+from collections.abc import Callable
+
+from memkit_core.records.turns import Message, Turn
+
+Count = Callable[[str], int]
+
+#: What a provider adds around each message, each tool call, and before its reply.
+MESSAGE_TOKENS = 4
+CALL_TOKENS = 20
+REPLY_TOKENS = 3
+#: Each image, sound or document, whatever its size.
+MEDIA_TOKENS = 800
+
+_LINE_ENDS = re.compile(r"(?<![ \t])[ \t]++(?=\r?\n)")
+_GAPS = re.compile(r"(?<=\S)[ \t\xa0\u3000]{3,}+|[ \t]{100,}+")
+_BLANK_LINES = re.compile(r"(?:\r?\n){3,}+")
+
+
+def guess(text: str) -> int:
+    """Tokens at a glance, for ordering and for reports. No budget rests on it."""
+    return (len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))) // 4 + 1
+
+
+def guess_message(message: Message | Turn) -> int:
+    calls = (
+        sum(CALL_TOKENS + guess(call.arguments) for call in message.tool_calls) if message.tool_calls else 0
+    )
+    return MESSAGE_TOKENS + guess(message.text) + calls + MEDIA_TOKENS * len(message.media)
+
+
+def size(text: str, count: Count, limit: int) -> int:
+    """The text's tokens. Far past the limit they are scaled up from its start, to spare the tokenizer."""
+    reach = 8 * max(limit, 100)
+    while reach < len(text):
+        if (tokens := count(text[:reach])) > limit:
+            return tokens * len(text) // reach
+        reach *= 4
+    return count(text)
+
+
+def message_size(message: Message, count: Count, limit: int) -> int:
+    tokens = MESSAGE_TOKENS + size(message.text, count, limit) + MEDIA_TOKENS * len(message.media)
+    for label in filter(None, (message.name, message.tool_call_id)):
+        tokens += count(label) + 1
+    for call in message.tool_calls:
+        tokens += CALL_TOKENS + count(call.id) + count(call.name) + size(call.arguments, count, limit)
+    return tokens
+
+
+def squeezed(text: str) -> str:
+    """The text without redundant whitespace. Indentation and fenced code mean something, and stay."""
+    if "   " not in text and "\n" not in text and "\t" not in text:
+        return text
+    parts = text.split("```")
+    parts[::2] = [_BLANK_LINES.sub("\n\n", _GAPS.sub(" ", _LINE_ENDS.sub("", part))) for part in parts[::2]]
+    return "```".join(parts)
+
+
+def shrunk(cut_to: Callable[[int], str], length: int, count: Count, room: int) -> str:
+    """`cut_to(characters)` for about the most characters that fit the room, or else for none."""
+    length = min(length, 5 * room)
+    while length > 0:
+        text = cut_to(length)
+        if (tokens := count(text)) <= room:
+            return text
+        length = min(length - 1, int(0.95 * length * room / tokens))
+    return cut_to(0)

@@ -1,0 +1,101 @@
+"""View parts that spare a prompt from reading or sizing a whole session."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, takewhile
+
+from memkit_core.packing.sizes import guess_message
+from memkit_core.records import Record
+from memkit_core.records.base import Domains
+from memkit_core.records.turns import Arrangement, Mark, Message, Turn
+
+_PAGE = 64
+
+
+class Transcript:
+    """One session's turns as one set of domains sees them."""
+
+    def __init__(self) -> None:
+        self.ids: list[str] = []
+        #: The guessed tokens of the turns before each index.
+        self.sums = [0]
+        #: How many system messages it starts with.
+        self.head = 0
+
+    def append(self, turn: Turn) -> None:
+        self.head += turn.role == "system" and self.head == len(self.ids)
+        self.ids.append(turn.id)
+        self.sums.append(self.sums[-1] + guess_message(turn))
+
+
+class Transcripts:
+    """A view's part: each session's transcript, the size of all that was said, and the marks on it."""
+
+    def __init__(self) -> None:
+        self.nbytes = 0
+        self.marks: dict[str, list[Mark]] = {}
+        self._records: dict[str, list[Record]] = defaultdict(list)
+        self._lengths: dict[Domains, int] = defaultdict(int)
+        self._folded: dict[tuple[str, Domains], tuple[Transcript, int]] = {}
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        for record in records:
+            if isinstance(record, Turn):
+                self._lengths[record.domains] += guess_message(record)
+            elif isinstance(record, Mark):
+                self.marks.setdefault(record.parents[0], []).append(record)
+            if record.in_transcript:
+                self._records[record.session].append(record)
+        self.nbytes += 60 * len(records)
+
+    def tokens(self, domains: Domains) -> int:
+        """A guess at every turn that these domains may see."""
+        return sum(tokens for needed, tokens in self._lengths.items() if needed <= domains)
+
+    def of(self, session: str, domains: Domains, by_id: Callable[[str], Record | None]) -> Transcript:
+        """It only ever grows at its end, so what has been read of it stays true outside the view."""
+        records = self._records.get(session)
+        if not records:
+            return Transcript()
+        transcript, seen = self._folded.get((session, domains)) or (Transcript(), 0)
+        fresh: list[Record | None] = []
+        for record in records[seen:]:
+            if isinstance(record, Arrangement) and record.domains <= domains:
+                transcript, fresh = Transcript(), [by_id(id_) for id_ in record.turns]
+            else:
+                fresh.append(record)
+        for turn in fresh:
+            if isinstance(turn, Turn) and turn.domains <= domains:
+                transcript.append(turn)
+        self._folded[session, domains] = transcript, len(records)
+        return transcript
+
+
+class Conversation:
+    """A stored transcript and the pending messages after it, loaded from the end and only as needed."""
+
+    def __init__(
+        self, stored: Transcript, pending: Sequence[Message], load: Callable[[Sequence[str]], list[Message]]
+    ) -> None:
+        self._stored, self._start, self._end = stored, stored.head, len(stored.ids)
+        self._load = load
+        leading = takewhile(lambda m: m.role == "system", pending if self._start == self._end else ())
+        self._leading = list(leading)
+        self.pending = pending[len(self._leading) :]
+
+    def system(self) -> list[Message]:
+        """The system messages that it starts with, which are the app's system prompt."""
+        return self._load(self._stored.ids[: self._start]) + self._leading
+
+    def newest_first(self) -> Iterator[Message]:
+        """The rest."""
+        ends = range(self._end, self._start, -_PAGE)
+        pages = (self._load(self._stored.ids[max(self._start, end - _PAGE) : end]) for end in ends)
+        return chain(reversed(self.pending), chain.from_iterable(map(reversed, pages)))
+
+    def before(self, kept: int) -> tuple[tuple[str | None, ...], int]:
+        """The ids and guessed tokens of all but the system prompt and the last `kept` messages."""
+        pending = self.pending[: max(0, len(self.pending) - kept)]
+        end = max(self._start, self._end - max(0, kept - len(self.pending)))
+        tokens = self._stored.sums[end] - self._stored.sums[self._start] + sum(map(guess_message, pending))
+        return (*self._stored.ids[self._start : end], *(message.id for message in pending)), tokens
