@@ -1,0 +1,173 @@
+"""A view's evidence, and what follows from the part of it that a session may see."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Protocol, TypeVar, cast
+
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.fold import current, fold
+from memkit_core.facts.names import Names, gives_a_name
+from memkit_core.facts.policy import FactPolicy
+from memkit_core.facts.vocabulary import canonical, family, subject_key
+from memkit_core.records import Record
+from memkit_core.records.base import UNSTAMPED, Domains
+from memkit_core.records.facts import USER, Closure, Evidence
+from memkit_core.records.turns import Mark
+
+#: A time may be this far ahead through a wrong clock or zone. Anything later is yet to happen.
+LEEWAY = timedelta(hours=14)
+_KEPT_SCOPES = 8
+_BYTES_PER_EVIDENCE = 1500
+
+#: An entity's key and an attribute's family.
+Slot = tuple[str, str]
+
+
+class Follower(Protocol):
+    """A structure made from what is known, such as an index."""
+
+    def update(self, known: "Known", slots: Iterable[Slot], /) -> None: ...
+
+
+F = TypeVar("F", bound=Follower)
+
+
+class Known:
+    """The facts of one scope. Each attribute is folded when first asked for."""
+
+    def __init__(
+        self,
+        evidence: Sequence[Evidence],
+        closures: Mapping[str, Closure],
+        policy: FactPolicy,
+        as_of: datetime | None = None,
+    ) -> None:
+        self.policy = policy
+        self.names = Names(evidence, lambda items: fold("", items, policy, closures))
+        #: The evidence on each attribute of each entity.
+        self.entities: dict[str, dict[str, list[Evidence]]] = {}
+        self._closures, self._as_of = closures, as_of
+        self._spelling: dict[str, tuple[datetime, str]] = {}
+        self._folded: dict[Slot, list[Fact]] = {}
+        self._changes: list[Slot] = []
+        self._followers: dict[object, tuple[Follower, int]] = {}
+        self.add(evidence)
+
+    def add(self, evidence: Iterable[Evidence]) -> None:
+        keys: dict[str, str] = {}
+        for item in evidence:
+            written = keys.get(item.subject) or keys.setdefault(item.subject, subject_key(item.subject))
+            entity, name = slot = self.names.entity(written, item.at), family(item.attribute)
+            attributes = self.entities.setdefault(entity, {})
+            attributes.setdefault(name, []).append(item)
+            self._folded.pop(slot, None)
+            self._changes.append(slot)
+            first = item.at, item.subject
+            if entity == written and first < self._spelling.setdefault(entity, first):
+                self._spelling[entity] = first
+                for other in attributes:
+                    self._folded.pop((entity, other), None)
+
+    def follower(self, make: Callable[[], F]) -> F:
+        """The structure that `make` builds, told of the slots that changed since it was last used."""
+        follower, seen = self._followers.get(make) or (make(), 0)
+        if seen < len(self._changes):
+            follower.update(self, dict.fromkeys(self._changes[seen:]))
+        self._followers[make] = follower, len(self._changes)
+        return cast(F, follower)
+
+    def entity(self, subject: str) -> str:
+        """The key of the entity that goes by this name, alias or role."""
+        return self.names.entity(subject_key(subject))
+
+    def name(self, entity: str) -> str:
+        """How an entity was first written."""
+        if entity in self._spelling and entity != USER:
+            return self._spelling[entity][1]
+        return self.names.spelling.get(entity, entity)
+
+    def versions(self, slot: Slot) -> list[Fact]:
+        if slot not in self._folded:
+            evidence = self.entities.get(slot[0], {}).get(slot[1])
+            if not evidence:
+                return []
+            self._folded[slot] = fold(self.name(slot[0]), evidence, self.policy, self._closures, self._as_of)
+        return self._folded[slot]
+
+    def slots(self, subject: str | None = None, attribute: str | None = None) -> list[Slot]:
+        entities = self.entities if subject is None else [self.entity(subject)]
+        if attribute is not None:
+            slots = [(entity, family(attribute)) for entity in entities]
+        else:
+            slots = [(entity, name) for entity in entities for name in self.entities.get(entity, ())]
+        return sorted(slots, key=lambda slot: (slot[0] != USER, slot))
+
+    def history(self, subject: str | None = None, attribute: str | None = None) -> list[Fact]:
+        """Every version. An attribute's opposite is part of its history."""
+        return [fact for slot in self.slots(subject, attribute) for fact in self.versions(slot)]
+
+    def facts(self, subject: str | None = None, attribute: str | None = None) -> list[Fact]:
+        """The values that hold."""
+        found = current(self.history(subject, attribute))
+        return [f for f in found if attribute is None or canonical(f.attribute) == canonical(attribute)]
+
+
+class FactBook:
+    """A view's part: all evidence, of every domain."""
+
+    def __init__(self) -> None:
+        self.records: list[Evidence | Closure | Mark] = []
+        self._withdrawn: dict[str, list[Mark]] = defaultdict(list)
+        self._latest = UNSTAMPED
+        self._scopes: dict[tuple[FactPolicy, Domains, datetime | None], Known] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.records) * _BYTES_PER_EVIDENCE * max(1, len(self._scopes))
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        kinds = Evidence, Closure, Mark
+        mine = [r for r in records if isinstance(r, kinds) and getattr(r, "label", "") != "unverified"]
+        evidence = [record for record in mine if isinstance(record, Evidence)]
+        self.records += mine
+        self._latest = max([self._latest, *(item.at for item in evidence)])
+        for mark in mine:
+            if isinstance(mark, Mark):
+                self._withdrawn[mark.parents[0]].append(mark)
+        if len(evidence) < len(mine) or (self._scopes and any(map(gives_a_name, evidence))):
+            self._scopes.clear()  # Earlier evidence may now count differently, or for someone else.
+        for (_, domains, _), known in self._scopes.items():
+            known.add(self._counting(evidence, domains))
+
+    def known(self, policy: FactPolicy, domains: Domains, now: datetime) -> Known:
+        """What a session that sees these domains knows now. Use it only inside the view."""
+        horizon, as_of = now + LEEWAY, None
+        if self._latest > horizon:
+            # Any moment before the next thing happens gives the same facts, so they can be kept.
+            as_of = min(record.at for record in self.records if record.at > horizon) - timedelta.resolution
+        key = policy, domains, as_of
+        if key not in self._scopes:
+            if len(self._scopes) >= _KEPT_SCOPES:
+                del self._scopes[next(iter(self._scopes))]
+            self._scopes[key] = self.as_of(policy, domains, as_of)
+        return self._scopes[key]
+
+    def as_of(self, policy: FactPolicy, domains: Domains, at: datetime | None) -> Known:
+        """What was true at a time, by all that is known today."""
+        closures = {r.parents[0]: r for r in self.records if isinstance(r, Closure) and r.domains <= domains}
+        evidence = self._counting((r for r in self.records if isinstance(r, Evidence)), domains)
+        return Known(evidence, closures, policy, at)
+
+    def _counting(self, evidence: Iterable[Evidence], domains: Domains) -> list[Evidence]:
+        return [
+            item for item in evidence if item.domains <= domains and not self._is_withdrawn(item, domains)
+        ]
+
+    def _is_withdrawn(self, item: Evidence, domains: Domains) -> bool:
+        marks = self._withdrawn.get(item.parents[0], ()) if item.parents else ()
+        return any(mark.domains <= domains and covers(mark, item.span) for mark in marks)
+
+
+def covers(mark: Mark, span: tuple[int, int] | None) -> bool:
+    return not mark.spans or not span or any(start < span[1] and span[0] < end for start, end in mark.spans)

@@ -1,0 +1,86 @@
+"""Making evidence out of turns."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from memkit_core.errors import describe
+from memkit_core.facts.fact import masked
+from memkit_core.facts.policy import FactPolicy
+from memkit_core.facts.vocabulary import KNOWN, as_text, canonical, find
+from memkit_core.records.base import derived_id
+from memkit_core.records.facts import USER, Evidence
+from memkit_core.records.turns import Turn
+from memkit_core.text.checks import checked_json, checked_name
+
+logger = logging.getLogger("memkit")
+
+_TOOL_CONFIDENCE = 0.95
+
+
+def from_turn(
+    turn: Turn, subject: str, attribute: str, value: Any, *, many: bool = False, **fields: Any
+) -> Evidence:
+    """What a turn says, with the same id each time. `fields` are those of `Evidence`, such as `span`.
+
+    `many` counts only for an attribute that the vocabulary doesn't know.
+    """
+    fields.setdefault("source", turn.name or USER)
+    about = subject, canonical(attribute), value, fields.get("kind", "statement"), fields.get("context", "")
+    return Evidence(
+        id=derived_id("evidence", turn.id, fields["source"], *about),
+        at=turn.at,
+        session=turn.session,
+        domains=turn.domains,
+        parents=(turn.id,),
+        seen=turn.position - 1,
+        subject=subject,
+        attribute=attribute,
+        value=value,
+        many=many and canonical(attribute) not in KNOWN,
+        **fields,
+    )
+
+
+def from_tool(turn: Turn, tool: str | None, policy: FactPolicy) -> list[Evidence]:
+    """What a result of the named tool says, if the app has mapped that tool to entities."""
+    if turn.role != "tool" or turn.failed or tool not in policy.tools:
+        return []
+    mapping = policy.tools[tool]
+    try:
+        result = msgspec.json.decode(turn.text)
+        triples = _described(mapping, result) if isinstance(mapping, str) else mapping(result)
+        return [
+            from_turn(
+                turn,
+                checked_name("subject", subject),
+                checked_name("attribute", attribute),
+                _without_secrets(attribute, checked_json("value", value)),
+                source=tool,
+                confidence=_TOOL_CONFIDENCE,
+                span=_place(value, turn.text),
+            )
+            for subject, attribute, value in triples
+            if value is not None
+        ]
+    except Exception as error:  # noqa: BLE001 (one odd result must not hold up the turns around it)
+        logger.warning("the result of tool %s in turn %s gave no facts: %s", tool, turn.id, describe(error))
+        return []
+
+
+def _described(template: str, result: Any) -> Iterator[tuple[str, str, Any]]:
+    for entity in result if isinstance(result, list) else [result]:
+        subject = template.format_map(entity)
+        yield from ((subject, key, value) for key, value in entity.items() if f"{{{key}}}" not in template)
+
+
+def _without_secrets(attribute: str, value: Any) -> Any:
+    safe = masked(attribute, value)
+    return value if safe == as_text(value) else safe
+
+
+def _place(value: Any, text: str) -> tuple[int, int] | None:
+    start = find(as_text(value), text)
+    return None if start < 0 else (start, start + len(as_text(value)))

@@ -1,0 +1,324 @@
+"""From the evidence on one attribute of one subject to its versions. The order it came in is ignored."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from math import prod
+from typing import Any
+
+from msgspec.structs import replace
+
+from memkit_core.errors import describe
+from memkit_core.facts.fact import Citation, Fact, Status
+from memkit_core.facts.policy import FactPolicy
+from memkit_core.facts.vocabulary import CORE, KNOWN, MANY, canonical, family, value_key
+from memkit_core.records.facts import ASSISTANT, USER, Closure, Evidence
+
+logger = logging.getLogger("memkit")
+
+#: When the weaker side of a conflict is above the first, a person decides; below the second, it loses.
+REVIEW_ABOVE, LOSES_BELOW = 0.9, 0.7
+_PENDING_WEIGHT = 0.5
+_DENIALS = ("ending", "retraction")
+
+
+@dataclass(eq=False)
+class _Claim:
+    """One value, and those who have said it."""
+
+    key: tuple[str, str]
+    since: datetime
+    evidence: list[Evidence] = field(default_factory=list)
+    #: The evidence whose source still stands by it.
+    standing: list[Evidence] = field(default_factory=list)
+    status: Status = "current"
+    until: datetime | None = None
+    #: It has been the answer at some time.
+    led: bool = False
+
+
+def fold(
+    subject: str,
+    evidence: Iterable[Evidence],
+    policy: FactPolicy,
+    closures: Mapping[str, Closure],
+    as_of: datetime | None = None,
+) -> list[Fact]:
+    """Every version, oldest first. Those that hold have no `until`."""
+    ordered = sorted(evidence, key=_order)
+    name = family(ordered[0].attribute)
+    many = name not in policy.single and (
+        name in MANY or name in policy.many or any(item.many for item in ordered)
+    )
+    contests = [
+        _Contest(subject, name, policy, closures).run(items, as_of) for items in _contests(ordered, many)
+    ]
+    claims = sorted((c for contest in contests for c in contest.claims), key=lambda c: _order(c.evidence[0]))
+    versions = {claim: n for n, claim in enumerate(claims, 1)}
+    # An app finds its facts under the name that it gave them.
+    names = {canonical(item.attribute): item.attribute for item in ordered if not item.span}
+    facts = (fact for contest in contests for fact in contest.facts(versions, names))
+    return sorted(facts, key=lambda fact: fact.version)
+
+
+def current(versions: Iterable[Fact]) -> list[Fact]:
+    """The versions that hold. In an open conflict that is the leading one, which lists the others."""
+    return [v for v in versions if v.until is None and (v.status == "current" or v.rivals)]
+
+
+def _order(item: Evidence) -> tuple[Any, ...]:
+    # What was said breaks a tie before the id does, since ids are random.
+    said = item.kind not in _DENIALS, item.source, repr(item.value), item.attribute, item.confidence
+    return item.at, 0 if item.dated else item.seen, item.span or (0, 0), *said, item.id
+
+
+def _key(item: Evidence) -> tuple[str, str]:
+    return canonical(item.attribute), value_key(item.value)
+
+
+def _contests(ordered: Sequence[Evidence], many: bool) -> Iterable[list[Evidence]]:
+    """Groups within which only one claim can be right: by context, and by value if several can hold."""
+    groups: dict[tuple[str, str], list[Evidence]] = defaultdict(list)
+    for item in ordered:
+        context = item.context and value_key(item.context)
+        if not many:
+            groups[context, ""].append(item)
+        elif item.value is None:
+            for group in [group for key, group in groups.items() if key[0] == context]:
+                group.append(item)
+        else:
+            if item.replaces is not None and value_key(item.replaces) != value_key(item.value):
+                denial = "retraction" if item.kind == "correction" else "ending"
+                groups[context, value_key(item.replaces)].append(
+                    replace(item, value=item.replaces, kind=denial)
+                )
+            groups[context, value_key(item.value)].append(item)
+    return groups.values()
+
+
+def _concurrent(earlier: Evidence, later: Evidence) -> bool:
+    """Whether neither writer could have known of the other. Turns always follow one another."""
+    if earlier.parents or later.parents:
+        return False
+    if earlier.dated or later.dated:
+        return earlier.dated and later.dated and earlier.at == later.at
+    return earlier.position > later.seen and later.position > earlier.seen
+
+
+class _Contest:
+    def __init__(self, subject: str, name: str, policy: FactPolicy, closures: Mapping[str, Closure]) -> None:
+        self.claims: list[_Claim] = []
+        self._open: list[_Claim] = []
+        self._subject, self._name, self._policy, self._closures = subject, name, policy, closures
+        self._rule = policy.conflicts.get(name)
+        self._authority = policy.authority.get(name)
+        self._only_hearsay = True
+
+    def run(self, evidence: Sequence[Evidence], as_of: datetime | None) -> "_Contest":
+        steps: list[tuple[datetime, Evidence | Closure]] = [*self._without_errors(evidence)]
+        steps += [(c.at, c) for item in evidence if (c := self._closures.get(item.id)) and not c.never_true]
+        for at, step in sorted(steps, key=lambda step: step[0]):
+            if as_of and at > as_of:
+                break
+            if isinstance(step, Closure):
+                self._withdraw(
+                    [e for c in self._open for e in c.standing if e.id in step.parents], at, "ended"
+                )
+            elif step.kind == "ending":
+                self._end(step)
+            else:
+                self._state(step, at)
+            if self._open:
+                self._verdict()[0].led = True
+        return self
+
+    def facts(self, versions: Mapping[_Claim, int], names: Mapping[str, str]) -> Iterator[Fact]:
+        def fact(claim: _Claim, **changes: Any) -> Fact:
+            return self._fact(claim, versions[claim], names, **changes)
+
+        yield from (fact(claim) for claim in self.claims if claim.until)
+        if not self._open:
+            return
+        if self._rule == "side_by_side":
+            views = [fact(claim) for claim in self._open]
+            yield from (replace(view, rivals=tuple(v for v in views if v is not view)) for view in views)
+            return
+        leader, others = self._verdict()
+        rivals = []
+        for claim, status in others.items():
+            if status == "rejected":
+                yield self._loser(fact(claim), claim, leader)
+            else:
+                weight = self._strength(claim) * (_PENDING_WEIGHT if status == "pending" else 1)
+                rivals.append(fact(claim, status=status, confidence=weight))
+        yield from rivals
+        yield fact(leader, status=rivals[0].status if rivals else "current", rivals=tuple(rivals))
+
+    def _without_errors(self, evidence: Sequence[Evidence]) -> list[tuple[datetime, Evidence]]:
+        """Take out what was never true. A correction holds from when the error was made."""
+        steps: list[tuple[datetime, Evidence]] = []
+        for item in evidence:
+            closure = self._closures.get(item.id)
+            if closure and closure.never_true:
+                self._discard([item], "retracted")
+                continue
+            wrong = self._errors(item, steps) if item.kind in ("correction", "retraction") else []
+            place, at = (wrong[0], steps[wrong[0]][0]) if wrong else (len(steps), item.at)
+            self._discard([steps.pop(n)[1] for n in reversed(wrong)][::-1], "retracted")
+            if item.kind != "retraction":
+                steps.insert(place, (at, item))
+        return steps
+
+    def _errors(self, item: Evidence, steps: Sequence[tuple[datetime, Evidence]]) -> list[int]:
+        """The last unbroken run of statements of the value that `item` says was wrong."""
+        named = item.value if item.kind == "retraction" else item.replaces
+        wrong = None if named is None else (canonical(item.attribute), value_key(named))
+        found: list[int] = []
+        for n in reversed(range(len(steps))):
+            earlier = steps[n][1]
+            if earlier.kind == "ending" or not self._overrules(item, earlier):
+                continue
+            wrong = wrong or _key(earlier)
+            if _key(earlier) == wrong:
+                found.append(n)
+            elif found and earlier.source == steps[found[0]][1].source:
+                break
+        return [] if item.kind == "correction" and wrong == _key(item) else found[::-1]
+
+    def _state(self, item: Evidence, at: datetime) -> None:
+        key = _key(item)
+        if item.source == ASSISTANT and not self._only_hearsay:
+            if all(claim.key != key for claim in self._open):
+                self._discard([item], "rejected")
+            return  # The assistant's agreement is only an echo.
+        self._only_hearsay = item.source == ASSISTANT
+        rivals = (earlier for claim in self._open if claim.key != key for earlier in claim.standing)
+        self._withdraw([earlier for earlier in rivals if self._overrules(item, earlier)], at, "superseded")
+        claim = next((claim for claim in self._open if claim.key == key), None)
+        if claim is None:
+            claim = _Claim(key, at)
+            self.claims.append(claim)
+            self._open.append(claim)
+        claim.evidence.append(item)
+        # One piece stands for each source, so repetition adds nothing, and takes nothing away.
+        own = [e for e in claim.standing if e.source == item.source]
+        best = max([item.confidence, *(e.confidence for e in own)])
+        others = [e for e in claim.standing if e.source not in (item.source, ASSISTANT)]
+        claim.standing = [*others, replace(item, confidence=best)]
+
+    def _end(self, item: Evidence) -> None:
+        name, value = _key(item)
+        about = [c for c in self._open if c.key[0] == name and (item.value is None or c.key[1] == value)]
+        losers = [c for c, status in self._verdict()[1].items() if status == "rejected"] if about else []
+        ended = [earlier for claim in about for earlier in claim.standing if self._overrules(item, earlier)]
+        self._withdraw(ended, item.at, "ended")
+        if self._rule != "side_by_side" and all(claim in losers for claim in self._open):
+            # What had lost doesn't win because the winner is over.
+            self._withdraw([earlier for claim in losers for earlier in claim.standing], item.at, "superseded")
+        self._only_hearsay &= item.source == ASSISTANT
+
+    def _overrules(self, item: Evidence, earlier: Evidence) -> bool:
+        """Whether `item` takes the place of `earlier`, rather than disagreeing with it."""
+        if item.final or earlier.source == ASSISTANT:
+            return True
+        if item.source == earlier.source:
+            return not _concurrent(earlier, item)
+        if item.source == ASSISTANT or earlier.source == self._authority or self._rule == "side_by_side":
+            return False
+        if self._rule == "latest" or item.source == self._authority:
+            return True
+        if item.kind == "statement" or self._rule:
+            return False
+        # News of a change doesn't dispute what was true before, and people know their own lives.
+        own_life = item.source == USER == self._subject and self._name in KNOWN
+        return self._weight(item) >= (LOSES_BELOW if own_life else self._weight(earlier))
+
+    def _withdraw(self, evidence: Sequence[Evidence], at: datetime, status: Status) -> None:
+        for claim in list(self._open) if evidence else ():
+            claim.standing = [item for item in claim.standing if item not in evidence]
+            if not claim.standing:
+                held = claim.led or self._rule == "side_by_side"
+                claim.status, claim.until = (status, at) if held else ("rejected", claim.since)
+                self._open.remove(claim)
+
+    def _discard(self, evidence: list[Evidence], status: Status) -> None:
+        if evidence:
+            first = evidence[0]
+            self.claims.append(_Claim(_key(first), first.at, evidence, status=status, until=first.at))
+
+    def _verdict(self) -> tuple[_Claim, dict[_Claim, Status]]:
+        """The leading claim, and what becomes of each of the others, strongest first."""
+        if len(self._open) == 1:
+            return self._open[0], {}
+        ranked = sorted(self._open, key=lambda c: (self._strength(c), _order(c.evidence[-1])), reverse=True)
+        if winners := self._winners(ranked):
+            return winners[0], {claim: "rejected" for claim in ranked if claim is not winners[0]}
+        undecided = callable(self._rule)
+        return ranked[0], {c: "disputed" if undecided else _fate(self._strength(c)) for c in ranked[1:]}
+
+    def _winners(self, ranked: list[_Claim]) -> list[_Claim]:
+        """The claims that the app's policy prefers, best first; none if it doesn't settle this."""
+        if backed := [c for c in ranked if any(item.source == self._authority for item in c.standing)]:
+            return backed
+        if self._rule == "latest":
+            return sorted(ranked, key=lambda claim: _order(claim.evidence[-1]), reverse=True)
+        if self._rule == "most_trusted":
+            trust = self._policy.trust
+            return sorted(ranked, key=lambda claim: -max(trust.get(e.source, 1) for e in claim.standing))
+        if not callable(self._rule):
+            return []
+        rivals = [self._fact(claim, 0, {}) for claim in ranked]
+        try:
+            chosen = self._rule(rivals)
+            return [] if chosen is None else [ranked[rivals.index(chosen)]]
+        except Exception as error:  # noqa: BLE001 (the conflict then shows as disputed)
+            logger.warning("a conflict rule failed, so a person must decide: %s", describe(error))
+            return []
+
+    def _weight(self, item: Evidence) -> float:
+        return round(item.confidence * self._policy.trust.get(item.source, 1), 6)
+
+    def _strength(self, claim: _Claim) -> float:
+        """The chance that not all of its sources are wrong."""
+        best: dict[str, float] = {}
+        for item in claim.standing or claim.evidence:
+            best[item.source] = max(self._weight(item), best.get(item.source, 0))
+        return round(1 - prod(1 - weight for weight in best.values()), 6)
+
+    @staticmethod
+    def _loser(fact: Fact, claim: _Claim, leader: _Claim) -> Fact:
+        if claim.led and claim.since < leader.since:
+            return replace(fact, status="superseded", until=leader.since)
+        return replace(fact, status="rejected", until=claim.since)
+
+    def _fact(self, claim: _Claim, version: int, names: Mapping[str, str], **changes: Any) -> Fact:
+        last, name = claim.evidence[-1], claim.key[0]
+        about_user = self._subject == USER and not last.context
+        fact = Fact(
+            subject=self._subject,
+            attribute=names.get(name, last.attribute),
+            value=last.value,
+            confidence=self._strength(claim),
+            status=claim.status,
+            version=version,
+            since=claim.since,
+            until=claim.until,
+            context=last.context,
+            core=any(item.core for item in claim.evidence)
+            or (about_user and (name in CORE or name in self._policy.core)),
+            evidence=tuple(map(self._citation, claim.evidence)),
+        )
+        return replace(fact, **changes) if changes else fact
+
+    def _citation(self, item: Evidence) -> Citation:
+        turn = item.parents[0] if item.parents else None
+        weight = self._weight(item)
+        return Citation(
+            item.id, item.source, weight, item.at, item.kind, item.context, item.session, turn, item.span
+        )
+
+
+def _fate(weaker: float) -> Status:
+    return "disputed" if weaker > REVIEW_ABOVE else "pending" if weaker >= LOSES_BELOW else "rejected"

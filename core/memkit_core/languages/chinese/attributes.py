@@ -1,0 +1,83 @@
+"""What Chinese calls the attributes in `facts.vocabulary`, and how it asks for them."""
+
+import re
+
+NAMES = {
+    "name": "名字, 姓名",
+    "alias": "别名, 昵称, 小名, 外号",
+    "home": "城市, 居住地, 居住城市, 所在城市, 现居地, 住在",
+    "hometown": "老家, 家乡, 故乡",
+    "address": "地址, 住址, 家庭住址",
+    "job": "职业, 工作",
+    "employer": "公司, 工作单位, 雇主",
+    "email": "邮箱, 电子邮箱, 电子邮件, 邮箱地址",
+    "phone": "电话, 电话号码, 手机号, 手机号码",
+    "birthday": "生日, 出生日期",
+    "age": "年龄",
+    "allergy": "过敏, 过敏原, 过敏源",
+    "diet": "忌口, 饮食禁忌",
+    "medication": "用药, 药物",
+    "language": "语言",
+    "likes": "喜欢, 喜好",
+    "dislikes": "不喜欢, 讨厌",
+    "hobby": "爱好",
+    "interest": "兴趣",
+    "skill": "技能",
+    "owns": "拥有",
+    "note": "备注",
+    "mother": "妈妈, 妈, 母亲, 老妈",
+    "father": "爸爸, 爸, 父亲, 老爸",
+    "older sister": "姐姐, 姐",
+    "younger sister": "妹妹, 妹",
+    "older brother": "哥哥, 哥",
+    "younger brother": "弟弟, 弟",
+    "wife": "妻子, 老婆, 太太, 媳妇",
+    "husband": "丈夫, 老公",
+    "partner": "伴侣, 爱人",
+    "girlfriend": "女朋友, 女友",
+    "boyfriend": "男朋友, 男友",
+    "son": "儿子",
+    "daughter": "女儿, 闺女",
+    "child": "孩子, 小孩",
+    "grandmother": "奶奶",
+    "grandfather": "爷爷",
+    "maternal grandmother": "外婆, 姥姥",
+    "maternal grandfather": "外公, 姥爷",
+    "friend": "朋友",
+    "colleague": "同事",
+    "boss": "老板",
+    "roommate": "室友",
+    "neighbour": "邻居",
+    "pet": "宠物",
+    "dog": "狗, 狗狗, 小狗",
+    "cat": "猫, 猫咪, 小猫",
+}
+
+CUES = {
+    "name": r"叫什么|叫啥|我是谁|称呼",
+    "home, address, location": r"住|搬|家在|定居|附近|天气",
+    "hometown": r"哪里人|哪儿人|长大|来自",
+    "job, employer": r"上班|工作|任职|就职|单位|跳槽|做什么的|干什么的|哪一?行",
+    "email, phone, address": r"联系",
+    "phone": r"手机|号码",
+    "birthday, age": r"出生|多大|几岁",
+    "allergy, diet": r"吃|菜|餐|饭|食",
+    "likes, dislikes, hobby, interest": r"喜欢|偏好|推荐|最爱|爱吃|爱喝|口味",
+    "medication": r"药",
+    "wife, husband, partner": r"结婚|配偶|另一半",
+    "son, daughter, child": r"孩子|子女|家人",
+    "mother, father": r"父母|家人",
+    "sister, older sister, younger sister": r"姐|妹|家人",
+    "brother, older brother, younger brother": r"哥|弟|家人",
+    "pet, dog, cat": r"宠物|养",
+    "owns": r"我有|买了",
+}
+VAGUE: set[str] = set()
+
+SELF = {"我", "用户", "本人"}
+MINE = re.compile(r"(?:我家?的?|用户的)(.+)")
+ARTICLE = re.compile(r"^一[个名位只台辆部](?=\w)")
+EVERYTHING = re.compile(r"关于我|了解我|我是谁|我的(?:个人)?(?:信息|资料|情况)")
+AMENDS = re.compile(r"其实|错|不|没|改|更正|纠正|更新|现在|搬|换|应该是|忘|删")
+DENIES = re.compile(r"错|不|没|忘|删|戒|卖|辞")
+SECRET = re.compile(r"(?:密码|口令|密钥|秘钥|令牌|身份证|护照|银行卡|信用卡|卡号|社保|安全码)(?:号码?)?$")
