@@ -33,6 +33,7 @@ class FactPolicy:
         recheck_after: How long a fact may go unconfirmed before it is shown with its age.
         tools: By tool name, the entity that its JSON result describes, such as "order {id}", or a
             function from the result to (subject, attribute, value) triples.
+        schema: A pydantic model whose fields are the attributes that a chat model may extract.
     """
 
     trust: Mapping[str, float] = field(default_factory=dict)
@@ -43,6 +44,7 @@ class FactPolicy:
     core: Collection[str] = ()
     recheck_after: timedelta = timedelta(days=180)
     tools: Mapping[str, ToolMapping] = field(default_factory=dict)
+    schema: type[Any] | None = None
 
     def __post_init__(self) -> None:
         for attribute, rule in self.conflicts.items():
@@ -54,6 +56,8 @@ class FactPolicy:
                 raise TypeError(f"the mapping of tool {tool!r} must be a template or a function")
         if not isinstance(self.recheck_after, timedelta):
             raise TypeError("recheck_after must be a timedelta")
+        if self.schema is not None and not hasattr(self.schema, "model_fields"):
+            raise TypeError("schema must be a pydantic model")
         settled = {
             "trust": DEFAULT_TRUST | {s: checked_share(f"trust in {s!r}", t) for s, t in self.trust.items()},
             "conflicts": {family(name): rule for name, rule in self.conflicts.items()},
