@@ -1,6 +1,7 @@
 """The working context for one model call."""
 
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Collection, Iterable, Sequence
 
 from memkit_core.api.facts import FactMethods
 from memkit_core.api.scope import asynchronous
@@ -8,6 +9,7 @@ from memkit_core.api.search import SearchMethods
 from memkit_core.api.state import StateMethods
 from memkit_core.packing.block import Block, Section, pack
 from memkit_core.packing.detector import Detector, Pack
+from memkit_core.packing.exchanges import Fitter, Unseen
 from memkit_core.packing.quotes import cautions
 from memkit_core.packing.report import BudgetError, Context, Prompt, Report
 from memkit_core.packing.sizes import Count
@@ -22,8 +24,11 @@ RESERVE_TOKENS = 200
 
 
 class ContextMethods(SearchMethods, FactMethods, StateMethods):
-    def context(self, query: str, budget: int = 1200) -> Context:
-        """What memory has for a question, as text for a prompt, in no more than `budget` tokens."""
+    def context(self, query: str, budget: int = 1200, *, exclude: Collection[str] = ()) -> Context:
+        """What memory has for a question, as text for a prompt, in no more than `budget` tokens.
+
+        `exclude` names turns that the prompt holds already.
+        """
         _check_text("query", query)
         _check_tokens("budget", budget)
         with self._audited("context") as event:
@@ -45,6 +50,8 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
         system: str = "",
         history: bool = True,
         recall: bool = True,
+        query: str | None = None,
+        unseen: Unseen | None = None,
     ) -> Prompt:
         """The conversation, and memory for its last question, fitted into one model call.
 
@@ -57,6 +64,8 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
             system: A system prompt that the app sends besides. It is counted, and not returned.
             history: With False, `pending` is the whole conversation.
             recall: With False, a conversation that fits comes back untouched and without memory.
+            query: The question, if the app places it itself. It is not counted, and all else is history.
+            unseen: Gives the text that a message's `native` form sends besides, so that it is counted.
         """
         _check_text("system", system)
         limit = _limit(budget, window)
@@ -65,7 +74,7 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
             missing: list[str] = []
             stored = self._stored() if history else Transcript()
             conversation = Conversation(stored, [as_message(message) for message in pending], self._load)
-            detector = Detector(conversation, system, count, limit)
+            detector = Detector(conversation, Fitter(count, limit, unseen), system, query)
             memory, messages, tokens, saved, cut = (not recall and detector.verbatim()) or detector.fit(
                 lambda question, shown: self._recall(question, shown, count, missing)
             )
@@ -73,6 +82,14 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
             _note(event, report)
         return Prompt(memory.text, messages, tokens, report)
 
+    def count_tokens(self, what: str | Iterable[MessageLike]) -> int:
+        """The tokens of a text, or of messages with their tool calls and overhead, as `prompt()` counts."""
+        count = self._engine.tokenizer.counter()
+        if isinstance(what, str):
+            return count(what)
+        return Fitter(count, sys.maxsize).size([as_message(message) for message in what])
+
+    acount_tokens = asynchronous(count_tokens)
     acontext = asynchronous(context)
     aprompt = asynchronous(prompt)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memkit_core.packing.block import Block
 from memkit_core.packing.exchanges import Exchange, Fitter, split
 from memkit_core.packing.report import BudgetError, Cut, Cuts
-from memkit_core.packing.sizes import MESSAGE_TOKENS, REPLY_TOKENS, Count, size
+from memkit_core.packing.sizes import MESSAGE_TOKENS, REPLY_TOKENS
 from memkit_core.packing.transcripts import Conversation
 from memkit_core.records.turns import Message
 
@@ -31,14 +31,17 @@ class Fitted(NamedTuple):
 
 
 class Detector:
-    def __init__(self, conversation: Conversation, system: str, count: Count, budget: int) -> None:
+    """Fits one conversation. With a `query`, the app places the question itself, and all is history."""
+
+    def __init__(self, conversation: Conversation, fitter: Fitter, system: str, query: str | None) -> None:
         self._conversation = conversation
-        self._budget = budget
-        self._fitter = Fitter(count, budget)
+        self._fitter = fitter
+        self._budget = fitter.budget
+        self._query = query
         self._system = conversation.system()
-        self._fixed = REPLY_TOKENS + self._fitter.size(self._system)
-        self._fixed += MESSAGE_TOKENS + size(system, count, budget) if system else 0
-        self._unread = map(self._fitter.verbatim, split(conversation.newest_first()))
+        self._fixed = fitter.size(self._system + [Message(system, "system")] * bool(system))
+        self._fixed += REPLY_TOKENS if query is None else 0
+        self._unread = map(fitter.verbatim, split(conversation.newest_first()))
         self._read: list[Exchange] = []
 
     def verbatim(self) -> Fitted | None:
@@ -51,9 +54,7 @@ class Detector:
 
     def fit(self, recall: Recall) -> Fitted:
         """Cuts whitespace, then old history, then the least valuable memories."""
-        last = next(self._exchanges(), None)
-        question = last.original[0] if last and last.original[0].role == "user" else None
-        current = [self._current(last)] if last and question and self._is_open(last) else []
+        query, current = self._question() if self._query is None else (self._query, [])
         room = self._budget - self._fixed - _tokens(current)
         if room < 0:
             raise self._too_small("the system prompt", self._fixed)
@@ -62,7 +63,7 @@ class Detector:
         allowance = min(MEMORY_TOKENS, max(room // 2, 0 if whole is None else room - _tokens(whole)))
         fits_anyway = whole is not None and _tokens(whole) <= room - allowance
         sure = (whole if fits_anyway else self._history(len(current), room - allowance)) or []
-        pack = recall(question.text if question else "", self._originals(current + sure))
+        pack = recall(query, self._originals(current + sure))
 
         def memory(history: list[Exchange], tokens: int) -> Block:
             return pack(self._originals(current + history), tokens - MESSAGE_TOKENS)
@@ -85,27 +86,28 @@ class Detector:
             self._read.append(exchange)
             yield exchange
 
-    def _is_open(self, last: Exchange) -> bool:
-        """A stored question that has had its answer is history like any other."""
+    def _question(self) -> tuple[str, list[Exchange]]:
+        """The last user's message, and its exchange unless that is stored, answered and so history."""
+        last = next(self._exchanges(), None)
+        question = last and next((message for message in last.original if message.role == "user"), None)
+        if last is None or question is None:
+            return "", []
         end = last.original[-1]
-        answered = end.role == "assistant" and not end.tool_calls
-        return not answered or len(last.original) <= len(self._conversation.pending)
+        if end.role == "assistant" and not end.tool_calls and not self._conversation.pending:
+            return question.text, []
+        return question.text, [self._current(last, question)]
 
-    def _current(self, exchange: Exchange) -> Exchange:
+    def _current(self, exchange: Exchange, question: Message) -> Exchange:
         """The question, whole, and as much of the work on it as fits."""
         fitter, room = self._fitter, self._budget - self._fixed
-        if (asked := fitter.size(exchange.original[:1])) > room:
+        if (asked := fitter.size([question])) > room:
             raise self._too_small("the system prompt and the question", self._fixed + asked)
         exchange = fitter.paired(exchange)
         if exchange.tokens > room:
             exchange = fitter.squeezed(exchange, ["tool"])
         if exchange.tokens > room:
             target = room - int(_LEFT_BY_RESULTS * (room - asked))
-            exchange = fitter.thinned(
-                exchange, room if fitter.shortened(exchange, 0).tokens <= room else target
-            )
-            if exchange.tokens > room:
-                exchange = fitter.shortened(exchange, target)
+            exchange = fitter.shortened(fitter.thinned(exchange, target), target)
         if exchange.tokens > room:
             what = "the system prompt, the question and the latest tool calls"
             raise self._too_small(what, self._fixed + exchange.tokens)

@@ -1,18 +1,21 @@
 """Exchanges: a user's message and all that answers it. History is kept or dropped by the exchange."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from memkit_core.packing.report import Reason
-from memkit_core.packing.sizes import Count, message_size, shrunk, squeezed
+from memkit_core.packing.sizes import Count, message_size, shrunk, size, squeezed
 from memkit_core.records.turns import Message
 
 NO_RESULT = "[no result: this call was interrupted]"
 
 #: A changed message loses its framework's own form, which a few spaces are not worth.
 _LEAST_SQUEEZE = 8
+
+#: The text that a message's native form sends besides its own, such as a model's thinking.
+Unseen = Callable[[Message], str]
 
 
 class Change(NamedTuple):
@@ -30,13 +33,15 @@ class Exchange(NamedTuple):
 
 
 def split(newest_first: Iterable[Message]) -> Iterator[list[Message]]:
-    """The exchanges, newest first. Only the oldest can start with something other than a user's message."""
+    """The exchanges, newest first. System messages go with the user's message that follows them."""
     gathered: list[Message] = []
+    asked = False
     for message in newest_first:
-        gathered.append(message)
-        if message.role == "user":
+        if asked and message.role != "system":
             yield gathered[::-1]
-            gathered = []
+            gathered, asked = [], False
+        gathered.append(message)
+        asked = asked or message.role == "user"
     if gathered:
         yield gathered[::-1]
 
@@ -44,12 +49,16 @@ def split(newest_first: Iterable[Message]) -> Iterator[list[Message]]:
 class Fitter:
     """Measures exchanges and makes them smaller, for one budget."""
 
-    def __init__(self, count: Count, budget: int) -> None:
+    def __init__(self, count: Count, budget: int, unseen: Unseen | None = None) -> None:
+        self.budget = budget
         self._count = count
-        self._budget = budget
+        self._unseen = unseen
 
-    def size(self, messages: Iterable[Message]) -> int:
-        return sum(message_size(message, self._count, self._budget) for message in messages)
+    def size(self, messages: Sequence[Message]) -> int:
+        tokens = sum(message_size(message, self._count, self.budget) for message in messages)
+        if unseen := self._unseen:
+            tokens += sum(size(unseen(m), self._count, self.budget) for m in messages if m.native)
+        return tokens
 
     def verbatim(self, messages: Sequence[Message]) -> Exchange:
         return Exchange(messages, self.size(messages), messages)
