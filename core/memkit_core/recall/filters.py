@@ -1,0 +1,50 @@
+"""Which records a search may return. Those it may not can still vouch for their neighbours."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, get_args
+
+import numpy as np
+
+from memkit_core.recall.index import KINDS, Index
+from memkit_core.recall.tables import Mask
+from memkit_core.records.turns import Role
+
+
+@dataclass(frozen=True)
+class Filters:
+    since: datetime | None = None
+    until: datetime | None = None
+    sessions: Collection[str] | None = None
+    roles: Collection[str] | None = None
+    kinds: Collection[str] | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    #: Ids to leave out.
+    exclude: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        for what, given, known in (("role", self.roles, get_args(Role)), ("kind", self.kinds, KINDS)):
+            if unknown := set(given or ()).difference(known):
+                raise ValueError(f"{what} must be one of {', '.join(known)}, not {min(unknown)!r}")
+        if not isinstance(self.metadata, dict):
+            raise TypeError(f"metadata must be a dict, not {type(self.metadata).__name__}")
+
+    def apply(self, index: Index, visible: Mask) -> Mask:
+        """Those of the visible rows that pass."""
+        wanted = visible.copy()
+        wanted[[index.row_of[id_] for id_ in self.exclude if id_ in index.row_of]] = False
+        if self.since:
+            wanted &= index["at"] >= self.since.timestamp()
+        if self.until:
+            wanted &= index["at"] < self.until.timestamp()
+        if self.sessions is not None:
+            wanted &= index.sessions.among(self.sessions)
+        if self.roles is not None:
+            wanted &= index.speakers.among(each for each in index.speakers.numbers if each[0] in self.roles)
+        if self.kinds is not None:
+            wanted &= index.kinds.among(KINDS[kind] for kind in self.kinds)
+        if self.metadata:
+            rows = np.flatnonzero(wanted).tolist()
+            wanted[rows] = [self.metadata.items() <= index.records[row].metadata.items() for row in rows]
+        return wanted

@@ -1,0 +1,133 @@
+"""A log's recallable records as columns: a row for each, in the log's order."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memkit_core.recall.analysis import TERMS, TRAITS, VERSION, analyse
+from memkit_core.recall.tables import Column, Mask, Postings, VectorTable
+from memkit_core.records import Record
+from memkit_core.records.base import Domains
+from memkit_core.records.recall import Block, Embedding
+from memkit_core.records.turns import Turn
+
+#: What can be recalled, by the name that `search(kind=...)` takes.
+KINDS = {"turn": Turn}
+#: In `before` and `after`, where a session has no more turns.
+NOWHERE = -1
+
+_ROW_BYTES = 220
+_ANALYSED_AT_ONCE = 256
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Labels(Generic[T]):
+    """A column of values that repeat, each kept as a number."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[T, int] = {}
+        self._column = Column(np.intp)
+
+    @property
+    def values(self) -> NDArray[np.intp]:
+        return self._column.values
+
+    def extend(self, labels: Iterable[T]) -> None:
+        numbers = self.numbers
+        self._column.extend([numbers.setdefault(label, len(numbers)) for label in labels])
+
+    def among(self, labels: Iterable[T]) -> Mask:
+        """The rows that have one of these."""
+        wanted = np.zeros(len(self.numbers), bool)
+        wanted[[self.numbers[label] for label in labels if label in self.numbers]] = True
+        return wanted[self.values]
+
+
+class Index:
+    """A view's part. It holds every domain."""
+
+    consumes = (Block, Embedding)
+
+    def __init__(self) -> None:
+        self.records: list[Turn] = []
+        self.row_of: dict[str, int] = {}
+        self.kinds = Labels[type]()
+        self.sessions = Labels[str]()
+        self.domains = Labels[Domains]()
+        #: A role and a name.
+        self.speakers = Labels[tuple[str, str | None]]()
+        self.postings = Postings()
+        #: By model and width, so that no two models' vectors ever meet.
+        self.vectors: dict[tuple[str, int], VectorTable] = {}
+        #: Each session's last row.
+        self.latest: dict[str, int] = {}
+        self._columns = {name: Column(TRAITS[name].base, *TRAITS[name].shape) for name in TRAITS.names or ()}
+        self._columns |= {name: Column(np.intp) for name in ("before", "after", "new_terms")}
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """A trait, `new_terms` (how many it was first to use), or the row `before` or `after` it."""
+        return self._columns[name].values
+
+    @property
+    def nbytes(self) -> int:
+        vectors = sum(table.nbytes for table in self.vectors.values())
+        return len(self.records) * _ROW_BYTES + self.postings.nbytes + vectors
+
+    def visible(self, domains: Domains) -> Mask:
+        return self.domains.among(needed for needed in self.domains.numbers if needed <= domains)
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        if turns := [record for record in records if isinstance(record, Turn)]:
+            start = len(self.records)
+            self._add_rows(turns)
+            self._add_analysis(start, [r for r in records if isinstance(r, Block) and r.version == VERSION])
+        self._add_vectors([record for record in records if isinstance(record, Embedding)])
+
+    def _add_rows(self, turns: Sequence[Turn]) -> None:
+        start, before = len(self.records), []
+        for row, turn in enumerate(turns, start):
+            self.row_of[turn.id] = row
+            before.append(self.latest.get(turn.session, NOWHERE))
+            self.latest[turn.session] = row
+        self.records += turns
+        self.kinds.extend(map(type, turns))
+        self.sessions.extend(turn.session for turn in turns)
+        self.domains.extend(turn.domains for turn in turns)
+        self.speakers.extend((turn.role, turn.name) for turn in turns)
+        self._columns["before"].extend(before)
+        self._columns["after"].extend(np.full(len(turns), NOWHERE))
+        following = start + np.flatnonzero(self["before"][start:] != NOWHERE)
+        self["after"][self["before"][following]] = following
+
+    def _add_analysis(self, start: int, saved: Sequence[Block]) -> None:
+        """Fill in the rows from `start` on: from saved blocks where there are any, or else afresh."""
+        bare = {turn.id: turn for turn in self.records[start:]}
+        blocks = []
+        for block in saved:
+            if all(id_ in bare for id_ in block.parents):
+                blocks.append(block)
+                for id_ in block.parents:
+                    del bare[id_]
+        rest = list(bare.values())
+        blocks += [analyse(rest[n : n + _ANALYSED_AT_ONCE]) for n in range(0, len(rest), _ANALYSED_AT_ONCE)]
+        rows = np.array([self.row_of[id_] for block in blocks for id_ in block.parents])
+        traits = np.frombuffer(b"".join(block.traits for block in blocks), TRAITS)
+        terms = np.frombuffer(b"".join(block.terms for block in blocks), TERMS)
+        firsts = self.postings.add(terms["hash"], np.repeat(rows, traits["distinct"]), terms["count"])
+        self._columns["new_terms"].extend(np.bincount(firsts - start, minlength=len(rows)))
+        in_order = traits[rows.argsort()]
+        for name in TRAITS.names or ():
+            self._columns[name].extend(in_order[name])
+
+    def _add_vectors(self, embeddings: Sequence[Embedding]) -> None:
+        by_model = defaultdict(list)
+        for embedding in embeddings:
+            if embedding.parents[0] in self.row_of:
+                by_model[embedding.model, embedding.width].append(embedding)
+        for (model, width), found in by_model.items():
+            table = self.vectors.setdefault((model, width), VectorTable(width))
+            table.add([self.row_of[each.parents[0]] for each in found], [each.vectors for each in found])

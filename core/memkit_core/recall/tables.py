@@ -1,0 +1,124 @@
+"""The arrays under the index. Each grows at a small, steady cost a record."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Rows = NDArray[np.intp]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+# A posting is one integer: a term's hash, then a row, then the term's count in that row.
+_COUNT_BITS, _ROW_BITS = 6, 26
+_SEGMENT_RATIO = 8
+# Few enough that their floats stay in the processor's cache.
+_VECTORS_AT_ONCE = 256
+
+
+class Column:
+    """An array that can be appended to."""
+
+    def __init__(self, dtype: DTypeLike, *shape: int) -> None:
+        self._room = self.values = np.empty((0, *shape), dtype)
+
+    def extend(self, values: ArrayLike) -> None:
+        new = np.asarray(values, self._room.dtype)
+        start, end = len(self.values), len(self.values) + len(new)
+        if end > len(self._room):
+            self._room = np.empty((end + end // 4 + 16, *self._room.shape[1:]), self._room.dtype)
+            self._room[:start] = self.values
+        self._room[start:end] = new
+        self.values = self._room[:end]
+
+
+class Postings:
+    """Which rows hold which terms: a few sorted segments, each much smaller than the one before."""
+
+    def __init__(self) -> None:
+        self._segments: list[NDArray[np.uint64]] = []
+        self.nbytes = 0
+
+    def add(self, hashes: NDArray[np.uint32], rows: Rows, counts: NDArray[np.uint8]) -> Rows:
+        """Returns a row for each term that was new, the first that holds it."""
+        if not len(hashes):
+            return rows
+        segment = hashes.astype(np.uint64)
+        segment <<= _ROW_BITS
+        segment |= rows.astype(np.uint32)
+        segment <<= _COUNT_BITS
+        segment |= np.minimum(counts, (1 << _COUNT_BITS) - 1)
+        segment.sort()
+        self.nbytes += segment.nbytes
+        term = segment >> 32
+        firsts = segment[np.concatenate([[True], term[1:] != term[:-1]])]
+        for older in self._segments:
+            starts, ends = _ranges(older, firsts >> 32)
+            firsts = firsts[starts == ends]
+        while self._segments and len(self._segments[-1]) < _SEGMENT_RATIO * len(segment):
+            segment = np.concatenate([self._segments.pop(), segment])
+            segment.sort(kind="stable")  # Merges two sorted runs in one pass.
+        self._segments.append(segment)
+        return _rows(firsts)
+
+    def find(self, hashes: NDArray[np.uint32]) -> tuple[Rows, Rows, Floats]:
+        """For each occurrence of these terms: which of them it is, its row, and its count there."""
+        which, found = [np.empty(0, np.intp)], [np.empty(0, np.uint64)]
+        for segment in self._segments:
+            starts, ends = _ranges(segment, hashes.astype(np.uint64))
+            which.append(np.repeat(np.arange(len(hashes)), ends - starts))
+            found += [segment[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        postings = np.concatenate(found)
+        return np.concatenate(which), _rows(postings), (postings & ((1 << _COUNT_BITS) - 1)).astype(np.float32)
+
+
+class VectorTable:
+    """One model's vectors, a byte a dimension, and the row that each belongs to."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.rows = Column(np.intp)
+        self._bytes = Column(np.int8, width)
+        self._scales = Column(np.float32)
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.rows.values) * (self.width + 12)
+
+    def add(self, rows: Sequence[int], packed: Sequence[bytes]) -> None:
+        for start in range(0, len(rows), _VECTORS_AT_ONCE):
+            some = slice(start, start + _VECTORS_AT_ONCE)
+            vectors = np.frombuffer(b"".join(packed[some]), np.int8).reshape(-1, self.width)
+            floats = vectors.astype(np.float32)
+            self.rows.extend(np.repeat(rows[some], [len(data) // self.width for data in packed[some]]))
+            self._bytes.extend(vectors)
+            self._scales.extend(1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", floats, floats)), 1))
+
+    def cosines(self, vector: Floats) -> Floats:
+        """With every vector of the table."""
+        stored = self._bytes.values
+        products = np.empty(len(stored), np.float32)
+        for start in range(0, len(stored), _VECTORS_AT_ONCE):
+            some = slice(start, start + _VECTORS_AT_ONCE)
+            products[some] = stored[some].astype(np.float32) @ vector
+        return products * self._scales.values
+
+    def vectors(self, places: Rows) -> Floats:
+        unit: Floats = self._bytes.values[places] * self._scales.values[places, None]
+        return unit
+
+
+def pack(vectors: Floats) -> bytes:
+    """Vectors as a `VectorTable` takes them. Only their directions are kept."""
+    largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12)
+    return bytes(np.rint(vectors * (127 / largest)).astype(np.int8))
+
+
+def _ranges(segment: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> tuple[Rows, Rows]:
+    lowest = hashes << 32
+    return segment.searchsorted(lowest), segment.searchsorted(lowest | 0xFFFFFFFF, "right")
+
+
+def _rows(postings: NDArray[np.uint64]) -> Rows:
+    return ((postings >> _COUNT_BITS) & ((1 << _ROW_BITS) - 1)).astype(np.intp)
