@@ -75,4 +75,13 @@ def _traits(turn: Turn, text: str, count: Counter[str]) -> tuple[Any, ...]:
     dates = find_dates(text[:_OPENING], local)
     days = (dates[0].first.toordinal(), dates[0].last.toordinal()) if dates else (0, 0)
     manner = [min(cues(name, opening), 255) for name in ("SELF", "LISTENER", "PREFERENCE")]
-    return turn.at.timestamp(), local.toordinal(), *days, count.total(), len(count), "?" in fold(text[-200:]), *manner, 0
+    return (
+        turn.at.timestamp(),
+        local.toordinal(),
+        *days,
+        count.total(),
+        len(count),
+        "?" in fold(text[-200:]),
+        *manner,
+        0,
+    )

@@ -36,7 +36,10 @@ def _best_first(pieces: list[str], query: str) -> list[int]:
     wanted = set(terms(query))
     held = [wanted.intersection(terms(piece)) for piece in pieces]
     spread = Counter(term for found in held for term in found)
-    worth = [sum(math.log(1 + len(pieces) / spread[term]) / spread[term] ** 0.5 for term in found) for found in held]
+    worth = [
+        sum(math.log(1 + len(pieces) / spread[term]) / spread[term] ** 0.5 for term in found)
+        for found in held
+    ]
     # What follows a match, such as a heading or a key, is likelier to hold the answer than what precedes it.
     for n in range(1, len(worth)):
         worth[n] = max(worth[n], worth[n - 1] * 0.6)

@@ -19,7 +19,9 @@ def spans(text: str, size: int) -> list[tuple[int, int]]:
 
 def to_embed(text: str) -> list[str]:
     """The passages that stand for a text among vectors: all of a short one, a spread of a long one."""
-    passages = [passage for start, end in spans(text, _EMBEDDED_CHARS) if (passage := text[start:end].strip())]
+    passages = [
+        passage for start, end in spans(text, _EMBEDDED_CHARS) if (passage := text[start:end].strip())
+    ]
     if len(passages) <= _EMBEDDED_PASSAGES:
         return passages
     return [passages[n * (len(passages) - 1) // (_EMBEDDED_PASSAGES - 1)] for n in range(_EMBEDDED_PASSAGES)]

@@ -75,4 +75,6 @@ def _is_follow_up(folded: str, own: Sequence[str]) -> bool:
 
 @cache
 def _framing() -> frozenset[str]:
-    return frozenset(language.stem(word) for language in knowledge("words").values() for word in language.FRAMING)
+    return frozenset(
+        language.stem(word) for language in knowledge("words").values() for word in language.FRAMING
+    )

@@ -70,7 +70,11 @@ class Postings:
             which.append(np.repeat(np.arange(len(hashes)), ends - starts))
             found += [segment[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
         postings = np.concatenate(found)
-        return np.concatenate(which), _rows(postings), (postings & ((1 << _COUNT_BITS) - 1)).astype(np.float32)
+        return (
+            np.concatenate(which),
+            _rows(postings),
+            (postings & ((1 << _COUNT_BITS) - 1)).astype(np.float32),
+        )
 
 
 class VectorTable:

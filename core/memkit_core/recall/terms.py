@@ -30,7 +30,9 @@ def terms(text: str) -> list[str]:
     """Stems of words, ids whole and in parts, and Chinese by character and by pair. No stop words."""
     folded = fold(text).replace("won't", "will not")
     tokens = (_ASCII_TOKEN if folded.isascii() else _TOKEN).findall(folded)
-    return [term for token in tokens for term in (_cut if len(token) > _LONGEST_CACHED else _cut_cached)(token)]
+    return [
+        term for token in tokens for term in (_cut if len(token) > _LONGEST_CACHED else _cut_cached)(token)
+    ]
 
 
 def is_unspaced(term: str) -> bool:

@@ -1,0 +1,99 @@
+"""Evidence recall: how much of what answers a question reaches the prompt.
+
+    python -m benchmarks.recall FOLDER [--sets locomo beam] [--systems memkit hybrid]
+
+top10 is the share of a question's evidence turns among the first ten hits. context is the share whose
+whole text is in a context of 1,200 tokens; one that is over budget by o200k_base scores nothing.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from statistics import mean
+from typing import Protocol
+
+import tiktoken
+
+from benchmarks.cached_embedder import CachedEmbedder
+from benchmarks.datasets import SETS, History, Said, load
+from memkit_core import Memory
+
+BUDGET = 1200
+
+
+class System(Protocol):
+    """One user's memory, made from a history's turns by a function that `score` is given."""
+
+    def search(self, question: str, k: int) -> Sequence[str]:
+        """The ids of turns, best first."""
+
+    def context(self, question: str, budget: int) -> str: ...
+
+
+class Memkit:
+    def __init__(self, turns: Sequence[Said], *, vectors: bool = True) -> None:
+        memory = Memory(embedder=CachedEmbedder() if vectors else None, background=False)
+        for turn in turns:
+            memory.session("user", turn.session).add(
+                turn.text, turn.role, name=turn.name, at=turn.at, id=turn.id
+            )
+        memory.flush()
+        self.chat = memory.session("user", "questions")
+
+    def search(self, question: str, k: int) -> list[str]:
+        return [hit.id for hit in self.chat.search(question, k)]
+
+    def context(self, question: str, budget: int) -> str:
+        return self.chat.context(question, budget=budget).text
+
+
+def fill(ranked: Iterable[Said], budget: int) -> str:
+    """A context for a system that only ranks: each turn that still fits, with its date and speaker."""
+    lines = []
+    for turn in ranked:
+        line = f"[{turn.at:%Y-%m-%d}] {turn.name or turn.role}: {turn.text}\n"
+        if tokens(line) <= budget:
+            budget -= tokens(line)
+            lines.append(line)
+    return "".join(lines)
+
+
+@cache
+def tokens(text: str) -> int:
+    return len(tiktoken.get_encoding("o200k_base").encode_ordinary(text))
+
+
+def score(
+    make: Callable[[Sequence[Said]], System], histories: Iterable[History], budgets: Sequence[int] = (BUDGET,)
+) -> dict[str, list[float]]:
+    """For "top10" and "context@1200" and the like, the figure of each question."""
+    figures = defaultdict(list)
+    for history in histories:
+        system = make(history.turns)
+        texts = {turn.id: " ".join(turn.text.split()) for turn in history.turns}
+        for question in history.questions:
+            hits = system.search(question.text, 10)[:10]
+            figures["top10"].append(mean(float(id_ in hits) for id_ in question.evidence))
+            for budget in budgets:
+                context = system.context(question.text, budget)
+                shown = " ".join(context.split()) if tokens(context) <= budget else ""
+                figures[f"context@{budget}"].append(
+                    mean(float(texts[id_] in shown) for id_ in question.evidence)
+                )
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    args = parser.parse_args()
+    for name in args.sets:
+        figures = score(Memkit, load(args.folder, name))
+        print(name, *(f"{figure}={mean(values):.3f}" for figure, values in figures.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main()
