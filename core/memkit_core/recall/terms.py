@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 from memkit_core.languages import knowledge
 
@@ -46,7 +47,7 @@ def cues(name: str, folded: str) -> int:
 
 def _cut(token: str) -> list[str]:
     if is_unspaced(token):
-        pairs = [a + b for a, b in zip(token, token[1:], strict=False) if not (_is_stop(a) and _is_stop(b))]
+        pairs = [a + b for a, b in pairwise(token) if not (_is_stop(a) and _is_stop(b))]
         return [term for term in (*token, *pairs) if not _is_stop(term)]
     parts = _PARTS.findall(token)
     whole = [_JOINERS.sub("", token)] if len(parts) > 1 else []

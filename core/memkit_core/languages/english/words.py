@@ -6,29 +6,35 @@ from py_rust_stemmers import SnowballStemmer
 
 #: Words that say nothing of a topic.
 STOP = frozenset(
-    """a about above after again all also am an and any are as at be because been before being below between
+    """
+    a about above after again all also am an and any are as at be because been before being below between
     both but by can could d did didn do does doesn doing don done down during each either else ever few for
-    from had hadn has hasn have haven having he her here hers herself him himself his how i if in into is isn
-    it its itself just ll m may me might more most much must my myself no nor not of off on once only or other
-    our ours ourselves out over re s shall she should shouldn so some such t than that the their theirs them
-    themselves then there these they this those through to too under until up us ve very was wasn we were weren
-    what when where which while who whom whose why will with would wouldn you your yours yourself""".split()  # noqa: SIM905
+    from had hadn has hasn have haven having he her here hers herself him himself his how i if in into is
+    isn it its itself just ll m may me might more most much must my myself no nor not of off on once only or
+    other our ours ourselves out over re s shall she should shouldn so some such t than that the their
+    theirs them themselves then there these they this those through to too under until up us ve very was
+    wasn we were weren what when where which while who whom whose why will with would wouldn you your yours
+    yourself
+    """.split()  # noqa: SIM905
 )
 
 #: Words that frame a question, and so are poor guides to its answer.
 FRAMING = frozenset(
-    """according advice anything based besides best describe discuss get give go good help kind know like
-    likely many mention need often one please recall recent recently recommend recommendation remember remind
-    say something sort suggest suggestion talk tell thing think type use want way""".split()  # noqa: SIM905
+    """
+    according advice anything based besides best describe discuss get give go good help kind know like
+    likely many mention need often one please recall recent recently recommend recommendation remember
+    remind say something sort suggest suggestion talk tell thing think type use want way
+    """.split()  # noqa: SIM905
 )
 
 SMALL_TALK = re.compile(
-    r"\b(?:hi|hello|hey|hiya|howdy|yo|greetings|(?:good )?(?:morning|afternoon|evening)|good ?night|(?:good)?bye"
-    r"|thanks?(?: you)?(?: a lot| a bunch| for (?:the|your) help)?|thx|ty|cheers|ok(?:ay)?|k|yes|yeah|yep|no|nope"
-    r"|sure|cool|great|nice|perfect|awesome|wow|lol|(?:ha){2,9}|hm{1,9}|oh|alright|all right|got it|sounds good"
-    r"|makes sense|(?:no|not a) problem|never ?mind|see (?:you|ya)(?: later| soon| tomorrow)?|take care|i'?m back"
-    r"|how(?: are|'re| have) (?:you|things)(?: doing| been)?(?: today)?|how(?: is|'s) it going|what'?s up"
-    r"|(?:nice|good|pleased) to (?:meet|see) you|have a (?:good|nice|great) (?:day|night|one|weekend))\b"
+    r"\b(?:hi|hello|hey|hiya|howdy|yo|greetings|good (?:morning|afternoon|evening)|^morning|good ?night"
+    r"|(?:good)?bye|thanks?(?: you)?(?: a lot| a bunch| for (?:the|your) help)?|thx|ty|cheers|ok(?:ay)?|k"
+    r"|yes|yeah|yep|no problem|no|nope|sure|cool|great|perfect|awesome|wow|lol|(?:ha){2,9}|hm{1,9}|oh"
+    r"|alright|all right|got it|sounds good|makes sense|never ?mind|take care|i'?m back|what'?s up"
+    r"|see (?:you|ya)(?: later| soon| tomorrow)?|how(?: is|'s) it going"
+    r"|how(?: are|'re| have) (?:you|things)(?: doing| been)?(?: today)?"
+    r"|(?:nice|good|pleased) to (?:meet|see) you|nice|have a (?:good|nice|great) (?:day|night|one|weekend))\b"
 )
 #: The speaker talks about themselves.
 SELF = re.compile(r"\b(?:i|my|me|we|our|mine)\b")
@@ -36,8 +42,9 @@ SELF = re.compile(r"\b(?:i|my|me|we|our|mine)\b")
 LISTENER = re.compile(r"\b(?:you|your|yours|u)\b")
 #: A taste, a need or a standing wish.
 PREFERENCE = re.compile(
-    r"\b(?:i|i'm|i've|we)(?: \w{1,12}){0,2} (?:prefer|like|love|enjoy|dislike|hate|avoid|refuse|allergic|never"
-    r"|always|only|can'?t|cannot|don'?t|do not|not|won'?t)\b|\bmy (?:fav|prefer)|^\W{0,3}(?:always|never)\b"
+    r"\b(?:i|i'm|i've|we)(?: \w{1,12}){0,2} (?:prefer|like|love|enjoy|dislike|hate|avoid|refuse|allergic"
+    r"|never|always|only|can'?t|cannot|don'?t|do not|not|won'?t)\b"
+    r"|\bmy (?:fav|prefer)|^\W{0,3}(?:always|never)\b"
 )
 #: A question that points back at something in the last few turns.
 REFERS_BACK = re.compile(
@@ -46,8 +53,9 @@ REFERS_BACK = re.compile(
 )
 #: A question about what the assistant said.
 ASKS_ASSISTANT = re.compile(
-    r"\b(?:did|had|have|were) you\b|\byour (?:\w{1,12} )?(?:answer|advice|suggestion|recommendation|idea|list|plan)"
-    r"|\byou(?:'ve|'d| had| have)?(?: \w{1,12}ly| just| once)? (?:\w{2,12}(?<!e)ed|said|told|gave|wrote|sent|made|found|came)\b"
+    r"\b(?:did|had|have|were) you\b|\byour (?:\w{1,12} )?(?:answer|advice|suggestion|recommendation|idea)"
+    r"|\byou(?:'ve|'d| had| have)?(?: \w{1,12}ly| just| once)?"
+    r" (?:\w{2,12}(?<!e)ed|said|told|gave|wrote|sent|made|found|came)\b"
 )
 ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b")
 ASKS_ADVICE = re.compile(
@@ -59,17 +67,19 @@ _IRREGULAR = {
     form: forms[0]
     for forms in (
         entry.split("/")
-        for entry in """become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought
-        catch/caught child/children/kid/kids choose/chose/chosen come/came draw/drew/drawn drink/drank/drunk
-        drive/drove/driven eat/ate/eaten fall/fell/fallen father/dad favorite/favourite/fave/fav feed/fed
-        feel/felt fight/fought find/found fly/flew/flown foot/feet forget/forgot/forgotten get/got/gotten
-        give/gave/given go/went/gone/goes grandfather/grandpa grandmother/grandma grow/grew/grown hang/hung
-        hear/heard hold/held keep/kept know/knew/known lead/led learn/learnt lend/lent lose/lost make/made man/men
-        meet/met mother/mom/mum mouse/mice pay/paid person/people photo/pic/pics ride/rode/ridden run/ran say/said
-        see/saw/seen sell/sold send/sent shoot/shot sing/sang/sung sit/sat sleep/slept speak/spoke/spoken
-        spend/spent stand/stood steal/stole/stolen swim/swam/swum take/took/taken teach/taught tell/told
-        think/thought throw/threw/thrown tooth/teeth wake/woke/woken wear/wore/worn wife/wives win/won woman/women
-        write/wrote/written color/colour/colours""".split()  # noqa: SIM905
+        for entry in """
+    become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught
+    child/children/kid/kids choose/chose/chosen come/came draw/drew/drawn drink/drank/drunk
+    drive/drove/driven eat/ate/eaten fall/fell/fallen father/dad favorite/favourite/fave/fav feed/fed
+    feel/felt fight/fought find/found fly/flew/flown foot/feet forget/forgot/forgotten get/got/gotten
+    give/gave/given go/went/gone/goes grandfather/grandpa grandmother/grandma grow/grew/grown hang/hung
+    hear/heard hold/held keep/kept know/knew/known lead/led learn/learnt lend/lent lose/lost make/made
+    man/men meet/met mother/mom/mum mouse/mice pay/paid person/people photo/pic/pics ride/rode/ridden
+    run/ran say/said see/saw/seen sell/sold send/sent shoot/shot sing/sang/sung sit/sat sleep/slept
+    speak/spoke/spoken spend/spent stand/stood steal/stole/stolen swim/swam/swum take/took/taken
+    teach/taught tell/told think/thought throw/threw/thrown tooth/teeth wake/woke/woken wear/wore/worn
+    wife/wives win/won woman/women write/wrote/written color/colour/colours
+    """.split()  # noqa: SIM905
     )
     for form in forms[1:]
 }
