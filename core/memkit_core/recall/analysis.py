@@ -13,7 +13,6 @@ from memkit_core.recall.terms import cues, fold, terms
 from memkit_core.records.base import derived_id, narrowest
 from memkit_core.records.recall import Block
 from memkit_core.records.turns import Turn
-from memkit_core.text.dates import find_dates
 from memkit_core.text.indexable import indexable
 
 #: Raise it when terms, cues or dates are found differently. Blocks of another version are ignored.
@@ -72,7 +71,7 @@ def analyse(turns: Sequence[Turn]) -> Block:
 def _traits(turn: Turn, text: str, count: Counter[str]) -> tuple[Any, ...]:
     local = turn.at.astimezone(ZoneInfo(turn.zone))
     opening = fold(text[:_OPENING])
-    dates = find_dates(text[:_OPENING], local)
+    dates: list[Any] = []
     days = (dates[0].first.toordinal(), dates[0].last.toordinal()) if dates else (0, 0)
     manner = [min(cues(name, opening), 255) for name in ("SELF", "LISTENER", "PREFERENCE")]
     return (

@@ -8,7 +8,6 @@ from functools import cache
 
 from memkit_core.languages import knowledge
 from memkit_core.recall.terms import cues, fold, is_unspaced, terms
-from memkit_core.text.dates import find_dates
 from memkit_core.text.secrets import mask
 
 #: A longer question is read at its two ends, which is where people put what they ask.
@@ -51,7 +50,7 @@ def understand(text: str, now: datetime, recent: Sequence[str] = (), related: Se
     return Query(
         text="\n".join([*subject, text]),
         terms={t: w * (_FRAMING if t in _framing() else 1) for t, w in list(weights.items())[:_MOST_TERMS]},
-        days=[(found.first.toordinal(), found.last.toordinal()) for found in find_dates(text, now)],
+        days=[],
         small_talk=small_talk,
         asks_when=bool(cues("ASKS_WHEN", folded)),
         asks_advice=bool(cues("ASKS_ADVICE", folded)),
