@@ -3,18 +3,24 @@
 from memkit_core.api.memory import Memory
 from memkit_core.api.session import Session
 from memkit_core.errors import ConflictError, EncryptionError, MemkitError, StoreError
+from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
+from memkit_core.packing.report import BudgetError, Context, Prompt
 from memkit_core.records.turns import Message, ToolCall
 
 __all__ = [
+    "BudgetError",
     "ConflictError",
+    "Context",
     "EncryptionError",
+    "Fact",
     "FactPolicy",
     "Firewall",
     "MemkitError",
     "Memory",
     "Message",
+    "Prompt",
     "Session",
     "StoreError",
     "ToolCall",

@@ -2,10 +2,9 @@
 
 import os
 import threading
-import weakref
 from pathlib import Path
 
-from memkit_core.api.memory import Location, Memory
+from memkit_core.api.memory import Location, Memory, open_memories
 from memkit_core.errors import StoreError
 from memkit_core.process import ProcessAware
 from memkit_core.records.base import derived_id
@@ -19,7 +18,6 @@ class _Pool(ProcessAware):
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.opened: dict[str, tuple[Memory, int | None]] = {}
-        self.known: weakref.WeakValueDictionary[str, Memory] = weakref.WeakValueDictionary()
         self.watch_process()
 
     def after_fork_in_child(self) -> None:
@@ -35,14 +33,8 @@ def memory_at(store: Location | Memory | None) -> Memory:
     Adapters made for each request share one open memory for each path or URL.
     """
     if isinstance(store, Memory):
-        memory = store
-    elif store is None or store == ":memory:":
-        memory = Memory()
-    else:
-        memory = _pooled(os.fspath(store))
-    with _pool.lock:
-        _pool.known[memory.location] = memory
-    return memory
+        return store
+    return Memory() if store is None or store == ":memory:" else _pooled(os.fspath(store))
 
 
 def reconnect(location: str) -> Memory:
@@ -50,8 +42,7 @@ def reconnect(location: str) -> Memory:
 
     One that this process still has open is preferred, since it has the app's models, key and password.
     """
-    memory = _pool.known.get(location)
-    if memory and not memory.closed:
+    if memory := next((memory for memory in open_memories() if memory.location == location), None):
         return memory
     if location.startswith("ram://"):
         raise StoreError("that memory was in RAM and is gone; give it a store= to keep it")

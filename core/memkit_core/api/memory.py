@@ -1,6 +1,7 @@
 """An open memory: a store, its models, and the background work on it."""
 
 import os
+import weakref
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Self
@@ -13,7 +14,7 @@ from memkit_core.engine import Engine
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
 from memkit_core.log.audit import Audit
-from memkit_core.log.cipher import unlock
+from memkit_core.log.cipher import rotate, unlock
 from memkit_core.log.log import Logs, Owner
 from memkit_core.log.views import Views
 from memkit_core.models.chat import ChatModel
@@ -23,6 +24,8 @@ from memkit_core.stores import Store, open_store
 from memkit_core.text.checks import checked_name, checked_time
 
 Location = str | os.PathLike[str]
+
+_opened: weakref.WeakValueDictionary[int, "Memory"] = weakref.WeakValueDictionary()
 
 
 class Memory:
@@ -89,6 +92,7 @@ class Memory:
         self._worker = Worker(logs, stages(self._engine), now, threaded=background)
         self._drains = background and store is not None
         self.closed = False
+        _opened[id(self)] = self
         if store is not None:
             self._worker.wake()  # An earlier process may have left work behind.
 
@@ -151,6 +155,11 @@ class Memory:
         self._store.scrub()
         return gone
 
+    def rotate_key(self, key: str | bytes) -> None:
+        """Make `key` the only master key. It is one small write, and open processes go on working."""
+        rotate(self._store, self._engine.logs.cipher, key)
+        self._store.scrub()
+
     def flush(self, timeout: float | None = None) -> list[Pending]:
         """Close the confirmation window and finish the background work. Returns what is left."""
         left = self._worker.flush(timeout)
@@ -181,6 +190,7 @@ class Memory:
 
     ausers = asynchronous(users)
     aerase = asynchronous(erase)
+    arotate_key = asynchronous(rotate_key)
     aflush = asynchronous(flush)
     abacklog = asynchronous(backlog)
     aretry = asynchronous(retry)
@@ -200,6 +210,11 @@ class Memory:
 
     def __repr__(self) -> str:
         return f"Memory({self.location!r})"
+
+
+def open_memories() -> list[Memory]:
+    """Every memory that this process has open, newest first."""
+    return [memory for ref in reversed(_opened.valuerefs()) if (memory := ref()) and not memory.closed]
 
 
 def _utc_now() -> datetime:

@@ -31,7 +31,7 @@ def as_message(given: MessageLike) -> Message:
 def as_turn(
     message: Message, session: str, domains: Domains, zone: ZoneInfo, now: datetime
 ) -> tuple[Turn, Bulk | None]:
-    _check(message)
+    check_message(message)
     text = without_frames(well_formed(message.text))
     overflows = len(text) > LONGEST_INDEXED
     turn = Turn(
@@ -79,7 +79,7 @@ def only_injected(message: Message) -> bool:
     return isinstance(message.text, str) and bool(message.text) and not without_frames(message.text)
 
 
-def _check(message: Message) -> None:
+def check_message(message: Message) -> None:
     if not isinstance(message.text, str):
         raise TypeError(f"text must be a string, not {type(message.text).__name__}")
     if message.role not in get_args(Role):

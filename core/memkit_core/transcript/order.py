@@ -1,7 +1,5 @@
 """Which turns make up a transcript, and which of a resent history's messages are already stored."""
 
-import sys
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
@@ -37,17 +35,3 @@ def align(stored: Sequence[str], resent: Sequence[str]) -> dict[int, int]:
         for ours, theirs, size in matcher.get_matching_blocks()
         for n in range(size)
     }
-
-
-class Transcripts:
-    """A view's part: the turns and arrangements of each session, in the log's order."""
-
-    def __init__(self) -> None:
-        self.sessions: dict[str, list[Record]] = defaultdict(list)
-        self.nbytes = 0
-
-    def extend(self, records: Sequence[Record], /) -> None:
-        for record in records:
-            if record.in_transcript:
-                self.sessions[record.session].append(record)
-        self.nbytes += len(records) * sys.getsizeof(0)

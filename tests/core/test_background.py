@@ -1,0 +1,102 @@
+import threading
+import time
+
+import pytest
+
+from memkit_core import Memory
+from support import word_vectors
+
+
+class Embedder:
+    """A named embedder that can be switched off, and remembers what it embedded."""
+
+    def __init__(self, model="words"):
+        self.model, self.down, self.seen = model, False, []
+
+    def embed_documents(self, texts):
+        if self.down:
+            raise ConnectionError(f"cannot embed {texts}")
+        self.seen += texts
+        return word_vectors(texts)
+
+    def embed_query(self, text):
+        return word_vectors([text])[0]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_work_is_done_without_a_flush(path):
+    embedder = Embedder()
+    with Memory(path, embedder=embedder, confirmation_window=0) as memory:
+        memory.session("ana", "s").add("I keep bees")
+        eventually(lambda: not memory.backlog())
+        assert len(embedder.seen) == 1
+
+
+def test_without_background_no_thread_starts_and_the_next_process_does_the_work(path):
+    embedder, threads = Embedder(), set(threading.enumerate())
+    with Memory(path, embedder=embedder, background=False) as memory:
+        memory.session("ana", "s").add("I keep bees")
+        assert set(threading.enumerate()) <= threads
+        assert {(work.stage, work.user_id) for work in memory.backlog()} == {("analyse", "ana"), ("embed", "ana")}
+    assert embedder.seen == []
+    with Memory(path, embedder=embedder):
+        eventually(lambda: embedder.seen)
+
+
+def test_an_outage_is_reported_without_content_and_caught_up_after(path, caplog):
+    embedder = Embedder()
+    embedder.down = True
+    with Memory(path, embedder=embedder, background=False) as memory:
+        memory.session("ana", "s").add("I keep bees")
+        [left] = memory.flush()
+        assert (left.stage, left.user_id, left.set_aside) == ("embed", "ana", False)
+        assert "ConnectionError" in left.error
+        assert "ConnectionError" in caplog.text
+        assert "bees" not in left.error + caplog.text
+        embedder.down = False
+        assert memory.flush() == []
+        assert len(embedder.seen) == 1
+
+
+def test_retries_are_bounded_and_what_was_set_aside_can_be_retried(path):
+    embedder = Embedder()
+    embedder.down = True
+    with Memory(path, embedder=embedder, background=False) as memory:
+        memory.session("ana", "s").add("I keep bees")
+        for _ in range(10):
+            memory.flush()
+        assert [(work.stage, work.set_aside) for work in memory.backlog()] == [("embed", True)]
+        embedder.down = False
+        memory.retry()
+        assert memory.flush() == []
+        assert len(embedder.seen) == 1
+
+
+def test_flush_and_close_are_bounded_when_a_model_hangs(path):
+    released = threading.Event()
+    memory = Memory(path, embedder=None, llm=lambda prompt: released.wait(), confirmation_window=0)
+    memory.session("ana", "s").add("I have started to keep bees")
+    assert "extract" in [work.stage for work in memory.flush(timeout=0.3)]
+    memory.close(timeout=0.1)
+    released.set()
+
+
+@pytest.mark.parametrize("option", ["embedder", "llm"])
+def test_a_model_of_the_wrong_type_is_named(option):
+    with pytest.raises(TypeError, match=f"{option} must be"):
+        Memory(**{option: 42})
+
+
+def test_a_cache_smaller_than_one_user_still_gives_right_answers(path):
+    with Memory(path, embedder=word_vectors, cache_bytes=1) as memory:
+        for n in range(6):
+            chat = memory.session(f"user {n % 2}", "s")
+            chat.add(f"hive h{n}x")
+            memory.flush()
+            assert len(chat.search("hive")) == n // 2 + 1
