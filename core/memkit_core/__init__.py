@@ -8,6 +8,7 @@ from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
 from memkit_core.packing.report import BudgetError, Context, Prompt
 from memkit_core.records.turns import Message, ToolCall
+from memkit_core.upkeep.copying import copy_store
 
 __all__ = [
     "BudgetError",
@@ -24,4 +25,5 @@ __all__ = [
     "Session",
     "StoreError",
     "ToolCall",
+    "copy_store",
 ]

@@ -4,11 +4,12 @@ import os
 import threading
 from pathlib import Path
 
-from memkit_core.api.memory import Location, Memory, open_memories
+from memkit_core.api.memory import Memory, open_memories
 from memkit_core.errors import StoreError
 from memkit_core.process import ProcessAware
 from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Native
+from memkit_core.stores import Location
 from memkit_core.text.frame import without_frames
 
 __all__ = ["Location", "Native", "derived_id", "memory_at", "reconnect", "without_frames"]

@@ -14,16 +14,14 @@ from memkit_core.engine import Engine
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
 from memkit_core.log.audit import Audit
-from memkit_core.log.cipher import rotate, unlock
+from memkit_core.log.cipher import relock, unlock
 from memkit_core.log.log import Logs, Owner
 from memkit_core.log.views import Views
 from memkit_core.models.chat import ChatModel
 from memkit_core.models.embedder import DEFAULT_MODEL, as_embedder
 from memkit_core.models.tokenizer import DEFAULT_ENCODING, TokenizerLike, as_tokenizer
-from memkit_core.stores import Store, open_store
+from memkit_core.stores import Location, Store, open_store
 from memkit_core.text.checks import checked_name, checked_time
-
-Location = str | os.PathLike[str]
 
 _opened: weakref.WeakValueDictionary[int, "Memory"] = weakref.WeakValueDictionary()
 
@@ -157,7 +155,7 @@ class Memory:
 
     def rotate_key(self, key: str | bytes) -> None:
         """Make `key` the only master key. It is one small write, and open processes go on working."""
-        rotate(self._store, self._engine.logs.cipher, key)
+        relock(self._store, self._engine.logs.cipher, key)
         self._store.scrub()
 
     def flush(self, timeout: float | None = None) -> list[Pending]:

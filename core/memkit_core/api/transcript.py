@@ -14,6 +14,7 @@ from memkit_core.log.log import Stored
 from memkit_core.records import Record
 from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Arrangement, Bulk, Message, Role, Turn
+from memkit_core.text.checks import checked_names
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
 from memkit_core.transcript.order import align, arranged
 
@@ -53,12 +54,15 @@ class TranscriptMethods(Scope):
             event.ids = tuple(turn.id for turn, _ in kept)
         return [turn.id for turn, _ in drafts]
 
-    def messages(self, last: int | None = None) -> list[Message]:
-        """The session's transcript, or its `last` messages, whole and unmasked."""
+    def messages(self, last: int | None = None, *, ids: Sequence[str] | None = None) -> list[Message]:
+        """The session's transcript, or its `last` messages, whole and unmasked.
+
+        With `ids`, those of the session's turns instead, whether or not the transcript still has them.
+        """
         if last is not None and last < 0:
             raise ValueError("last must not be negative")
         with self._audited("messages") as event:
-            ids = self._transcript(last)[0]
+            ids = self._transcript(last)[0] if ids is None else checked_names("ids", ids)
             found = self._load(ids if last is None else ids[max(0, len(ids) - last) :])
             event.figures["turns"] = len(found)
         return found
@@ -145,7 +149,9 @@ class TranscriptMethods(Scope):
         found = self._log.get(ids)
         stored = (found[id_] for id_ in ids if id_ in found)
         return [
-            from_turn(s.record, s.bulk) for s in stored if isinstance(s.record, Turn) and self._sees(s.record)
+            from_turn(s.record, s.bulk)
+            for s in stored
+            if isinstance(s.record, Turn) and self._in_transcript(s.record)
         ]
 
     def _line_up(

@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 
 from memkit_core.errors import StoreError
-from memkit_core.log.log import Log, Logs
+from memkit_core.log.log import AUDIT_SUFFIX, Log, Logs
 from memkit_core.process import ProcessAware
 from memkit_core.records.audit import AuditBatch, AuditEvent
 
@@ -30,7 +30,7 @@ class Audit(ProcessAware):
 
     def trail(self, log: Log) -> Log:
         """The log of what was done to this one. It does not hold its user's name."""
-        return self._logs.at(f"{log.key}.audit")
+        return self._logs.at(log.key + AUDIT_SUFFIX)
 
     def note(self, log: Log, event: AuditEvent) -> None:
         with self._lock:

@@ -11,7 +11,9 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from memkit_core.errors import EncryptionError, StoreError
 from memkit_core.stores import Store
 
-_STORE_OWNER = "store"
+STORE_OWNER = "store"
+
+_KEY = 32
 _NONCE = 12
 _SHORTEST_KEY = 16
 
@@ -19,8 +21,10 @@ _SHORTEST_KEY = 16
 class Cipher:
     """AES-256-GCM under one key; with no key, it changes nothing."""
 
-    def __init__(self, key: bytes) -> None:
+    def __init__(self, key: bytes, naming_key: bytes = b"") -> None:
         self.key = key
+        #: A store's own. Copies of the store share it, so that their tombstones still match.
+        self.naming_key = naming_key
         self._aes = AESGCM(key) if key else None
 
     def seal(self, data: bytes) -> bytes:
@@ -40,55 +44,59 @@ class Cipher:
     def digest(self, text: str, size: int = 16) -> str:
         """The opaque name under which a store knows a user, a session or a record."""
         data = text.encode("utf-8", "surrogatepass")
-        return hashlib.blake2b(data, digest_size=size, key=self.key, person=b"memkit").hexdigest()
+        return hashlib.blake2b(data, digest_size=size, key=self.naming_key).hexdigest()
 
     def new_key(self) -> bytes:
         """A key for one log, or none if this cipher has none."""
-        return os.urandom(32) if self.key else b""
+        return os.urandom(_KEY) if self.key else b""
 
 
 class _Lock(msgspec.Struct):
-    """The store's own header. It is empty in a store without encryption."""
+    """The store's own header: its keys, which the master key seals if there is a `salt`."""
 
+    keys: bytes
     salt: bytes = b""
-    wrapped: bytes = b""
 
 
 def unlock(store: Store, master: str | bytes | None) -> Cipher:
     """The store's cipher. Whoever opens a store first decides whether it is encrypted."""
-    while (header := store.header(_STORE_OWNER)) is None:
-        lock = _Lock() if master is None else _wrap(os.urandom(32), master)
-        store.swap_header(_STORE_OWNER, None, msgspec.msgpack.encode(lock))
+    while (header := store.header(STORE_OWNER)) is None:
+        store.swap_header(STORE_OWNER, None, _locked(new_cipher(master), master))
     lock = msgspec.msgpack.decode(header, type=_Lock)
+    if master is None and lock.salt:
+        raise EncryptionError(f"{store.location} is encrypted; pass its key= or set MEMKIT_KEY")
     if master is None:
-        if lock.wrapped:
-            raise EncryptionError(f"{store.location} is encrypted; pass its key= or set MEMKIT_KEY")
-        return Cipher(b"")
-    if not lock.wrapped:
+        return Cipher(b"", lock.keys)
+    if not lock.salt:
         raise EncryptionError(f"{store.location} is not encrypted; copy it into a new store that has a key")
-    wrapper = _stretch(master, lock.salt)
     try:
-        return Cipher(wrapper.open(lock.wrapped))
+        keys = _stretch(master, lock.salt).open(lock.keys)
     except EncryptionError:
         raise EncryptionError(f"that is not the key of {store.location}") from None
+    return Cipher(keys[:_KEY], keys[_KEY:])
 
 
-def rotate(store: Store, cipher: Cipher, master: str | bytes) -> None:
+def new_cipher(master: str | bytes | None, naming_key: bytes | None = None) -> Cipher:
+    return Cipher(b"" if master is None else os.urandom(_KEY), naming_key or os.urandom(_KEY))
+
+
+def relock(store: Store, cipher: Cipher, master: str | bytes | None) -> None:
     """Make `master` the only key that opens the store, in one atomic write."""
-    if not cipher.key:
-        raise EncryptionError(f"{store.location} is not encrypted, so it has no key to rotate")
-    lock = msgspec.msgpack.encode(_wrap(cipher.key, master))
-    if not store.swap_header(_STORE_OWNER, store.header(_STORE_OWNER), lock):
-        raise StoreError("another process rotated the key at the same moment")
+    if bool(cipher.key) != (master is not None):
+        raise EncryptionError("rotating a key cannot turn encryption on or off; copy the store to do that")
+    if not store.swap_header(STORE_OWNER, store.header(STORE_OWNER), _locked(cipher, master)):
+        raise StoreError("another process changed the store's key at the same moment")
 
 
-def _wrap(key: bytes, master: str | bytes) -> _Lock:
+def _locked(cipher: Cipher, master: str | bytes | None) -> bytes:
+    if master is None:
+        return msgspec.msgpack.encode(_Lock(cipher.naming_key))
     if len(master) < _SHORTEST_KEY:
         raise EncryptionError(f"a key needs at least {_SHORTEST_KEY} characters or bytes")
     salt = os.urandom(16)
-    return _Lock(salt, _stretch(master, salt).seal(key))
+    return msgspec.msgpack.encode(_Lock(_stretch(master, salt).seal(cipher.key + cipher.naming_key), salt))
 
 
 def _stretch(master: str | bytes, salt: bytes) -> Cipher:
     secret = master.encode() if isinstance(master, str) else master
-    return Cipher(Scrypt(salt, length=32, n=2**15, r=8, p=1).derive(secret))
+    return Cipher(Scrypt(salt, length=_KEY, n=2**15, r=8, p=1).derive(secret))

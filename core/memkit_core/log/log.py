@@ -9,12 +9,13 @@ import msgspec
 
 from memkit_core.errors import ConflictError, EncryptionError
 from memkit_core.log import codec
-from memkit_core.log.cipher import Cipher
+from memkit_core.log.cipher import STORE_OWNER, Cipher
 from memkit_core.records.base import UNSTAMPED, Record
 from memkit_core.records.turns import Bulk
 from memkit_core.stores import Entry, Head, Store
 
 PAGE = 5000
+AUDIT_SUFFIX = ".audit"
 
 OwnerKind = Literal["user", "shared"]
 T = TypeVar("T")
@@ -58,14 +59,17 @@ class Logs:
     def of(self, owner: Owner) -> "Log":
         return self._open(self.cipher.digest(f"{owner.kind}:{owner.name}"), owner)
 
-    def at(self, key: str) -> "Log":
+    def at(self, key: str, owner: Owner | None = None) -> "Log":
         """The log that the store knows by this name."""
-        return self._open(key, None)
+        return self._open(key, owner)
 
     def __iter__(self) -> Iterator["Log"]:
         """The logs of every user and shared space that has not been erased."""
-        logs = (self.at(key) for key in self.store.owners() if key.isalnum() and key != "store")
-        return (log for log in logs if log.owner)
+        return (log for log in self.everything() if not log.key.endswith(AUDIT_SUFFIX) and log.owner)
+
+    def everything(self) -> Iterator["Log"]:
+        """Audit trails and erased logs too."""
+        return (self.at(key) for key in self.store.owners() if key != STORE_OWNER)
 
 
 class Log:

@@ -53,6 +53,10 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False, tag=str.lower, 
         return ""
 
 
+class Gap(Record):
+    """Holds the place of a deleted record while a log is copied, so that positions stay the same."""
+
+
 def narrowest(sources: Iterable[Record]) -> Domains:
     """The domains of a record derived from these: whoever sees it could see them all."""
     return frozenset().union(*(source.domains for source in sources))

@@ -6,23 +6,29 @@ from memkit_core.errors import StoreError, needs_extra
 from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Store, Work
 from memkit_core.stores.sqlite import SqliteStore
 
-__all__ = ["Entry", "Head", "Lease", "Progress", "Store", "Work", "open_store"]
+__all__ = ["Entry", "Head", "Lease", "Location", "Progress", "Store", "Work", "open_store"]
 
 
-def open_store(location: str | os.PathLike[str] | None) -> Store:
-    """The store at a path or URL, or a private one in RAM for None."""
+Location = str | os.PathLike[str]
+
+
+def open_store(location: Location | None, *, create: bool = True) -> Store:
+    """The store at a path or URL, or a private one in RAM for None.
+
+    Without `create`, a place that holds no store is an error, and is left as it is.
+    """
     if location is None or location == ":memory:":
         return SqliteStore(None)
     url = os.fspath(location)
     scheme, is_url, _ = url.partition("://")
     if not is_url:
-        return SqliteStore(location)
+        return SqliteStore(location, create=create)
     if scheme in ("postgresql", "postgres"):
         with needs_extra("postgres"):
             from memkit_core.stores.postgres import PostgresStore
-        return PostgresStore(url)
+        return PostgresStore(url, create=create)
     if scheme in ("redis", "rediss"):
         with needs_extra("redis"):
             from memkit_core.stores.redis import RedisStore
-        return RedisStore(url)
+        return RedisStore(url, create=create)
     raise StoreError(f"unknown kind of store {scheme}://; give a file's path, postgresql:// or redis://")

@@ -12,7 +12,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 from memkit_core.errors import ConflictError, StoreError
 from memkit_core.process import ProcessAware
 from memkit_core.stores.postgres_schema import MIGRATIONS
-from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format
+from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format, no_store
 from memkit_core.text.urls import failure, without_password
 
 _CONNECT_SECONDS = 5
@@ -32,7 +32,7 @@ class _Connection(psycopg.Connection[Any]):
 
 
 class PostgresStore(ProcessAware):
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, create: bool = True) -> None:
         self.location = without_password(url)
         self._url = url
         self._stages: set[str] = set()
@@ -43,7 +43,7 @@ class PostgresStore(ProcessAware):
             self._options = {"connect_timeout": _CONNECT_SECONDS, **conninfo_to_dict(url), "autocommit": True}
             # Directly, because the pool would hide a wrong password behind a time-out.
             with psycopg.connect(**self._options) as db:  # type: ignore[arg-type]
-                self._migrate(db)
+                self._migrate(db, create)
         except psycopg.Error as error:
             raise StoreError(failure(url, error)) from None
         self.watch_process()
@@ -228,10 +228,12 @@ class PostgresStore(ProcessAware):
             self._rows("UPDATE memkit_stages SET started = true WHERE name = %s", stage)
         self._stages.add(stage)
 
-    def _migrate(self, db: psycopg.Connection[Any]) -> None:
+    def _migrate(self, db: psycopg.Connection[Any], create: bool) -> None:
         with db.transaction():
             db.execute("SELECT pg_advisory_xact_lock(hashtext('memkit'))")
             if db.execute("SELECT to_regclass('memkit_format')").fetchall() == [(None,)]:
+                if not create:
+                    raise no_store(self.location)
                 db.execute("CREATE TABLE memkit_format AS SELECT 0 AS version")
             [(version,)] = db.execute("SELECT version FROM memkit_format").fetchall()
             check_format(self.location, version, len(MIGRATIONS))

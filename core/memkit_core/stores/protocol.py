@@ -141,3 +141,7 @@ class Store(Protocol):
 def check_format(location: object, found: int, known: int) -> None:
     if found > known:
         raise StoreError(f"{location} has format {found} and this memkit reads up to {known}; upgrade memkit")
+
+
+def no_store(location: object) -> StoreError:
+    return StoreError(f"there is no memkit store at {location}")

@@ -19,7 +19,7 @@ from redis.exceptions import RedisClusterException
 from redis.retry import Retry
 
 from memkit_core.errors import ConflictError, StoreError
-from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format
+from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format, no_store
 from memkit_core.text.urls import failure, without_password
 
 logger = logging.getLogger("memkit")
@@ -31,7 +31,7 @@ _POSITION_DIGITS = 12
 
 
 class RedisStore:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, create: bool = True) -> None:
         self.location = without_password(url)
         self._url = url
         self._closed = False
@@ -42,6 +42,8 @@ class RedisStore:
             if not re.fullmatch(r"[\w.-]+", namespace):
                 raise StoreError("a Redis namespace may hold letters, digits, '.', '-' and '_' only")
             self._client = _connect(parts._replace(query=urlencode(query)).geturl(), self.location)
+            if not create and not self._client.exists(f"{namespace}:format"):
+                raise no_store(self.location)
             wanted = _BUCKETS_IN_CLUSTER if isinstance(self._client, redis.RedisCluster) else 1
             self._client.set(f"{namespace}:format", json.dumps([_FORMAT, wanted]), nx=True)
             version, buckets, *_ = json.loads(self._client.get(f"{namespace}:format"))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memkit_core.errors import ConflictError, StoreError
-from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work
+from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, no_store
 from memkit_core.stores.sqlite_file import BUSY_SECONDS, SqliteFile
 
 _OWNER = "(SELECT key FROM owners WHERE name = ?)"
@@ -20,11 +20,13 @@ _SCRUB_WAIT_MS = 2000
 
 
 class SqliteStore:
-    def __init__(self, path: str | os.PathLike[str] | None) -> None:
+    def __init__(self, path: str | os.PathLike[str] | None, *, create: bool = True) -> None:
         if path is not None and not os.fspath(path).strip():
             raise StoreError("the store's path is empty; leave it out for a private memory in RAM")
         file = None if path is None else Path(path).expanduser().resolve()
         self.location = str(file) if file else f"ram://{secrets.token_hex(8)}"
+        if file and not create and not (file.exists() and file.stat().st_size):
+            raise no_store(file)
         self._db = SqliteFile(file)
         self._stages: set[str] = set()
 

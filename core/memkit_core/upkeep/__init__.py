@@ -1,0 +1,1 @@
+"""Work on whole logs and stores: erasing, copying and maintenance."""
