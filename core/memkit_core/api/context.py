@@ -1,26 +1,31 @@
 """The working context for one model call."""
 
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from memkit_core.api.facts import FactMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.search import SearchMethods
 from memkit_core.api.state import StateMethods
-from memkit_core.packing.block import Block, Section, pack
+from memkit_core.packing.block import Block, pack
 from memkit_core.packing.detector import Detector, Pack
 from memkit_core.packing.exchanges import Fitter, Unseen
-from memkit_core.packing.quotes import cautions
+from memkit_core.packing.quotes import Quote, Setting, cautions, recalled
 from memkit_core.packing.report import BudgetError, Context, Prompt, Report
 from memkit_core.packing.sizes import Count
 from memkit_core.packing.transcripts import Conversation, Transcript, Transcripts
 from memkit_core.records.audit import AuditEvent
-from memkit_core.records.turns import Message
-from memkit_core.transcript.messages import MessageLike, as_message
+from memkit_core.records.turns import Message, Turn
+from memkit_core.text.checks import checked_names, well_formed
+from memkit_core.text.indexable import LONGEST_INDEXED
+from memkit_core.transcript.messages import MessageLike, as_message, check_message
 
 DEFAULT_PROMPT_TOKENS = 4000
 #: Kept free in a model's window.
 RESERVE_TOKENS = 200
+
+_CANDIDATES = 120
+_RECENT = 3
 
 
 class ContextMethods(SearchMethods, FactMethods, StateMethods):
@@ -34,9 +39,16 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
         with self._audited("context") as event:
             count = self._engine.tokenizer.counter()
             missing: list[str] = []
-            block = self._recall(query, (), count, missing)((), budget)
             with self._view() as view:
-                saved = max(0, view.part(Transcripts).tokens(self._domains) - block.tokens)
+                part = view.part(Transcripts)
+                everything = part.tokens(self._domains)
+                last = part.of(self.session_id, self._domains, view.by_id.get).ids[-_RECENT:]
+                recent = [turn for id_ in last if isinstance(turn := view.by_id[id_], Turn)]
+            # Apps often store the question before they ask for its context.
+            asked = [turn.id for turn in recent[-1:] if turn.role == "user" and turn.text == query]
+            known = {*checked_names("exclude", exclude), *asked}
+            block = self._recall(query, recent, known, count, missing)((), budget)
+            saved = max(0, everything - block.tokens)
             report = Report(budget, block.tokens, saved, block.shown, block.cut, not count.exact, (*missing,))
             _note(event, report)
         return Context(block.text, block.tokens, report)
@@ -68,15 +80,21 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
             unseen: Gives the text that a message's `native` form sends besides, so that it is counted.
         """
         _check_text("system", system)
+        _check_text("query", "" if query is None else query)
         limit = _limit(budget, window)
         with self._audited("prompt") as event:
             count = self._engine.tokenizer.counter()
             missing: list[str] = []
             stored = self._stored() if history else Transcript()
-            conversation = Conversation(stored, [as_message(message) for message in pending], self._load)
+            conversation = Conversation(stored, _checked(pending), self._load)
             detector = Detector(conversation, Fitter(count, limit, unseen), system, query)
+
+            def search(question: str, shown: Sequence[Message]) -> Pack:
+                known = {message.id for message in shown if message.id}
+                return self._recall(question, self._leading_up_to(question, shown), known, count, missing)
+
             memory, messages, tokens, saved, cut = (not recall and detector.verbatim()) or detector.fit(
-                lambda question, shown: self._recall(question, shown, count, missing)
+                search
             )
             report = Report(limit, tokens, saved, memory.shown, cut, not count.exact, (*missing,))
             _note(event, report)
@@ -87,7 +105,7 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
         count = self._engine.tokenizer.counter()
         if isinstance(what, str):
             return count(what)
-        return Fitter(count, sys.maxsize).size([as_message(message) for message in what])
+        return Fitter(count, sys.maxsize).size(_checked(what))
 
     acount_tokens = asynchronous(count_tokens)
     acontext = asynchronous(context)
@@ -97,16 +115,46 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
         with self._view() as view:
             return view.part(Transcripts).of(self.session_id, self._domains, view.by_id.get)
 
-    def _recall(self, query: str, sure: Sequence[Message], count: Count, missing: list[str]) -> Pack:
-        with self._view() as view:
-            marks = view.part(Transcripts).marks
+    def _recall(
+        self, query: str, recent: Sequence[Turn], exclude: Collection[str], count: Count, missing: list[str]
+    ) -> Pack:
+        """Search once, and give a function that packs what was found."""
+        ranking = self._rank(query, limit=_CANDIDATES, recent=recent, exclude=exclude)
+        missing += ranking.missing
+        marks = {}
+        for name, log in {None: self._log, **self._shared}.items():
+            with self._view(log) as view:
+                marks[name] = view.part(Transcripts).marks
+        settings = {
+            name: Setting(self._zone, query, name, lambda turn, m=m: m.get(turn.id, ()))
+            for name, m in marks.items()
+        }
+        quotes = [Quote(found.record, found.score, settings[found.shared]) for found in ranking.candidates]
 
         def packed(shown: Sequence[Message], budget: int) -> Block:
-            return pack(
-                [Section("caution", list(cautions(shown, lambda id_: marks.get(id_, ()))))], count, budget
-            )
+            sections = [cautions(shown, lambda id_: marks[None].get(id_, ())), recalled(quotes, shown)]
+            return pack(sections, count, budget)
 
         return packed
+
+    def _leading_up_to(self, query: str, shown: Sequence[Message]) -> list[Turn]:
+        """The last messages before the question, which tell what a follow-up is about."""
+        said = [message for message in shown if message.role != "system"]
+        end = max((n for n, m in enumerate(said) if m.role == "user" and m.text == query), default=len(said))
+        now = self._engine.now()
+        return [
+            Turn(at=now, text=well_formed(m.text[:LONGEST_INDEXED]), role=m.role, tool_calls=m.tool_calls)
+            for m in said[:end][-_RECENT:]
+        ]
+
+
+def _checked(given: Iterable[MessageLike]) -> list[Message]:
+    if isinstance(given, str | Message | Mapping):
+        raise TypeError(f"messages must come in a list, not as one {type(given).__name__}")
+    messages = [as_message(message) for message in given]
+    for message in messages:
+        check_message(message)
+    return messages
 
 
 def _limit(budget: int | None, window: int | None) -> int:

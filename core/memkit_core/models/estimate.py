@@ -32,7 +32,11 @@ _SCRIPTS = (
     (r"[\xc0-\u024f\u1e00-\u1eff]", 1.2, 2.0),  # Latin with accents
     (r"[\u0400-\u045f]", 0.45, 0.7),  # Cyrillic
     (r"[\u0370-\u03ff\u0530-\u06ff]", 0.55, 2.2),  # Greek, Armenian, Hebrew, Arabic
-    (r"[\u0900-\u09ff\u0a80-\u0aff\u0b80-\u0d7f\u0e00-\u0e7f\u10a0-\u10ff]", 0.6, 2.2),  # Indic, Thai, Georgian
+    (
+        r"[\u0900-\u09ff\u0a80-\u0aff\u0b80-\u0d7f\u0e00-\u0e7f\u10a0-\u10ff]",
+        0.6,
+        2.2,
+    ),  # Indic, Thai, Georgian
     (r"[\u3040-\u30ff]", 0.9, 1.1),  # Kana
     (r"[\uac00-\ud7a3]", 1.0, 1.5),  # Hangul
 )

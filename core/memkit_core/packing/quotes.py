@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
-from memkit_core.packing.block import Item, indented
-from memkit_core.records.turns import Mark, Message, Role, Spans, Turn
+from memkit_core.packing.block import Bullet, Item, Section, indented
+from memkit_core.packing.sizes import guess, guess_message
+from memkit_core.recall.excerpt import excerpt
+from memkit_core.records.turns import Message, Role, Spans, Turn
+from memkit_core.text.indexable import indexable
 from memkit_core.text.secrets import MASK, secret_spans
 
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w.'’·-]*(?: [\w.'’·-]+){0,4}")
@@ -16,58 +19,79 @@ _ROLE_WORD = re.compile(rf"(?:{'|'.join(get_args(Role))}|human|ai)\b", re.IGNORE
 _LONGEST_NAME = 64
 _LONGEST_SPAN = 80
 _MOST_SPANS = 4
+_OPENING = 40
+
+
+#: A label such as "withdrawn", and the parts of a text that it is about; none means all of it.
+Flag = tuple[str, Spans]
 
 
 class Setting(NamedTuple):
-    """What the quotes of one context share."""
+    """What the quotes from one log share."""
 
     zone: ZoneInfo
-    #: The part of a text that bears on the question, in so many characters.
-    excerpt: Callable[[str, int], str]
+    query: str
+    #: The shared space that they come from, or None for the user's own memory.
+    shared: str | None
+    #: Asked only of turns that are about to be shown.
+    flags: Callable[[Turn], Sequence[Flag]]
 
 
 class Quote(Item):
-    __slots__ = ("_marks", "_notes", "_setting", "_turn")
+    __slots__ = ("_setting", "_text", "turn")
 
-    def __init__(
-        self,
-        turn: Turn,
-        text: str,
-        score: float,
-        setting: Setting,
-        marks: Sequence[Mark],
-        notes: Sequence[str],
-    ) -> None:
-        super().__init__(turn.id, text, score)
-        self._turn = turn
+    def __init__(self, turn: Turn, score: float, setting: Setting) -> None:
+        super().__init__(turn.id, score, guess_message(turn) if turn.tool_calls else guess(turn.text))
+        self.turn = turn
         self._setting = setting
-        self._marks = marks
-        self._notes = notes
+        self._text: str | None = None
 
     def heading(self) -> str:
-        return f"{self._turn.at.astimezone(self._setting.zone).date()}:"
+        return f"{self.turn.at.astimezone(self._setting.zone).date()}:"
 
     def place(self) -> tuple[datetime, int]:
-        return self._turn.at, self._turn.position
+        return self.turn.at, self.turn.position
+
+    def text(self) -> str:
+        if self._text is None:
+            self._text = indexable(self.turn)
+        return self._text
 
     def line(self, text: str) -> str:
+        turn, shared = self.turn, self._setting.shared
+        marks = [f"shared: {quoted(shared)}"] if shared else []
+        marks += _marks(turn, self._setting.flags(turn))
         # Marks stand before the colon, where the turn's own text cannot reach.
-        notes = [*self._notes, *_warnings(self._turn, self._marks)]
-        marks = f" [{'; '.join(notes)}]" if notes else ""
-        return f"{_speaker(self._turn)}{marks}: {indented(text)}"
+        label = f"{_speaker(turn)} [{'; '.join(marks)}]" if marks else _speaker(turn)
+        return f"{label}: {indented(text)}"
 
     def excerpt(self, characters: int) -> str:
-        return self._setting.excerpt(self.text, characters) if characters > 0 else ""
+        return excerpt(self.text(), self._setting.query, characters) if characters > 0 else ""
 
 
-def cautions(history: Sequence[Message], marks: Callable[[str], Sequence[Mark]]) -> Iterator[Item]:
-    """What is wrong with the answers in a prompt's own history, which are shown there unedited."""
-    for n, message in enumerate(history):
-        if message.role == "assistant":
-            own = [mark for mark in marks(message.id or "") if mark.label == "unverified"]
-            if warnings := _warnings(message, own):
-                text = f"{_span(message.text, 0, 40)} [{'; '.join(warnings)}]"
-                yield Item(message.id or "", text, (n + 1) / len(history), "Answers in this conversation:")
+def recalled(quotes: Sequence[Quote], shown: Sequence[Message]) -> Section:
+    """The section of past turns, best first, less what the prompt shows and what is said twice."""
+    ids = {message.id for message in shown}
+    texts = {(message.role, message.text) for message in shown if message.text}
+    fresh: dict[object, Quote] = {}
+    repeats = []
+    for quote in quotes:
+        turn = quote.turn
+        # The same words on another day may be other news.
+        said = turn.role, turn.name, turn.text, turn.tool_calls, turn.at.date()
+        if turn.id in ids or (turn.role, turn.text) in texts or fresh.setdefault(said, quote) is not quote:
+            repeats.append(quote)
+    return Section("turn", list(fresh.values()), repeats=repeats)
+
+
+def cautions(shown: Sequence[Message], flags: Callable[[str], Sequence[Flag]]) -> Section:
+    """What is wrong with the answers in a prompt's own history, where they stand unedited."""
+    items = []
+    for n, message in enumerate(shown, 1):
+        if message.role == "assistant" and (marks := _marks(message, flags(message.id or ""))):
+            text = f"{_span(message.text, 0, len(message.text), _OPENING)} [{'; '.join(marks)}]"
+            items.append(Bullet(message.id or "", n / len(shown), "Answers in this conversation:", text))
+    return Section("caution", items, share=0.3)
 
 
 def quoted(text: str, longest: int = _LONGEST_SPAN) -> str:
@@ -85,11 +109,10 @@ def _speaker(turn: Turn) -> str:
     return name if turn.role == "user" else f"{turn.role} {name}"
 
 
-def _warnings(said: Turn | Message, marks: Sequence[Mark]) -> list[str]:
-    found: list[tuple[str, Spans]] = [(mark.label, mark.spans) for mark in marks]
-    found += [("unverified", said.unverified)] if said.unverified else []
-    warnings = [_about(label, spans, said.text) for label, spans in dict.fromkeys(found)]
-    return warnings + ["failed"] * said.failed + ["cut short"] * said.cut_short
+def _marks(said: Turn | Message, flags: Sequence[Flag]) -> list[str]:
+    flags = [*flags, ("unverified", said.unverified)] if said.unverified else flags
+    marks = [_about(label, spans, said.text) for label, spans in dict.fromkeys(flags)]
+    return marks + ["failed"] * said.failed + ["cut short"] * said.cut_short
 
 
 def _about(label: str, spans: Spans, text: str) -> str:
@@ -98,10 +121,10 @@ def _about(label: str, spans: Spans, text: str) -> str:
     return f"{label}: {', '.join(_span(text, start, end) for start, end in spans)}"
 
 
-def _span(text: str, start: int, end: int) -> str:
+def _span(text: str, start: int, end: int, longest: int = _LONGEST_SPAN) -> str:
     """A part of a text, quoted. Secrets are sought in the whole, since their cue may lie outside it."""
     part = text[start:end]
     for first, last in reversed(secret_spans(text)):
         if first < end and start < last:
             part = part[: max(0, first - start)] + MASK + part[last - start :]
-    return quoted(part)
+    return quoted(part, longest)

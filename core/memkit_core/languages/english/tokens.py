@@ -19,5 +19,7 @@ def discount(passage: str) -> tuple[float, float]:
     if len(_COMMON.findall(passage)) < _LEAST_COMMON_SHARE * len(words):
         return 0, 0
     letters = sum(len(word) - _SHORT for word in words if _SHORT < len(word) <= _LONGEST)
-    unusual = sum(len(word) - _USUAL for word in words if _USUAL < len(word) <= _LONGEST and not _ENDING.search(word))
+    unusual = sum(
+        len(word) - _USUAL for word in words if _USUAL < len(word) <= _LONGEST and not _ENDING.search(word)
+    )
     return 0.33 * letters - 0.22 * unusual, 0.4 * letters - 0.18 * unusual
