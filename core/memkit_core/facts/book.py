@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar, cast
 
+from msgspec.structs import replace
+
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.fold import current, fold
 from memkit_core.facts.names import Names, gives_a_name
@@ -47,7 +49,7 @@ class Known:
         self.names = Names(evidence, lambda items: fold("", items, policy, closures))
         #: The evidence on each attribute of each entity.
         self.entities: dict[str, dict[str, list[Evidence]]] = {}
-        self._closures, self._as_of = closures, as_of
+        self.closures, self._as_of = closures, as_of
         self._spelling: dict[str, tuple[datetime, str]] = {}
         self._folded: dict[Slot, list[Fact]] = {}
         self._changes: list[Slot] = []
@@ -92,7 +94,7 @@ class Known:
             evidence = self.entities.get(slot[0], {}).get(slot[1])
             if not evidence:
                 return []
-            self._folded[slot] = fold(self.name(slot[0]), evidence, self.policy, self._closures, self._as_of)
+            self._folded[slot] = fold(self.name(slot[0]), evidence, self.policy, self.closures, self._as_of)
         return self._folded[slot]
 
     def slots(self, subject: str | None = None, attribute: str | None = None) -> list[Slot]:
@@ -107,6 +109,12 @@ class Known:
         """Every version. An attribute's opposite is part of its history."""
         return [fact for slot in self.slots(subject, attribute) for fact in self.versions(slot)]
 
+    def about(self, entity: str) -> list[Fact]:
+        """The values that hold for the entity with this key."""
+        return current(
+            f for name in sorted(self.entities.get(entity, ())) for f in self.versions((entity, name))
+        )
+
     def facts(self, subject: str | None = None, attribute: str | None = None) -> list[Fact]:
         """The values that hold."""
         found = current(self.history(subject, attribute))
@@ -119,8 +127,10 @@ class FactBook:
     def __init__(self) -> None:
         self.records: list[Evidence | Closure | Mark] = []
         self._withdrawn: dict[str, list[Mark]] = defaultdict(list)
+        #: The time of the last write that took its time from a clock.
+        self.last_written = UNSTAMPED
         self._latest = UNSTAMPED
-        self._scopes: dict[tuple[FactPolicy, Domains, datetime | None], Known] = {}
+        self._scopes: dict[tuple[FactPolicy, Domains, datetime | None, str | None], Known] = {}
 
     @property
     def nbytes(self) -> int:
@@ -132,37 +142,44 @@ class FactBook:
         evidence = [record for record in mine if isinstance(record, Evidence)]
         self.records += mine
         self._latest = max([self._latest, *(item.at for item in evidence)])
+        self.last_written = max(
+            [self.last_written, *(e.at for e in evidence if not e.dated and not e.parents)]
+        )
         for mark in mine:
             if isinstance(mark, Mark):
                 self._withdrawn[mark.parents[0]].append(mark)
         if len(evidence) < len(mine) or (self._scopes and any(map(gives_a_name, evidence))):
             self._scopes.clear()  # Earlier evidence may now count differently, or for someone else.
-        for (_, domains, _), known in self._scopes.items():
-            known.add(self._counting(evidence, domains))
+        for (_, domains, _, space), known in self._scopes.items():
+            known.add(self._counting(evidence, domains, space))
 
-    def known(self, policy: FactPolicy, domains: Domains, now: datetime) -> Known:
-        """What a session that sees these domains knows now. Use it only inside the view."""
+    def known(self, policy: FactPolicy, domains: Domains, now: datetime, space: str | None = None) -> Known:
+        """What a session that sees these domains knows now. Use it only under the view's lock.
+
+        Name the `space` when reading a shared log: its "user" is not the reader, and takes that name.
+        """
         horizon, as_of = now + LEEWAY, None
         if self._latest > horizon:
             # Any moment before the next thing happens gives the same facts, so they can be kept.
             as_of = min(record.at for record in self.records if record.at > horizon) - timedelta.resolution
-        key = policy, domains, as_of
+        key = policy, domains, as_of, space
         if key not in self._scopes:
             if len(self._scopes) >= _KEPT_SCOPES:
                 del self._scopes[next(iter(self._scopes))]
-            self._scopes[key] = self.as_of(policy, domains, as_of)
+            self._scopes[key] = self.as_of(policy, domains, as_of, space)
         return self._scopes[key]
 
-    def as_of(self, policy: FactPolicy, domains: Domains, at: datetime | None) -> Known:
+    def as_of(
+        self, policy: FactPolicy, domains: Domains, at: datetime | None, space: str | None = None
+    ) -> Known:
         """What was true at a time, by all that is known today."""
         closures = {r.parents[0]: r for r in self.records if isinstance(r, Closure) and r.domains <= domains}
-        evidence = self._counting((r for r in self.records if isinstance(r, Evidence)), domains)
+        evidence = self._counting((r for r in self.records if isinstance(r, Evidence)), domains, space)
         return Known(evidence, closures, policy, at)
 
-    def _counting(self, evidence: Iterable[Evidence], domains: Domains) -> list[Evidence]:
-        return [
-            item for item in evidence if item.domains <= domains and not self._is_withdrawn(item, domains)
-        ]
+    def _counting(self, evidence: Iterable[Evidence], domains: Domains, space: str | None) -> list[Evidence]:
+        counting = [e for e in evidence if e.domains <= domains and not self._is_withdrawn(e, domains)]
+        return [_owned_by(space, item) for item in counting] if space else counting
 
     def _is_withdrawn(self, item: Evidence, domains: Domains) -> bool:
         marks = self._withdrawn.get(item.parents[0], ()) if item.parents else ()
@@ -171,3 +188,8 @@ class FactBook:
 
 def covers(mark: Mark, span: tuple[int, int] | None) -> bool:
     return not mark.spans or not span or any(start < span[1] and span[0] < end for start, end in mark.spans)
+
+
+def _owned_by(space: str, item: Evidence) -> Evidence:
+    owner, mark, role = subject_key(item.subject).partition("'s ")
+    return replace(item, subject=space + mark + role) if owner == USER else item

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from memkit_core.facts.vocabulary import as_text, canonical, says
-from memkit_core.records.facts import ASSISTANT, Kind
+from memkit_core.records.facts import ASSISTANT, DENIALS, Kind
 from memkit_core.text.secrets import MASK, mask
 
 Status = Literal[
@@ -55,6 +55,8 @@ class Fact(Struct, frozen=True, kw_only=True):
     context: str = ""
     #: It is always in the context, and protected from forgetting.
     core: bool = False
+    #: Its attribute holds several values at once.
+    many: bool = False
     evidence: tuple[Citation, ...] = ()
     #: What other sources say instead, in an open conflict or as views side by side.
     rivals: tuple["Fact", ...] = ()
@@ -62,13 +64,18 @@ class Fact(Struct, frozen=True, kw_only=True):
     shared: str | None = None
 
     @property
+    def support(self) -> tuple[Citation, ...]:
+        """The evidence that states it, without what ended or retracted it."""
+        return tuple(citation for citation in self.evidence if citation.kind not in DENIALS)
+
+    @property
     def sources(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(citation.source for citation in self.evidence))
+        return tuple(dict.fromkeys(citation.source for citation in self.support))
 
     @property
     def confirmed(self) -> datetime:
         """When a source last said so."""
-        return max(citation.at for citation in self.evidence)
+        return max(citation.at for citation in self.support)
 
     @property
     def hearsay(self) -> bool:
@@ -80,9 +87,14 @@ class Fact(Struct, frozen=True, kw_only=True):
         """The value as text that may go to a model or an index: any secret is masked."""
         return masked(self.attribute, self.value) if not is_secret(self.subject) else MASK
 
+    @property
+    def label(self) -> str:
+        """What it is about, such as "user · color (for the design work)"."""
+        context = f" (for {self.context})" if self.context else ""
+        return " ".join(mask(f"{self.subject} · {self.attribute}{context}").split())
+
     def __str__(self) -> str:
-        context = f" (for {mask(self.context)})" if self.context else ""
-        return f"{mask(self.subject)} · {mask(self.attribute)}{context}: {self.safe_value}"
+        return f"{self.label}: {self.safe_value}"
 
 
 def is_secret(name: str) -> bool:

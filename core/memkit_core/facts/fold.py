@@ -14,14 +14,13 @@ from memkit_core.errors import describe
 from memkit_core.facts.fact import Citation, Fact, Status
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.facts.vocabulary import CORE, KNOWN, MANY, canonical, family, value_key
-from memkit_core.records.facts import ASSISTANT, USER, Closure, Evidence
+from memkit_core.records.facts import ASSISTANT, DENIALS, USER, Closure, Evidence
 
 logger = logging.getLogger("memkit")
 
 #: When the weaker side of a conflict is above the first, a person decides; below the second, it loses.
 REVIEW_ABOVE, LOSES_BELOW = 0.9, 0.7
 _PENDING_WEIGHT = 0.5
-_DENIALS = ("ending", "retraction")
 
 
 @dataclass(eq=False)
@@ -33,6 +32,7 @@ class _Claim:
     evidence: list[Evidence] = field(default_factory=list)
     #: The evidence whose source still stands by it.
     standing: list[Evidence] = field(default_factory=list)
+    denials: list[Evidence] = field(default_factory=list)
     status: Status = "current"
     until: datetime | None = None
     #: It has been the answer at some time.
@@ -53,7 +53,8 @@ def fold(
         name in MANY or name in policy.many or any(item.many for item in ordered)
     )
     contests = [
-        _Contest(subject, name, policy, closures).run(items, as_of) for items in _contests(ordered, many)
+        _Contest(subject, name, many, policy, closures).run(items, as_of)
+        for items in _contests(ordered, many)
     ]
     claims = sorted((c for contest in contests for c in contest.claims), key=lambda c: _order(c.evidence[0]))
     versions = {claim: n for n, claim in enumerate(claims, 1)}
@@ -70,7 +71,7 @@ def current(versions: Iterable[Fact]) -> list[Fact]:
 
 def _order(item: Evidence) -> tuple[Any, ...]:
     # What was said breaks a tie before the id does, since ids are random.
-    said = item.kind not in _DENIALS, item.source, repr(item.value), item.attribute, item.confidence
+    said = item.kind not in DENIALS, item.source, repr(item.value), item.attribute, item.confidence
     return item.at, 0 if item.dated else item.seen, item.span or (0, 0), *said, item.id
 
 
@@ -108,10 +109,13 @@ def _concurrent(earlier: Evidence, later: Evidence) -> bool:
 
 
 class _Contest:
-    def __init__(self, subject: str, name: str, policy: FactPolicy, closures: Mapping[str, Closure]) -> None:
+    def __init__(
+        self, subject: str, name: str, many: bool, policy: FactPolicy, closures: Mapping[str, Closure]
+    ) -> None:
         self.claims: list[_Claim] = []
         self._open: list[_Claim] = []
         self._subject, self._name, self._policy, self._closures = subject, name, policy, closures
+        self._many = many
         self._rule = policy.conflicts.get(name)
         self._authority = policy.authority.get(name)
         self._only_hearsay = True
@@ -161,12 +165,14 @@ class _Contest:
         steps: list[tuple[datetime, Evidence]] = []
         for item in evidence:
             closure = self._closures.get(item.id)
-            if closure and closure.never_true:
+            if closure and closure.never_true and item.kind not in DENIALS:
                 self._discard([item], "retracted")
                 continue
             wrong = self._errors(item, steps) if item.kind in ("correction", "retraction") else []
             place, at = (wrong[0], steps[wrong[0]][0]) if wrong else (len(steps), item.at)
-            self._discard([steps.pop(n)[1] for n in reversed(wrong)][::-1], "retracted")
+            if wrong:
+                claim = self._discard([steps.pop(n)[1] for n in reversed(wrong)][::-1], "retracted")
+                claim.denials += [item] if item.kind == "retraction" else []
             if item.kind != "retraction":
                 steps.insert(place, (at, item))
         return steps
@@ -214,6 +220,8 @@ class _Contest:
         losers = [c for c, status in self._verdict()[1].items() if status == "rejected"] if about else []
         ended = [earlier for claim in about for earlier in claim.standing if self._overrules(item, earlier)]
         self._withdraw(ended, item.at, "ended")
+        for claim in about:
+            claim.denials.append(item)
         if self._rule != "side_by_side" and all(claim in losers for claim in self._open):
             # What had lost doesn't win because the winner is over.
             self._withdraw([earlier for claim in losers for earlier in claim.standing], item.at, "superseded")
@@ -223,6 +231,8 @@ class _Contest:
         """Whether `item` takes the place of `earlier`, rather than disagreeing with it."""
         if item.final or earlier.source == ASSISTANT:
             return True
+        if earlier.final and item.source != ASSISTANT:
+            return self._weight(item) >= LOSES_BELOW
         if item.source == earlier.source:
             return not _concurrent(earlier, item)
         if item.source == ASSISTANT or earlier.source == self._authority or self._rule == "side_by_side":
@@ -243,10 +253,10 @@ class _Contest:
                 claim.status, claim.until = (status, at) if held else ("rejected", claim.since)
                 self._open.remove(claim)
 
-    def _discard(self, evidence: list[Evidence], status: Status) -> None:
-        if evidence:
-            first = evidence[0]
-            self.claims.append(_Claim(_key(first), first.at, evidence, status=status, until=first.at))
+    def _discard(self, evidence: list[Evidence], status: Status) -> _Claim:
+        first = evidence[0]
+        self.claims.append(_Claim(_key(first), first.at, evidence, status=status, until=first.at))
+        return self.claims[-1]
 
     def _verdict(self) -> tuple[_Claim, dict[_Claim, Status]]:
         """The leading claim, and what becomes of each of the others, strongest first."""
@@ -295,7 +305,7 @@ class _Contest:
 
     def _fact(self, claim: _Claim, version: int, names: Mapping[str, str], **changes: Any) -> Fact:
         last, name = claim.evidence[-1], claim.key[0]
-        about_user = self._subject == USER and not last.context
+        about_user = self._subject == USER and not last.context and last.source != ASSISTANT
         fact = Fact(
             subject=self._subject,
             attribute=names.get(name, last.attribute),
@@ -306,9 +316,10 @@ class _Contest:
             since=claim.since,
             until=claim.until,
             context=last.context,
+            many=self._many,
             core=any(item.core for item in claim.evidence)
             or (about_user and (name in CORE or name in self._policy.core)),
-            evidence=tuple(map(self._citation, claim.evidence)),
+            evidence=tuple(map(self._citation, claim.evidence + claim.denials)),
         )
         return replace(fact, **changes) if changes else fact
 

@@ -23,11 +23,12 @@ RELATIVES = frozenset(_ONE_RELATIVE | _MANY_RELATIVES)
 #: A new value replaces the old. So it does for an unknown attribute, unless its evidence says `many`.
 SINGLE = frozenset({
     "name", "home", "hometown", "address", "job", "employer", "email", "phone", "birthday", "age",
+    "school",
     *_ONE_RELATIVE,
 })
 MANY = frozenset({
     "alias", "allergy", "diet", "medication", "language", "likes", "dislikes", "hobby", "interest",
-    "skill", "owns", "note", *_MANY_RELATIVES,
+    "skill", "education", "owns", "note", *_MANY_RELATIVES,
 })
 # fmt: on
 KNOWN = SINGLE | MANY

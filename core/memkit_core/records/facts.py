@@ -16,6 +16,7 @@ Kind = Literal[
     "ending",  # It is not so any more.
     "retraction",  # It was never so.
 ]
+DENIALS = ("ending", "retraction")
 
 
 class Evidence(Record, kw_only=True):
@@ -44,7 +45,7 @@ class Evidence(Record, kw_only=True):
     seen: int = 0
     #: The writer chose `at`, so that alone says what came before it.
     dated: bool = False
-    #: A person's decision, which overrules every source before it.
+    #: A person's decision, which overrules every source before it and binds none after it.
     final: bool = False
 
 

@@ -1,1 +1,18 @@
 """Changes of session state."""
+
+from typing import Any, Literal
+
+from memkit_core.records.base import Record
+
+
+class StateChange(Record, kw_only=True):
+    """One revision of its session's state."""
+
+    values: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+    removed: tuple[str, ...] = ()
+
+
+class Milestone(Record, kw_only=True):
+    """Its session was ended, ended with nothing left to do, or resumed."""
+
+    event: Literal["ended", "done", "resumed"]

@@ -58,6 +58,7 @@ CUES = {
     "allergy, diet": r"eat|food|recipes?|dinner|lunch|breakfast|snacks?|restaurants?|cook|meals?",
     "likes, dislikes, hobby, interest": r"prefer\w*|favou?rites?|recommend\w*|suggest\w*|fan of|for fun",
     "medication": r"pills?|drugs?|prescriptions?|meds",
+    "school, education": r"stud(?:y|ied|ying)|university|college|degree|graduat\w+",
     "wife, husband, partner": r"married|spouse",
     "son, daughter, child": r"child(?:ren)?|kids?|family",
     "mother, father": r"parents?|family",

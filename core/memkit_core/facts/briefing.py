@@ -1,0 +1,165 @@
+"""The facts that belong in the context of one question."""
+
+from collections.abc import Callable, Collection, Iterable
+from datetime import datetime
+from heapq import nlargest
+from itertools import islice
+from typing import NamedTuple
+
+from memkit_core.facts.book import Known, Slot
+from memkit_core.facts.graph import edges, target, walk
+from memkit_core.facts.index import Entry, FactIndex
+from memkit_core.facts.lines import Line, age_note
+from memkit_core.facts.vocabulary import CORE, RELATIVES, attributes_in, family, says
+from memkit_core.recall.terms import terms
+from memkit_core.records.facts import USER
+from memkit_core.records.turns import Turn
+from memkit_core.text.secrets import mask
+
+_HOPS = 3
+_QUERY_CHARACTERS = 1000
+#: To name an entity asks for all that is known of it, unless that is more attributes than this.
+_SMALL_ENTITY = 12
+_MOST_FACTS = 16
+_MOST_HINTS = 5
+#: Conflicts that the question is not about are still shown, if they are among the latest.
+_OTHER_CONFLICTS = 3
+_LEAST_RELEVANCE = 0.25
+_HALF_LIFE_DAYS = 365
+
+
+class Briefing(NamedTuple):
+    #: Who the user is.
+    core: list[Line]
+    conflicts: list[Line]
+    #: Those that bear on the question, best first.
+    facts: list[Line]
+    #: The names of entities that the question leads to without naming them.
+    hints: list[str]
+    #: Given a turn and its shared space, a mark to show beside it if a value in it no longer holds.
+    outdated: Callable[[Turn, str | None], str] = lambda turn, shared: ""
+
+
+def brief(known: Known, query: str, now: datetime, shared: str | None = None) -> Briefing:
+    if not known.entities:
+        return Briefing([], [], [], [])
+    index = known.follower(FactIndex)
+    question = _Question(known, index, query[-_QUERY_CHARACTERS:])
+
+    def lines(scored: Iterable[tuple[float, Entry]], heading: str) -> list[Line]:
+        heading = f"{heading}, shared by {shared}:" if shared else f"{heading}:"
+        return [
+            Line(e.fact.evidence[0].id, e.text + age_note(e.fact, known.policy, now), score, heading, e.turns)
+            for score, e in scored
+        ]
+
+    slots = dict.fromkeys([*((USER, name) for name in (*CORE, *sorted(known.policy.core))), *index.core])
+    core = [entry for slot in slots for entry in index.entries(known, slot) if entry.fact.core]
+    weighed = [(relevance * _worth(entry, now), entry) for relevance, entry in question.relevant()]
+    best = nlargest(_MOST_FACTS, weighed, key=lambda pair: (pair[0], pair[1].fact.since, pair[1].text))
+    latest = (index.entries(known, slot) for slot in islice(reversed(index.contested), _MOST_FACTS))
+    others = islice((entry for entries in latest for entry in entries if _is_open(entry)), _OTHER_CONFLICTS)
+    conflicts = [(0.5, e) for e in others] + best + [(1.0, e) for e in core]
+    return Briefing(
+        lines(((1 - n / (100 + n), e) for n, e in enumerate(core) if not _is_open(e)), "Core facts"),
+        lines({e.text: (score, e) for score, e in conflicts if _is_open(e)}.values(), "Open conflicts"),
+        lines(((score, e) for score, e in best if not e.fact.core and not _is_open(e)), "Facts"),
+        question.hints(),
+    )
+
+
+def _is_open(entry: Entry) -> bool:
+    return entry.fact.status != "current"
+
+
+def _worth(entry: Entry, now: datetime) -> float:
+    """What importance and age leave of a fact's relevance."""
+    fact = entry.fact
+    freshness: float = 0.5 ** (max(0, (now - fact.evidence[-1].at).days) / _HALF_LIFE_DAYS)
+    importance = fact.confidence * (1 if len(fact.evidence) > 1 else 0.9)
+    return (0.5 + 0.5 * importance) * (0.7 + 0.3 * freshness)
+
+
+class _Question:
+    """Which entities and attributes a text asks about."""
+
+    def __init__(self, known: Known, index: FactIndex, text: str) -> None:
+        self._known, self._index = known, index
+        self._words = frozenset(terms(text))
+        self._asked = set(map(family, attributes_in(text)))
+        self._everything = says("EVERYTHING", text)
+        alike = index.entities(self._words)
+        self._spoken = {name for name in alike if index.names[name] <= self._words}
+        self._named = {known.names.entity(name) for name in self._spoken}
+        self._named |= {f"{USER}'s {role}" for role in self._asked & RELATIVES} & known.entities.keys()
+        # "My order" may be any order, but "order 1042" is no other.
+        taken = frozenset().union(*(index.names[name] for name in self._spoken))
+        self._vague = {name for name in alike if not index.names[name] & self._words <= taken} - self._named
+        self._matches = index.slots(self._words) | {(USER, name) for name in self._asked}
+        self._reached = walk(self._neighbours, self._named | self._led_to(), _HOPS)
+
+    def relevant(self) -> list[tuple[float, Entry]]:
+        whole = [*filter(self._is_small, [*self._reached, *self._vague]), *[USER][: self._everything]]
+        slots = self._matches.union(
+            ((entity, name) for entity in whole for name in self._known.entities.get(entity, ())),
+            ((entity, name) for entity in self._reached for name in self._asked),
+        )
+        scored = [
+            (self._relevance(slot, asked, entry), entry)
+            for slot in slots
+            if (entries := self._index.entries(self._known, slot))
+            for asked in [self._asks_for(slot[1])]
+            for entry in self._few(entries)
+        ]
+        return [pair for pair in scored if pair[0] >= _LEAST_RELEVANCE]
+
+    def hints(self) -> list[str]:
+        aliases = (alias for alias, entity in self._known.names.aliases.items() if entity in self._named)
+        names = (name for name in (*self._reached, *aliases) if name not in self._spoken and name != USER)
+        telling = (name for name in names if not name.startswith(f"{USER}'s "))
+        return [mask(self._known.name(name)) for name in islice(telling, _MOST_HINTS)]
+
+    def _led_to(self) -> set[str]:
+        """The entities that it points at through a relation, as "my sister" or "my laptop" does."""
+        owners = {USER, *self._named}
+        slots = {slot for slot in self._matches if slot[0] in owners}
+        slots.update((entity, name) for entity in self._named for name in self._asked)
+        return {
+            end
+            for slot in slots
+            for entry in self._few(self._index.entries(self._known, slot))
+            if (self._asks_for(slot[1]) or entry.words & self._words)
+            and (end := target(self._known, entry.fact))
+        }
+
+    def _neighbours(self, entities: Collection[str]) -> list[str]:
+        small = islice(filter(self._is_small, entities), _MOST_FACTS)
+        return [edge.target for edge in edges(self._known, small) if edge.target != USER][:_MOST_FACTS]
+
+    def _is_small(self, entity: str) -> bool:
+        return len(self._known.entities.get(entity, ())) <= _SMALL_ENTITY
+
+    def _few(self, entries: list[Entry]) -> list[Entry]:
+        """Of a long list of values, those that the question has a word of, and the latest."""
+        older = (entry for entry in entries[:-_MOST_FACTS] if not entry.words.isdisjoint(self._words))
+        return nlargest(_MOST_FACTS, older, key=lambda e: self._share(e.words)) + entries[-_MOST_FACTS:]
+
+    def _share(self, words: frozenset[str]) -> float:
+        return len(words & self._words) / len(words) if words else 0
+
+    def _asks_for(self, name: str) -> float:
+        return 1 if name in self._asked else self._share(self._index.attributes.get(name, frozenset()))
+
+    def _relevance(self, slot: Slot, asked: float, entry: Entry) -> float:
+        entity = slot[0]
+        # A long value, such as a note, is never all in the question.
+        stated = len(entry.words & self._words) / min(len(entry.words) or 1, 3)
+        match = min(1, max(asked, stated) + 0.2 * min(asked, stated))
+        if entity == USER:
+            return max(0.85 * match, 0.6 * self._everything)
+        if entity in self._reached:
+            nearness: float = 0.85 ** self._reached[entity]
+            return nearness * (0.5 + 0.5 * match if self._is_small(entity) else match)
+        if entity in self._vague:
+            return 0.3 + 0.3 * match
+        return 0.5 * min(1, stated) if self._named else 0.5 * match

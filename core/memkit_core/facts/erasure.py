@@ -1,0 +1,71 @@
+"""What erasing a fact must take with it, and what it must leave behind."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from memkit_core.facts.book import FactBook, Known
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.policy import FactPolicy
+from memkit_core.facts.vocabulary import family, subject_key, value_key
+from memkit_core.records.base import derived_id
+from memkit_core.records.facts import Closure, Evidence
+
+
+def stating(
+    book: FactBook, known: Known, subject: str, attribute: str | None, value: object
+) -> list[Evidence]:
+    """All evidence, of any domain, that holds this value, or any for None. Erase it with its parents.
+
+    That includes what was withdrawn, and what denies or replaces the value, since it holds it too.
+    """
+    entity = known.entity(subject)
+    return [
+        item
+        for item in book.records
+        if isinstance(item, Evidence)
+        and known.names.entity(subject_key(item.subject), item.at) == entity
+        and (attribute is None or family(item.attribute) == family(attribute))
+        and (value is None or value_key(value) in (value_key(item.value), value_key(item.replaces)))
+    ]
+
+
+def closures(book: FactBook, policy: FactPolicy, doomed: Collection[str]) -> list[Closure]:
+    """The records, free of any value, that keep old values ended once the records with these ids go."""
+    gone = set(doomed)
+    after = FactBook()
+    after.extend([record for record in book.records if record.id not in gone])
+    evidence = {item.id: item for item in after.records if isinstance(item, Evidence)}
+    going = {record.domains for record in book.records if record.id in gone}
+    # A value that one domain replaced is still current for the sessions that don't see that domain.
+    scopes = {one | item.domains for one in going for item in evidence.values()}
+    return [
+        Closure(
+            id=derived_id("closure", id_, sorted(scope), until, never_true),
+            at=until or evidence[id_].at,
+            session=evidence[id_].session,
+            domains=scope,
+            parents=(id_,),
+            never_true=never_true,
+        )
+        for scope in sorted(scopes, key=sorted)
+        for id_, until, never_true in _revived(
+            book.as_of(policy, scope, None), after.as_of(policy, scope, None)
+        )
+    ]
+
+
+def _revived(before: Known, after: Known) -> Iterator[tuple[str, datetime | None, bool]]:
+    """The evidence that would hold for longer than it did, when it stopped, and if it never held."""
+    was = {citation.id: fact for fact in before.history() for citation in fact.support}
+    counted = {item.id for slots in before.entities.values() for items in slots.values() for item in items}
+    for fact in after.history():
+        for citation in fact.support:
+            old = was.get(citation.id)
+            if citation.id not in counted:
+                yield citation.id, None, True  # It had been withdrawn.
+            elif old and _outlasts(fact, old):
+                yield citation.id, old.until, old.status in ("retracted", "rejected")
+
+
+def _outlasts(new: Fact, old: Fact) -> bool:
+    return old.until is not None and (new.until is None or new.until > old.until)

@@ -1,0 +1,111 @@
+"""Finds the few attributes that a text may be about, without folding the thousands that it is not."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from memkit_core.facts.book import Known, Slot
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.fold import current
+from memkit_core.facts.lines import statement
+from memkit_core.facts.vocabulary import KNOWN, as_text
+from memkit_core.recall.terms import is_unspaced, terms
+from memkit_core.records.facts import USER, Evidence
+
+#: Of the many entities or attributes that share a term, only the latest are looked at.
+_LATEST = 12
+_INDEXED_CHARACTERS = 500
+
+
+class Entry(NamedTuple):
+    """A fact that holds, ready to be scored and shown."""
+
+    fact: Fact
+    words: frozenset[str]
+    text: str
+    turns: tuple[str, ...]
+
+
+def keywords(text: str) -> frozenset[str]:
+    """The terms of a text. One Chinese character tells too little, unless it is all there is."""
+    found = terms(text[:_INDEXED_CHARACTERS])
+    if text.isascii():
+        return frozenset(found)
+    return frozenset([term for term in found if len(term) > 1 or not is_unspaced(term)] or found)
+
+
+class FactIndex:
+    """Follows what is known. Its dicts are sets in order of change."""
+
+    def __init__(self) -> None:
+        self.core: dict[Slot, None] = {}
+        #: Slots that may hold a conflict.
+        self.contested: dict[Slot, None] = {}
+        #: The terms of each entity's name, and of each attribute's.
+        self.names: dict[str, frozenset[str]] = {}
+        self.attributes: dict[str, frozenset[str]] = {}
+        self._entities: dict[str, dict[str, None]] = defaultdict(dict)
+        self._slots: dict[str, dict[Slot, None]] = defaultdict(dict)
+        self._entries: dict[Slot, tuple[list[Fact], list[Entry]]] = {}
+        self._indexed: dict[Slot, int] = {}
+
+    def update(self, known: Known, slots: Iterable[Slot], /) -> None:
+        for alias in known.names.aliases.keys() - self.names.keys():
+            self._name(alias)
+        words: dict[str, frozenset[str]] = {}
+        for slot in slots:
+            entity, name = slot
+            evidence = known.entities[entity][name]
+            if entity not in self.names and entity != USER:
+                self._name(entity)
+            if name not in self.attributes:
+                self.attributes[name] = frozenset() if name in KNOWN else keywords(name)
+            for item in evidence[self._indexed.get(slot, 0) :]:
+                text = f"{as_text(item.value)} {item.context}"
+                if text not in words:
+                    words[text] = keywords(text)
+                for term in (*words[text], *self.attributes[name]):
+                    self._slots[term][slot] = None
+                if item.core:
+                    self.core[slot] = None
+            self._indexed[slot] = len(evidence)
+            if len(evidence) > 1 and _may_conflict(evidence):
+                self.contested[slot] = self.contested.pop(slot, None)
+
+    def entities(self, words: Iterable[str]) -> set[str]:
+        """Names that have one of these terms."""
+        return {name for word in words for name in islice(reversed(self._entities.get(word, {})), _LATEST)}
+
+    def slots(self, words: Iterable[str]) -> set[Slot]:
+        """Slots whose attribute, or some value, has one of these terms."""
+        return {slot for word in words for slot in islice(reversed(self._slots.get(word, {})), _LATEST)}
+
+    def entries(self, known: Known, slot: Slot) -> list[Entry]:
+        versions = known.versions(slot)
+        if not versions:
+            return []
+        if slot not in self._entries or self._entries[slot][0] is not versions:
+            facts = [fact for fact in current(versions) if not _shown_with_another(fact)]
+            self._entries[slot] = versions, [_entry(fact) for fact in facts]
+        return self._entries[slot][1]
+
+    def _name(self, name: str) -> None:
+        self.names[name] = keywords(name.removeprefix(f"{USER}'s "))
+        for term in self.names[name]:
+            self._entities[term][name] = None
+
+
+def _may_conflict(evidence: Sequence[Evidence]) -> bool:
+    return any(a.source != b.source or a.at == b.at or b.seen < a.position for a, b in pairwise(evidence))
+
+
+def _shown_with_another(fact: Fact) -> bool:
+    """Views side by side share one line."""
+    return fact.status == "current" and any(rival.version > fact.version for rival in fact.rivals)
+
+
+def _entry(fact: Fact) -> Entry:
+    turns = [citation.turn or "" for citation in fact.support]
+    words = keywords(f"{fact.safe_value} {fact.context}")
+    return Entry(fact, words, statement(fact), tuple(turns) if all(turns) else ())

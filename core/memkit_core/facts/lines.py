@@ -1,0 +1,68 @@
+"""Facts in words, for a model's context."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.policy import FactPolicy
+from memkit_core.facts.vocabulary import LASTING, canonical
+from memkit_core.text.secrets import mask
+
+_LONGEST_VALUE = 400
+_CONFLICTS = {"disputed": "sources conflict, awaiting review", "pending": "conflict, pending verification"}
+
+
+class Line(NamedTuple):
+    """One line of the working context, with its secrets masked."""
+
+    id: str
+    text: str
+    #: Roughly the chance that it is needed.
+    score: float
+    heading: str
+    #: The turns that say the same, if nothing else does.
+    turns: tuple[str, ...] = ()
+
+
+def statement(fact: Fact) -> str:
+    """The fact, and who says otherwise."""
+    text = f"{fact.label}: {shortened(fact.safe_value)}"
+    if fact.hearsay:
+        return f"{text} (the assistant's own note, unconfirmed)"
+    if not fact.rivals:
+        return text
+    others = "; ".join(f"{shortened(_claim(rival, fact))} {_credit(rival)}" for rival in fact.rivals[:4])
+    if fact.status in _CONFLICTS:
+        return f"[{_CONFLICTS[fact.status]}] {text} {_credit(fact)}, but {others}"
+    return f"{text} {_credit(fact)}; {others}"
+
+
+def is_stale(fact: Fact, policy: FactPolicy, now: datetime) -> bool:
+    """Whether it has gone unconfirmed for so long that someone should ask again."""
+    return now - fact.confirmed > policy.recheck_after and canonical(fact.attribute) not in LASTING
+
+
+def age_note(fact: Fact, policy: FactPolicy, now: datetime) -> str:
+    return f" (last confirmed {duration(now - fact.confirmed)} ago)" if is_stale(fact, policy, now) else ""
+
+
+def duration(time: timedelta) -> str:
+    minutes = int(time.total_seconds() // 60)
+    for unit, size in ("years", 525_600), ("months", 43_800), ("days", 1440), ("hours", 60):
+        if minutes >= 2 * size:
+            return f"{minutes // size} {unit}"
+    return f"{minutes} minutes"
+
+
+def shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+
+
+def _claim(rival: Fact, fact: Fact) -> str:
+    same = canonical(rival.attribute) == canonical(fact.attribute)
+    return rival.safe_value if same else f"{rival.attribute}: {rival.safe_value}"
+
+
+def _credit(fact: Fact) -> str:
+    return f"(says {mask(', '.join(fact.sources[:3]))}, {fact.confirmed:%Y-%m-%d})"

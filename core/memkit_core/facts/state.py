@@ -1,0 +1,170 @@
+"""A session's state and its life, both derived from its records and the time."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from memkit_core.facts.fact import masked
+from memkit_core.facts.lines import Line, duration, shortened
+from memkit_core.records import Record
+from memkit_core.records.base import Domains
+from memkit_core.records.state import Milestone, StateChange
+from memkit_core.records.turns import Turn
+from memkit_core.text.secrets import mask
+
+IDLE = timedelta(minutes=30)
+RECAP_EVERY = timedelta(minutes=20)
+
+#: A new session is told what was left unfinished until it has this many turns.
+_NEW_TURNS = 6
+_UNFINISHED_SHOWN = 2
+_UNFINISHED_FOR = timedelta(days=30)
+_KEYS_SHOWN = 40
+_KEYS_IN_SUMMARY = 8
+
+
+class State(dict[str, Any]):
+    """A copy of a session's state at one revision. Changing it changes nothing in memory."""
+
+    def __init__(self, values: Mapping[str, Any], session: str, revision: int, at: datetime | None) -> None:
+        super().__init__(values)
+        self.session = session
+        #: How many times it has been changed.
+        self.revision = revision
+        #: When it was last changed.
+        self.at = at
+
+
+class Timeline:
+    """One session, as far as some domains show it."""
+
+    def __init__(self, session: str) -> None:
+        self.session = session
+        #: In order of last change. They are shared with the records, so copy before handing out.
+        self.values: dict[str, Any] = {}
+        self.changes: list[StateChange] = []
+        self.turns: list[Turn] = []
+        #: When the stretch of activity began that has had no long pause since, and its last moment.
+        self.began: datetime | None = None
+        self.last: datetime | None = None
+        self.ended = self.done = False
+        self.folded = 0
+
+    def add(self, record: Record) -> None:
+        if self.last is None or self.archived(record.at):
+            self.began = record.at
+        self.last = max(record.at, self.last or record.at)
+        self.ended = isinstance(record, Milestone) and record.event != "resumed"
+        if isinstance(record, Milestone):
+            self.done = record.event == "done"
+        elif isinstance(record, StateChange):
+            self.changes.append(record)
+            self.done = False
+            apply(record, self.values)
+        elif isinstance(record, Turn):
+            self.turns.append(record)
+
+    def archived(self, now: datetime) -> bool:
+        return self.ended or (self.last is not None and now - self.last >= IDLE)
+
+
+class Timelines:
+    """A view's part: the records of each session, folded when that session is asked for."""
+
+    def __init__(self) -> None:
+        self.nbytes = 0
+        self._records: dict[str, list[Record]] = defaultdict(list)
+        #: How often each session's state has changed, in any domain; the latest to change is last.
+        self.revisions: Counter[str] = Counter()
+        self._timelines: dict[tuple[str, Domains], Timeline] = {}
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        for record in records:
+            if type(record) is Turn:
+                self._records[record.session].append(record)
+            elif isinstance(record, StateChange | Milestone):
+                self._records[record.session].append(record)
+                if isinstance(record, StateChange):
+                    self.revisions[record.session] = self.revisions.pop(record.session, 0) + 1
+        self.nbytes += 16 * len(records)
+
+    def of(self, session: str, domains: Domains) -> Timeline:
+        records = self._records.get(session, [])
+        timeline = self._timelines.get((session, domains)) or Timeline(session)
+        for record in records[timeline.folded :]:
+            if record.domains <= domains:
+                timeline.add(record)
+        if records:
+            timeline.folded = len(records)
+            self._timelines[session, domains] = timeline
+        return timeline
+
+    def unfinished(self, besides: str, domains: Domains) -> Iterable[Timeline]:
+        """The other sessions that left state behind and were not done, latest first."""
+        others = (self.of(session, domains) for session in reversed(self.revisions) if session != besides)
+        return (timeline for timeline in others if timeline.values and not timeline.done)
+
+    def lines(self, session: str, domains: Domains, now: datetime) -> list[Line]:
+        """What the context says of state: a recap if one is due, this session's, and what others left."""
+        if not self.revisions:
+            return []
+        timeline = self.of(session, domains)
+        latest = islice(reversed(timeline.values.items()), _KEYS_SHOWN)
+        lines = [
+            Line(f"state:{session}:{n}", pair(key, value), 1 - n / 100, "Session state:")
+            for n, (key, value) in enumerate(latest)
+        ]
+        lines += _recap(timeline, now)
+        if len(timeline.turns) < _NEW_TURNS:
+            left = (other for other in self.unfinished(session, domains) if other.archived(now))
+            lines += [line for other in islice(left, _UNFINISHED_SHOWN) for line in _left(other, now)]
+        return lines
+
+
+def apply(change: StateChange, values: dict[str, Any]) -> None:
+    for key in (*change.removed, *change.values):
+        values.pop(key, None)
+    values.update(change.values)
+
+
+def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The values that are new or changed, and the keys that went. True, 1 and 1.0 all differ."""
+    changed = {key: v for key, v in new.items() if key not in old or json.dumps(old[key]) != json.dumps(v)}
+    return changed, tuple(key for key in old if key not in new)
+
+
+def pair(key: str, value: Any) -> str:
+    return shortened(f"{mask(key)}: {masked(key, value)}")
+
+
+def summary(values: Mapping[str, Any]) -> str:
+    return "; ".join(pair(key, value) for key, value in list(values.items())[-_KEYS_IN_SUMMARY:])
+
+
+def _recap(timeline: Timeline, now: datetime) -> list[Line]:
+    """It is due in the first exchange of every twenty minutes."""
+    if not timeline.values or timeline.began is None or timeline.archived(now):
+        return []
+    periods = (now - timeline.began) // RECAP_EVERY
+    due = timeline.began + periods * RECAP_EVERY
+    since = [turn for turn in timeline.turns[-50:] if turn.at >= due]
+    answered = any(turn.role == "assistant" and not turn.tool_calls for turn in since)
+    if periods < 1 or answered or sum(turn.role == "user" for turn in since) > 1:
+        return []
+    recent = [change for change in timeline.changes if change.at >= due - RECAP_EVERY]
+    touched = {key for change in recent for key in change.values}
+    changed = {key: value for key, value in timeline.values.items() if key in touched}
+    standing = [mask(key) for key in timeline.values if key not in touched][-_KEYS_IN_SUMMARY:]
+    parts = [changed and f"lately set {summary(changed)}", standing and f"unchanged {', '.join(standing)}"]
+    text = f"Recap after {duration(now - timeline.began)}: " + ". ".join(part for part in parts if part)
+    return [Line(f"recap:{timeline.session}", text, 0.55, "Session state:")]
+
+
+def _left(other: Timeline, now: datetime) -> list[Line]:
+    if other.last is None or now - other.last > _UNFINISHED_FOR:
+        return []
+    text = f"{other.last:%Y-%m-%d}: {summary(other.values)}"
+    return [Line(other.changes[-1].id, text, 0.5, "Left unfinished in earlier sessions:")]
