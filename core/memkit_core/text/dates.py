@@ -1,0 +1,198 @@
+"""Finds dates and date ranges in text, and resolves them against the time at which it was said."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from memkit_core.languages import knowledge
+from memkit_core.languages.date_grammar import Grammar, Modifier, Speaker, preceding
+from memkit_core.languages.periods import Cycle, Tense, When, between, fits
+
+T = TypeVar("T")
+Side = Literal["before", "after"]
+
+_MOST_MODIFIERS = 3
+_TENSE_REACH = 120
+_SENTENCE_END = re.compile(r"[.!?;](?=\s)|[\n。]|[!?;](?![ -~])")
+_SOUTHERN_ZONES = re.compile(
+    "Australia/|Antarctica/|America/Argentina/|"
+    ".*/(?:Auckland|Johannesburg|Windhoek|Maputo|Harare|Sao_Paulo|Santiago|Montevideo|Asuncion|Lima|La_Paz)"
+)
+
+
+class DateMention(NamedTuple):
+    """`text[start:end]` means the days from `first` to `last`, inclusive."""
+
+    start: int
+    end: int
+    first: date
+    last: date
+    #: It counts from the day of speaking, as "yesterday" and "on Friday" do and "3 June" does not.
+    relative: bool
+    #: The year is written out. If it is neither stated nor `relative`, it is a guess.
+    year_stated: bool = False
+    #: The text speaks of the time up to these days ("before May"), or from them on ("since May").
+    side: Side | None = None
+
+
+class _Piece(NamedTuple):
+    start: int
+    end: int
+    #: None for a date that does not exist, whose parts must not be read on their own.
+    when: When | None
+    sure: bool = True
+
+
+def find_dates(text: str, now: datetime, *, prefer: Tense | None = None) -> list[DateMention]:
+    """The dates in a text, in order and never overlapping. `now` is in the speaker's time zone.
+
+    A bare "Friday" or "May" follows the tense of its sentence. Where none shows it follows `prefer`,
+    and failing that it is the coming Friday and the nearest May.
+    """
+    text = _plain(text)
+    found: list[DateMention] = []
+    for language in knowledge("dates").values():
+        grammar: Grammar = language.GRAMMAR
+        words = grammar.words(text)
+        if not grammar.cues.isdisjoint(words):
+            speaker = Speaker(now.date(), bool(_SOUTHERN_ZONES.match(str(now.tzinfo))))
+            found += _Reader(grammar, text, set(words), speaker).mentions(prefer)
+    return _longest(found) if found else found
+
+
+class _Reader:
+    """Builds mentions from the inside out: "May", "May 2023", "late May 2023", "April to late May 2023"."""
+
+    def __init__(self, grammar: Grammar, text: str, words: set[str], speaker: Speaker) -> None:
+        self._grammar, self._text, self._words, self._speaker = grammar, text, words, speaker
+
+    def mentions(self, prefer: Tense | None) -> Iterator[DateMention]:
+        if not (pieces := _longest(self._phrases())):
+            return
+        modifiers = [m for m in self._grammar.modifiers if not m.cues.isdisjoint(self._words)]
+        pieces = _longest(self._modified(piece, modifiers) for piece in _joined(pieces, self._nested))
+        for start, end, when, sure in _joined(_joined(pieces, self._nested), self._range):
+            if not sure or preceding(self._grammar.not_after, self._text, start):
+                continue
+            if isinstance(when, Cycle):
+                when = when.meant(self._speaker.today, self._tense(start, end), prefer)
+            if when:
+                side = self._side(start, end)
+                yield DateMention(start, end, when.first, when.last, when.relative, when.year_stated, side)
+
+    def _phrases(self) -> Iterator[_Piece]:
+        for phrase in self._grammar.phrases:
+            if not phrase.cues.isdisjoint(self._words):
+                for match in phrase.pattern.finditer(self._text):
+                    if when := _if_real(phrase.read, match, self._speaker):
+                        yield _Piece(*match.span(), when, bool(phrase.alone(match)))
+
+    def _nested(self, a: _Piece, b: _Piece) -> _Piece | None:
+        if not (a.when and b.when and self._grammar.nesting.fullmatch(self._text, a.end, b.start)):
+            return None
+        for inner, outer in (a.when, b.when), (b.when, a.when):
+            if isinstance(inner, Cycle) and fits(inner, outer):
+                return _Piece(a.start, b.end, _if_real(outer.map, inner.pick, inner.unit))
+        for name, day in (a.when, b.when), (b.when, a.when):
+            if _is_weekday(name) and day.unit == "day" and not _is_weekday(day):
+                return _Piece(a.start, b.end, day, a.sure or b.sure)  # "Friday, 3 June"
+        return None
+
+    def _modified(self, piece: _Piece, modifiers: list[Modifier]) -> _Piece:
+        for _ in range(_MOST_MODIFIERS):
+            longer = [new for modifier in modifiers if (new := self._apply(modifier, piece))]
+            if not longer:
+                break
+            piece = max(longer, key=lambda new: new.end - new.start)
+        return piece
+
+    def _apply(self, modifier: Modifier, piece: _Piece) -> _Piece | None:
+        if modifier.leads:
+            match = preceding(modifier.pattern, self._text, piece.start)
+        else:
+            match = modifier.pattern.match(self._text, piece.end)
+        if match and piece.when and (when := _if_real(modifier.modify, match, piece.when, self._speaker)):
+            return _Piece(min(piece.start, match.start()), max(piece.end, match.end()), when)
+        return None
+
+    def _range(self, a: _Piece, b: _Piece) -> _Piece | None:
+        if not (a.when and b.when and (link := self._grammar.until.fullmatch(self._text, a.end, b.start))):
+            return None
+        opening = preceding(self._grammar.opening, self._text, a.start)
+        closing = self._grammar.closing.match(self._text, b.end)
+        if opening and opening["moved"]:
+            return None  # "Moved from Monday to Friday" names two days, and none between them.
+        if link["weak"] and not (closing or (opening and opening["between"])):
+            return None
+        when = _if_real(between, a.when, b.when)
+        sure = a.sure or b.sure or bool(opening or closing)
+        start, end = opening.start() if opening else a.start, closing.end() if closing else b.end
+        return _Piece(start, end, when, sure) if when else None
+
+    def _tense(self, start: int, end: int) -> Tense | None:
+        """By the nearest sign before the phrase in its sentence, or else the first one after it."""
+        ahead = _SENTENCE_END.split(self._text[max(0, start - _TENSE_REACH) : start])[-1]
+        behind = _SENTENCE_END.split(self._text[end : end + _TENSE_REACH])[0]
+        signs = list(self._grammar.tense.finditer(ahead))
+        sign = signs[-1] if signs else self._grammar.tense.search(behind)
+        return sign and ("past" if sign["past"] else "future" if sign["future"] else None)
+
+    def _side(self, start: int, end: int) -> Side | None:
+        sign = preceding(self._grammar.side_ahead, self._text, start)
+        sign = sign or self._grammar.side_behind.match(self._text, end)
+        return sign and ("before" if sign.lastgroup == "before" else "after")
+
+
+def _is_weekday(when: When) -> bool:
+    return isinstance(when, Cycle) and (when.every, when.unit) == ("week", "day")
+
+
+def _if_real(read: Callable[..., T], *arguments: Any) -> T | None:
+    try:
+        return read(*arguments)
+    except (ValueError, OverflowError):  # 30 February, or a year outside the calendar.
+        return None
+
+
+def _joined(pieces: list[_Piece], join: Callable[[_Piece, _Piece], _Piece | None]) -> list[_Piece]:
+    """The pieces, with each pair of neighbours that can be joined made one."""
+    done: list[_Piece] = []
+    for piece in pieces:
+        if done and (both := join(done[-1], piece)):
+            done[-1] = both
+        else:
+            done.append(piece)
+    return done
+
+
+_Span = TypeVar("_Span", _Piece, DateMention)
+
+
+def _longest(spans: Iterable[_Span]) -> list[_Span]:
+    """The spans in order, keeping the longer of any two that overlap."""
+    kept: list[_Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not kept or kept[-1].end <= span.start:
+            kept.append(span)
+        elif span.end - span.start > kept[-1].end - kept[-1].start:
+            kept[-1] = span
+    return kept
+
+
+def _plain(text: str) -> str:
+    """The text with full-width forms and each language's variants replaced, at the same offsets."""
+    if text.isascii():
+        return text
+    variant, plain = _variants()
+    return variant.sub(lambda match: plain[match[0]], text)
+
+
+@cache
+def _variants() -> tuple[re.Pattern[str], dict[str, str]]:
+    plain = {chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)}
+    plain |= dict(zip("\u3000\xa0\u202f–—−〜’", "   ---~'", strict=True))
+    for language in knowledge("dates").values():
+        plain |= language.VARIANTS
+    return re.compile(f"[{''.join(plain)}]"), plain
