@@ -99,6 +99,12 @@ def _contests(ordered: Sequence[Evidence], many: bool) -> Iterable[list[Evidence
     return groups.values()
 
 
+def _start(item: Evidence, steps: Sequence[tuple[datetime, Evidence]]) -> datetime:
+    """When it began to hold. What is said later comes later, whatever date it gives."""
+    start = min(item.since or item.at, item.at)
+    return max(start, steps[-1][0]) if steps else start
+
+
 def _concurrent(earlier: Evidence, later: Evidence) -> bool:
     """Whether neither writer could have known of the other. Turns always follow one another."""
     if earlier.parents or later.parents:
@@ -131,7 +137,7 @@ class _Contest:
                     [e for c in self._open for e in c.standing if e.id in step.parents], at, "ended"
                 )
             elif step.kind == "ending":
-                self._end(step)
+                self._end(step, at)
             else:
                 self._state(step, at)
             if self._open:
@@ -169,7 +175,7 @@ class _Contest:
                 self._discard([item], "retracted")
                 continue
             wrong = self._errors(item, steps) if item.kind in ("correction", "retraction") else []
-            place, at = (wrong[0], steps[wrong[0]][0]) if wrong else (len(steps), item.at)
+            place, at = (wrong[0], steps[wrong[0]][0]) if wrong else (len(steps), _start(item, steps))
             if wrong:
                 claim = self._discard([steps.pop(n)[1] for n in reversed(wrong)][::-1], "retracted")
                 claim.denials += [item] if item.kind == "retraction" else []
@@ -214,17 +220,17 @@ class _Contest:
         others = [e for e in claim.standing if e.source not in (item.source, ASSISTANT)]
         claim.standing = [*others, replace(item, confidence=best)]
 
-    def _end(self, item: Evidence) -> None:
+    def _end(self, item: Evidence, at: datetime) -> None:
         name, value = _key(item)
         about = [c for c in self._open if c.key[0] == name and (item.value is None or c.key[1] == value)]
         losers = [c for c, status in self._verdict()[1].items() if status == "rejected"] if about else []
         ended = [earlier for claim in about for earlier in claim.standing if self._overrules(item, earlier)]
-        self._withdraw(ended, item.at, "ended")
+        self._withdraw(ended, at, "ended")
         for claim in about:
             claim.denials.append(item)
         if self._rule != "side_by_side" and all(claim in losers for claim in self._open):
             # What had lost doesn't win because the winner is over.
-            self._withdraw([earlier for claim in losers for earlier in claim.standing], item.at, "superseded")
+            self._withdraw([earlier for claim in losers for earlier in claim.standing], at, "superseded")
         self._only_hearsay &= item.source == ASSISTANT
 
     def _overrules(self, item: Evidence, earlier: Evidence) -> bool:

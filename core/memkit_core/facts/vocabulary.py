@@ -16,18 +16,20 @@ _MANY_RELATIVES = {
     "sister", "older sister", "younger sister", "brother", "older brother", "younger brother",
     "son", "daughter", "child", "grandmother", "grandfather", "maternal grandmother",
     "maternal grandfather", "aunt", "uncle", "cousin", "niece", "nephew", "friend", "colleague",
-    "roommate", "neighbour", "pet", "dog", "cat",
+    "grandson", "granddaughter", "mother in law", "father in law", "sister in law", "brother in law",
+    "roommate", "classmate", "direct report", "neighbour", "pet", "dog", "cat",
+    *(name for language in knowledge("attributes").values() for name in language.RELATIVES),
 }
 #: Their value is someone's name, and "user's sister" stands for that someone.
 RELATIVES = frozenset(_ONE_RELATIVE | _MANY_RELATIVES)
 #: A new value replaces the old. So it does for an unknown attribute, unless its evidence says `many`.
 SINGLE = frozenset({
     "name", "home", "hometown", "address", "job", "employer", "email", "phone", "birthday", "age",
-    "school",
+    "school", "height", "gender", "work location",
     *_ONE_RELATIVE,
 })
 MANY = frozenset({
-    "alias", "allergy", "diet", "medication", "language", "likes", "dislikes", "hobby", "interest",
+    "alias", "allergy", "diet", "avoids", "medication", "language", "likes", "dislikes", "hobby", "interest",
     "skill", "education", "owns", "note", *_MANY_RELATIVES,
 })
 # fmt: on

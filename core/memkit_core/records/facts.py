@@ -1,5 +1,6 @@
 """Evidence about facts, and decisions on it."""
 
+from datetime import datetime
 from typing import Any, ClassVar, Literal
 
 from memkit_core.records.base import Record
@@ -30,6 +31,8 @@ class Evidence(Record, kw_only=True):
     #: A JSON value. An ending or a retraction with None is about whatever the value is.
     value: Any = None
     kind: Kind = "statement"
+    #: When it says that this began, if earlier than it was said: "I moved last week".
+    since: datetime | None = None
     #: The value that a change or a correction is about, if it says.
     replaces: Any = None
     #: The attribute holds several values at once, whatever the vocabulary says.
