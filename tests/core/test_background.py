@@ -43,7 +43,10 @@ def test_without_background_no_thread_starts_and_the_next_process_does_the_work(
     with Memory(path, embedder=embedder, background=False) as memory:
         memory.session("ana", "s").add("I keep bees")
         assert set(threading.enumerate()) <= threads
-        assert {(work.stage, work.user_id) for work in memory.backlog()} == {("analyse", "ana"), ("embed", "ana")}
+        assert {(work.stage, work.user_id) for work in memory.backlog()} == {
+            ("analyse", "ana"),
+            ("embed", "ana"),
+        }
     assert embedder.seen == []
     with Memory(path, embedder=embedder):
         eventually(lambda: embedder.seen)

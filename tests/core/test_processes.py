@@ -118,8 +118,19 @@ def test_closing_leaves_no_threads_and_nothing_used_the_network(path):
 
 
 def test_importing_the_core_loads_no_framework_and_no_model():
-    loaded = run_python("import sys, memkit_core; print(*{name.split('.')[0] for name in sys.modules})").split()
-    heavy = ("langchain", "langgraph", "llama_index", "fastembed", "onnxruntime", "tiktoken", "psycopg", "redis")
+    loaded = run_python(
+        "import sys, memkit_core; print(*{name.split('.')[0] for name in sys.modules})"
+    ).split()
+    heavy = (
+        "langchain",
+        "langgraph",
+        "llama_index",
+        "fastembed",
+        "onnxruntime",
+        "tiktoken",
+        "psycopg",
+        "redis",
+    )
     assert [name for name in loaded if name.startswith(heavy)] == []
 
 

@@ -124,7 +124,14 @@ def test_a_bad_session_is_named(memory, ids, options, cause):
 
 
 def test_users_with_similar_ids_are_apart(memory):
-    cities = {"ana": "Ghent", "ana_b": "Porto", "ana-b": "Turin", "ana%": "Graz", "ana\0": "Lyon", "Ana": "Bern"}
+    cities = {
+        "ana": "Ghent",
+        "ana_b": "Porto",
+        "ana-b": "Turin",
+        "ana%": "Graz",
+        "ana\0": "Lyon",
+        "Ana": "Bern",
+    }
     for user, city in cities.items():
         memory.session(user, "s").add(f"I live in {city}")
     memory.shared("ana").add("I live in a shared space")
@@ -154,7 +161,9 @@ def test_a_sliding_window_stores_only_what_is_new(length, window, system, keep_e
         for end in range(1, length + 1):
             ids.update(chat.set_messages(head + history[:end][-window:], keep_earlier=keep_earlier))
         assert len(ids) == length + system
-        assert texts(chat) == [message.text for message in head + (history if keep_earlier else history[-window:])]
+        assert texts(chat) == [
+            message.text for message in head + (history if keep_earlier else history[-window:])
+        ]
 
 
 def test_setting_messages_deletes_nothing(chat):

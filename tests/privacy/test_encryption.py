@@ -52,7 +52,10 @@ def test_a_key_is_refused_if_short_or_if_the_store_is_plain(path):
 
 
 def test_after_rotation_only_the_new_key_opens_it_and_open_processes_go_on(encrypted):
-    with Memory(encrypted, key=KEY, embedder=None) as memory, Memory(encrypted, key=KEY, embedder=None) as other:
+    with (
+        Memory(encrypted, key=KEY, embedder=None) as memory,
+        Memory(encrypted, key=KEY, embedder=None) as other,
+    ):
         memory.rotate_key(NEW_KEY)
         other.session("ana@example.com", "t").add("hello")
     with pytest.raises(EncryptionError):

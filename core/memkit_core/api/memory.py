@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Self
 
+from memkit_core.api.privacy import PrivacyMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.session import Session
 from memkit_core.background.plan import stages
@@ -14,7 +15,7 @@ from memkit_core.engine import Engine
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
 from memkit_core.log.audit import Audit
-from memkit_core.log.cipher import relock, unlock
+from memkit_core.log.cipher import unlock
 from memkit_core.log.log import Logs, Owner
 from memkit_core.log.views import Views
 from memkit_core.models.chat import ChatModel
@@ -26,7 +27,7 @@ from memkit_core.text.checks import checked_name, checked_time
 _opened: weakref.WeakValueDictionary[int, "Memory"] = weakref.WeakValueDictionary()
 
 
-class Memory:
+class Memory(PrivacyMethods):
     """Long-term memory for any number of users, at a path or URL, or private and in RAM.
 
     Args:
@@ -146,18 +147,6 @@ class Memory:
         owners = (log.owner for log in self._engine.logs)
         return sorted(owner.name for owner in owners if owner and owner.kind == "user")
 
-    def erase(self, user_id: str) -> int:
-        log = self._engine.logs.of(Owner("user", checked_name("user_id", user_id)))
-        gone = log.erase()
-        self._engine.views.drop(log)
-        self._store.scrub()
-        return gone
-
-    def rotate_key(self, key: str | bytes) -> None:
-        """Make `key` the only master key. It is one small write, and open processes go on working."""
-        relock(self._store, self._engine.logs.cipher, key)
-        self._store.scrub()
-
     def flush(self, timeout: float | None = None) -> list[Pending]:
         """Close the confirmation window and finish the background work. Returns what is left."""
         left = self._worker.flush(timeout)
@@ -187,8 +176,6 @@ class Memory:
             self._engine.views.clear()
 
     ausers = asynchronous(users)
-    aerase = asynchronous(erase)
-    arotate_key = asynchronous(rotate_key)
     aflush = asynchronous(flush)
     abacklog = asynchronous(backlog)
     aretry = asynchronous(retry)

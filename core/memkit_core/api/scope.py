@@ -31,6 +31,16 @@ def asynchronous(method: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
     return run
 
 
+class Opened:
+    """What every group of `Memory`'s methods stands on."""
+
+    _engine: Engine
+    _worker: Worker
+
+    def _log_of(self, user_id: str, *, shared: bool = False) -> Log:
+        return self._engine.logs.of(Owner("shared" if shared else "user", checked_name("user_id", user_id)))
+
+
 class Scope:
     def __init__(
         self,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -16,7 +15,7 @@ from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Arrangement, Bulk, Message, Role, Turn
 from memkit_core.text.checks import checked_names
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
-from memkit_core.transcript.order import align, arranged
+from memkit_core.transcript.order import align, arranged, continued
 
 _FIRST_LOOK = 256
 
@@ -80,10 +79,14 @@ class TranscriptMethods(Scope):
             wanted = [message for message in given if not only_injected(message)]
             current, tail = self._transcript(2 * len(wanted) + _FIRST_LOOK)
             ids, new = self._line_up(wanted, current, tail)
-            order = list(dict.fromkeys(filter(None, ids)))
-            appended = current + [turn.id for turn, _ in new]
-            in_order = order == (appended[len(appended) - len(order) :] if keep_earlier else appended)
-            self._store(new, [] if in_order else [self._arrangement(order, keep_earlier)])
+            order, added = list(dict.fromkeys(filter(None, ids))), [turn.id for turn, _ in new]
+            if keep_earlier:
+                # A system prompt leads every window, so it doesn't show where one starts.
+                anchors = {id_ for id_, message in zip(ids, wanted, strict=True) if message.role != "system"}
+                if continued(current, order, anchors) != current + added:
+                    current = self._transcript(None)[0]
+                order = continued(current, order, anchors)
+            self._store(new, [] if order == current + added else [self._arrangement(order)])
             event.ids = tuple(turn.id for turn, _ in new)
         lined_up = iter(ids)
         return [None if only_injected(message) else next(lined_up) for message in given]
@@ -115,11 +118,10 @@ class TranscriptMethods(Scope):
             bulk = {turn.id: bulk for turn, bulk in drafts if bulk}
             self._append([*(turn for turn, _ in drafts), *extra], bulk=bulk)
 
-    def _arrangement(self, order: list[str], keep_earlier: bool) -> Arrangement:
-        window = set(order)
-        earlier = takewhile(lambda id_: id_ not in window, self._transcript(None)[0]) if keep_earlier else ()
-        now = self._engine.now()
-        return Arrangement(at=now, session=self.session_id, domains=self._home, turns=(*earlier, *order))
+    def _arrangement(self, order: Sequence[str]) -> Arrangement:
+        return Arrangement(
+            at=self._engine.now(), session=self.session_id, domains=self._home, turns=tuple(order)
+        )
 
     def _refuse_taken_ids(self, turns: Sequence[Turn]) -> None:
         """An id makes a retry harmless, so a different message under it would be dropped unseen."""

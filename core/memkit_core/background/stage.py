@@ -32,7 +32,7 @@ class Stage:
     #: Blocks until the stage can run, or raises `UnavailableError`.
     prepare: Callable[[], None] = lambda: None
     #: Called once records have been deleted from a log, to remove copies kept outside it.
-    reconcile: Callable[[Log], None] = lambda log: None
+    reconcile: Callable[[Log], None] | None = None
     #: Seconds for which a record is left alone, unless someone flushes.
     delay: float = 0
     batch: int = 256
@@ -54,7 +54,7 @@ def advance(
     page: Page | None = None
     try:
         head = log.head()
-        if head.generation != progress.done.generation:
+        if stage.reconcile and head.generation != progress.done.generation:
             stage.reconcile(log)
         page, wait = _ripe(log.page(progress.done.position, head, stage.batch), stage.delay, now)
         for step in stage.steps if page.records else ():

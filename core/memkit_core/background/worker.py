@@ -11,7 +11,7 @@ from datetime import datetime
 
 from memkit_core.background.stage import Stage, advance
 from memkit_core.errors import StoreError, UnavailableError
-from memkit_core.log.log import Logs
+from memkit_core.log.log import Log, Logs
 from memkit_core.models.deadline import in_background
 from memkit_core.process import ProcessAware
 from memkit_core.stores import Head, Lease, Progress, Work
@@ -80,11 +80,23 @@ class Worker(ProcessAware):
             self._catch_up(stage, deadline)
         return left + [pending for pending in self.backlog() if pending.set_aside]
 
+    def flush_log(self, log: Log, label: str, timeout: float) -> None:
+        """Bring one stage up to date in one log."""
+        stage = next(stage for stage in self.stages if stage.label == label)
+        self._reach(stage, Work(log.key, log.head(), Progress()), time.monotonic() + timeout)
+
     def drain(self, timeout: float) -> None:
         """Flush for a bounded time, however long a model takes."""
         flushing = in_background(lambda: self.flush(timeout))
         if not wait([flushing], timeout).done or flushing.exception() or flushing.result():
             logger.info("background work is left for the next process that opens this store")
+
+    def reconcile(self, log: Log, timeout: float) -> list[Pending]:
+        """Take a deletion to the copies kept outside the log. Returns the stages that it did not reach."""
+        wanted = Work(log.key, Head(log.head().generation, 0), Progress())
+        outside = [stage for stage in self.stages if stage.reconcile]
+        reached = [(stage, self._reach(stage, wanted, time.monotonic() + timeout)) for stage in outside]
+        return [self._pending(stage, work) for stage, work in reached if _is_behind(work)]
 
     def backlog(self) -> list[Pending]:
         found = []

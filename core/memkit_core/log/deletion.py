@@ -8,11 +8,17 @@ from memkit_core.records import Record
 
 
 def delete_with_derived(
-    log: Log, chosen: Callable[[Record], bool], *, erasing: bool, ids: Collection[str] = ()
+    log: Log,
+    chosen: Callable[[Record], bool],
+    *,
+    erasing: bool,
+    ids: Collection[str] = (),
+    before: Callable[[Collection[str]], None] = lambda doomed: None,
 ) -> dict[str, Record]:
     """Delete the chosen records, those with these ids, and their descendants. Returns what went.
 
     Erasing leaves tombstones. Clearing leaves none, and spares the records that survive a clear.
+    `before` is told what is about to go.
     """
     gone: dict[str, Record] = {}
     doomed, position = set(ids), 0
@@ -30,6 +36,7 @@ def delete_with_derived(
             return gone  # The whole log was erased meanwhile.
         if not found:
             return gone
+        before(found)
         # This voids the work in flight. The next pass takes what it appended while this one read.
         log.delete(found, tombstones=erasing)
         gone |= found

@@ -1,5 +1,6 @@
 """Embedders: a local one run by fastembed, or any that the app brings."""
 
+import concurrent.futures.thread  # noqa: F401 (fastembed needs it, and it refuses to load during exit)
 import os
 import threading
 import time

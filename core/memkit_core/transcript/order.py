@@ -1,7 +1,8 @@
 """Which turns make up a transcript, and which of a resent history's messages are already stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from memkit_core.records import Record
 from memkit_core.records.turns import Arrangement, Turn
@@ -16,6 +17,11 @@ def arranged(records: Iterable[Record]) -> list[str]:
         elif isinstance(record, Turn):
             ids.append(record.id)
     return ids
+
+
+def continued(current: Sequence[str], window: Sequence[str], anchors: Collection[str | None]) -> list[str]:
+    """The transcript up to the first of the window's anchors, and from there on the window."""
+    return list(dict.fromkeys([*takewhile(lambda id_: id_ not in anchors, current), *window]))
 
 
 def align(stored: Sequence[str], resent: Sequence[str]) -> dict[int, int]:

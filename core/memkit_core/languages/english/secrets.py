@@ -62,10 +62,11 @@ def _value(text: str, start: int, cue: re.Match[str], link: re.Match[str] | None
         return None
     if re.search(r"\d|[a-z][A-Z]|[!@#$%^&*+]", word):
         return span if link or len(word) >= 6 else None
+    phrase = _PHRASE.match(text, start) if link and cue[0].lower() == "passphrase" else None
+    if phrase and not all(map(_REMARK.fullmatch, phrase[0].split())):
+        return phrase.span()
     if not link or _REMARK.fullmatch(word.rstrip("!")):
         return None
-    if cue[0].lower() == "passphrase" and (phrase := _PHRASE.match(text, start)):
-        return phrase.span()
     # A plain word is the password only when it is offered as one, and nothing more is said.
     offered = link["sign"] or _MINE.search(text[max(0, cue.start() - 35) : cue.start()])
     return span if offered and _CLAUSE_END.match(text, span[1]) else None

@@ -1,0 +1,115 @@
+"""Erasure, the audit trail and the master key."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, TypedDict, Unpack, get_args
+
+from memkit_core.api.scope import Opened, asynchronous
+from memkit_core.facts.fact import Fact
+from memkit_core.log.cipher import relock
+from memkit_core.log.log import Log
+from memkit_core.records import Record
+from memkit_core.records.audit import AuditEvent
+from memkit_core.records.turns import Role
+from memkit_core.text.checks import checked_json, checked_name, checked_names, checked_time
+from memkit_core.upkeep.erasure import Filter, Receipt, erase_records, fact_records
+
+_WAIT_SECONDS = 10.0
+
+
+class Selection(TypedDict, total=False):
+    ids: str | Sequence[str]
+    fact: Fact | tuple[str, str]
+    session: str
+    domain: str
+    since: datetime
+    until: datetime
+    role: Role
+    metadata: dict[str, Any]
+    containing: str
+
+
+class PrivacyMethods(Opened):
+    def erase(
+        self, user_id: str, *, shared: bool = False, actor: str = "", **only: Unpack[Selection]
+    ) -> Receipt:
+        """Erase a user, or with `shared` a shared space, and everything derived from what goes.
+
+        To erase only a part, give the `ids` of turns; or a `fact`, as a `Fact` or a (subject, attribute)
+        pair; or filters that must all hold: `session`, `domain`, `since`, `until`, `role`, `metadata`
+        and `containing` (whole words, in any case).
+        """
+        log = self._log_of(user_id, shared=shared)
+        if only:
+            gone = self._erase_part(log, only)
+        else:
+            gone = list(log.records())
+            log.erase()
+            self._engine.views.drop(log)
+        pending = [f"{work.stage}: {work.error}" for work in self._worker.reconcile(log, _WAIT_SECONDS)]
+        receipt = Receipt.of(gone, pending + self._engine.logs.store.scrub())
+        figures = {kind: float(count) for kind, count in receipt.erased.items()}
+        self._engine.audit.note(
+            log, AuditEvent(self._engine.now(), "erase", actor, "", receipt.turns, figures)
+        )
+        self._engine.audit.flush()
+        self._worker.wake()
+        return receipt
+
+    def audit(
+        self,
+        user_id: str,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        shared: bool = False,
+    ) -> list[AuditEvent]:
+        """Who wrote, read and erased this user's memory, oldest first. It outlives their erasure."""
+        start, end = _time("since", since), _time("until", until)
+        events = self._engine.audit.events(self._log_of(user_id, shared=shared))
+        return [e for e in events if (start is None or start <= e.at) and (end is None or e.at < end)]
+
+    def rotate_key(self, key: str | bytes) -> None:
+        """Make `key` the only master key. It is one small write, and open processes go on working."""
+        logs = self._engine.logs
+        relock(logs.store, logs.cipher, key)
+        logs.store.scrub()
+
+    aerase = asynchronous(erase)
+    aaudit = asynchronous(audit)
+    arotate_key = asynchronous(rotate_key)
+
+    def _erase_part(self, log: Log, only: Selection) -> list[Record]:
+        _check(only)
+        if "ids" in only:
+            return erase_records(self._engine, log, checked_names("ids", only["ids"]))
+        if "fact" in only:
+            # A turn that states it may still be waiting to be read.
+            self._worker.flush_log(log, "analyse", _WAIT_SECONDS)
+            return erase_records(self._engine, log, fact_records(self._engine, log, only["fact"]))
+        given: dict[str, Any] = {**only}
+        given |= {bound: _time(bound, given.get(bound)) for bound in ("since", "until")}
+        return erase_records(self._engine, log, chosen=partial(Filter(**given).matches, log))
+
+
+def _check(only: Selection) -> None:
+    """A slip must never widen an erasure."""
+    for name, value in only.items():
+        if name not in Selection.__annotations__:
+            raise TypeError(f"erase() has no {name}=; it has {', '.join(Selection.__annotations__)}")
+        if value is None or value == {}:
+            raise ValueError(f"{name}= is empty; leave it out if you mean not to filter by it")
+        if name in ("session", "domain", "containing"):
+            checked_name(name, value)
+    if len(only) > 1 and only.keys() & {"ids", "fact"}:
+        raise ValueError("ids= and fact= each stand alone, without other filters")
+    if only.get("role", "user") not in get_args(Role):
+        raise ValueError(f"role must be one of {', '.join(get_args(Role))}")
+    if "fact" in only and not isinstance(only["fact"], Fact | tuple):
+        raise TypeError("fact must be a Fact, or a (subject, attribute) pair")
+    checked_json("metadata", only.get("metadata"))
+
+
+def _time(what: str, value: datetime | None) -> datetime | None:
+    return None if value is None else checked_time(what, value, UTC)
