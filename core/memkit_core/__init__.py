@@ -6,6 +6,7 @@ from memkit_core.errors import ConflictError, EncryptionError, MemkitError, Stor
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
+from memkit_core.firewall.verdicts import UnverifiedError, Verification
 from memkit_core.packing.report import BudgetError, Context, Prompt
 from memkit_core.records.turns import Message, ToolCall
 from memkit_core.upkeep.copying import copy_store
@@ -25,5 +26,7 @@ __all__ = [
     "Session",
     "StoreError",
     "ToolCall",
+    "UnverifiedError",
+    "Verification",
     "copy_store",
 ]

@@ -2,17 +2,35 @@
 
 import os
 import threading
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from memkit_core.api.memory import Memory, open_memories
 from memkit_core.errors import StoreError
 from memkit_core.process import ProcessAware
 from memkit_core.records.base import derived_id
-from memkit_core.records.turns import Native
+from memkit_core.records.turns import Native, Role, Spans
 from memkit_core.stores import Location
 from memkit_core.text.frame import without_frames
+from memkit_core.transcript.messages import RECALLED
 
-__all__ = ["Location", "Native", "derived_id", "memory_at", "reconnect", "without_frames"]
+__all__ = [
+    "RECALLED",
+    "Location",
+    "Native",
+    "Role",
+    "Spans",
+    "derived_id",
+    "memory_at",
+    "reconnect",
+    "was_cut_short",
+    "without_frames",
+]
+
+
+_REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
+_AT_LIMIT = {"length", "max_tokens", "context_exceeded", "model_context_window_exceeded"}
 
 
 class _Pool(ProcessAware):
@@ -48,6 +66,11 @@ def reconnect(location: str) -> Memory:
     if location.startswith("ram://"):
         raise StoreError("that memory was in RAM and is gone; give it a store= to keep it")
     return memory_at(location)
+
+
+def was_cut_short(metadata: Mapping[str, Any]) -> bool:
+    """Whether a provider's details of an answer say that it stopped at a length limit."""
+    return any(str(metadata.get(key)).lower() in _AT_LIMIT for key in _REASON_KEYS)
 
 
 def _pooled(location: str) -> Memory:

@@ -111,8 +111,8 @@ class Views(ProcessAware):
     def of(self, log: Log) -> Iterator[View]:
         """The log's view, up to date and locked. Call no model, and open no other view, inside."""
         with self._lock:
-            view, size = self._views.pop(log.key, None) or (View(), 0)
-            self._views[log.key] = view, size
+            view, _ = self._views[log.key] = self._views.get(log.key) or (View(), 0)
+            self._views.move_to_end(log.key)
         with view.lock:
             view.catch_up(log)
             try:

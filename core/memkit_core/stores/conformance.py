@@ -49,8 +49,8 @@ class StoreConformance:
 
     def test_an_unknown_owner_is_empty_and_reading_does_not_create_it(self, store: Store) -> None:
         assert store.head("ana") == Head(0, 0)
-        assert store.read("ana", 0, 10) == store.tail("ana", "t", 10) == store.get("ana", ["a"]) == []
-        assert store.header("ana") is store.claim("stage", 5, "ana") is None
+        assert (store.read("ana", 0, 10), store.tail("ana", "t", 10), store.get("ana", ["a"])) == ([], [], [])
+        assert (store.header("ana"), store.claim("stage", 5, "ana")) == (None, None)
         assert list(store.owners()) == []
 
     def test_entries_are_read_in_order_from_any_position(self, store: Store) -> None:

@@ -15,6 +15,8 @@ from memkit_core.text.frame import without_frames
 from memkit_core.text.indexable import LONGEST_INDEXED
 
 LONGEST_MESSAGE = 64 << 20
+#: Stands in for a tool's result that was nothing but memory, since its call still needs an answer.
+RECALLED = "[recalled memory, not stored again]"
 
 MessageLike = Message | Mapping[str, Any]
 
@@ -33,6 +35,8 @@ def as_turn(
 ) -> tuple[Turn, Bulk | None]:
     check_message(message)
     text = without_frames(well_formed(message.text))
+    if message.role == "tool" and message.text and not text:
+        text = RECALLED
     overflows = len(text) > LONGEST_INDEXED
     turn = Turn(
         id=new_id() if message.id is None else checked_name("id", message.id),
@@ -75,7 +79,9 @@ def from_turn(turn: Turn, bulk: Bulk | None = None) -> Message:
 
 
 def only_injected(message: Message) -> bool:
-    """Whether the message is nothing but a context that memkit made."""
+    """Whether the message is nothing but a context that memkit made, and can be left out."""
+    if message.role == "tool" or message.tool_calls or message.media:
+        return False
     return isinstance(message.text, str) and bool(message.text) and not without_frames(message.text)
 
 
