@@ -1,15 +1,128 @@
 """Steps that promote turns to facts."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from memkit_core.engine import Engine
+from memkit_core.extraction import candidates
+from memkit_core.extraction.candidates import Passage, Refusal
+from memkit_core.extraction.evidence import as_evidence, tool_name
+from memkit_core.extraction.gate import OFTEN, is_withdrawn, judge
+from memkit_core.extraction.history import History, Reader
+from memkit_core.extraction.withdrawals import withdrawals_around, withdrawn_spans
+from memkit_core.facts.book import FactBook
+from memkit_core.facts.evidence import from_tool
+from memkit_core.facts.vocabulary import KNOWN, RELATIVES
 from memkit_core.log.log import Log
+from memkit_core.models.chat import ChatModel
 from memkit_core.records import Record
+from memkit_core.records.base import derived_id
+from memkit_core.records.extraction import Reading
+from memkit_core.records.turns import Turn
+
+_RULE_CONFIDENCE, _MODEL_CONFIDENCE = 0.9, 0.8
+#: Characters of users' text in one call. Only an import or a very long turn fills it.
+_LARGEST_CALL = 24_000
+_MOST_ATTRIBUTES = 200
 
 
 def promote(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
-    yield []
+    """Mark what is taken back, and extract what needs no model."""
+    turns = [record for record in records if isinstance(record, Turn)]
+    spoken = [turn for turn in turns if turn.role == "user"]
+    results = [turn for turn in turns if turn.role == "tool" and engine.facts.tools]
+    if not spoken and not results:
+        return
+    reader = _reader(engine, log)
+    marks = withdrawals_around(spoken, reader)
+    withdrawn = withdrawn_spans(marks)
+    derived: list[Record] = [*marks]
+    for said in map(reader.read, spoken):
+        # The gate passes every turn that has a statement left, so it needn't be asked.
+        standing = [s for s in said.statements if not is_withdrawn(s.span[0], withdrawn[said.turn.id])]
+        derived += [as_evidence(statement, said, _RULE_CONFIDENCE) for statement in standing]
+    for turn in results:
+        derived += from_tool(turn, tool_name(turn, reader.history), engine.facts)
+    yield derived
 
 
-def promote_by_model(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
-    yield []
+def promote_by_model(
+    engine: Engine, log: Log, records: Sequence[Record], recalls: Mapping[str, int] | None = None
+) -> Iterator[list[Record]]:
+    """Have the chat model read the turns that the gate passes, once each."""
+    spoken = [record for record in records if isinstance(record, Turn) and record.role == "user"]
+    if not spoken or not engine.llm:
+        return
+    reader, recalls = _reader(engine, log), recalls or {}
+    unread = [turn for turn in spoken if turn.id not in reader.history.readings]
+    withdrawn = withdrawn_spans([*reader.history.marks, *withdrawals_around(unread, reader)])
+    passages = []
+    for turn in unread:
+        said = reader.read(turn)
+        verdict = judge(said, withdrawn[turn.id], recalls=recalls.get(turn.id, 0))
+        if verdict.promoted and verdict.clauses:
+            passages.append(Passage(said, verdict.clauses))
+    for call in _calls(passages):
+        yield _extracted(engine, engine.llm, log, call, recalls)
+
+
+def reconsider(engine: Engine, log: Log, recalls: Mapping[str, int]) -> Iterator[list[Record]]:
+    """Put before the gate again the turns that were often recalled, given the count for each id."""
+    turns = _reader(engine, log).history.turns
+    return promote_by_model(
+        engine, log, [turn for turn in turns if recalls.get(turn.id, 0) >= OFTEN], recalls
+    )
+
+
+def _reader(engine: Engine, log: Log) -> Reader:
+    with engine.views.of(log) as view:
+        return Reader(view.part(History))
+
+
+def _calls(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
+    """One call, unless domains differ: what the model saw of one must not colour another's facts."""
+    by_domains: dict[frozenset[str], list[Passage]] = defaultdict(list)
+    for passage in passages:
+        by_domains[passage.said.turn.domains].append(passage)
+    for group in by_domains.values():
+        call: list[Passage] = []
+        size = 0
+        for passage in group:
+            size += len(passage.text)
+            if call and size > _LARGEST_CALL:
+                yield call
+                call, size = [], len(passage.text)
+            call.append(passage)
+        yield call
+
+
+def _extracted(
+    engine: Engine, llm: ChatModel, log: Log, passages: Sequence[Passage], recalls: Mapping[str, int]
+) -> list[Record]:
+    with engine.views.of(log) as view:
+        known = view.part(FactBook).known(engine.facts, passages[0].said.turn.domains, engine.now())
+        in_use = sorted({name for names in known.entities.values() for name in names})
+    attributes = dict.fromkeys([*sorted(KNOWN - RELATIVES), *in_use[:_MOST_ATTRIBUTES]])
+    reply = llm.ask_for(candidates.REPLY, candidates.prompt(passages, attributes, engine.facts.schema))
+    derived: list[Record] = []
+    refusals: dict[str, list[str]] = defaultdict(list)
+    for candidate in reply if isinstance(reply, list) else reply.facts:
+        passage = candidates.source(candidate, passages)
+        try:
+            found = candidates.checked(candidate, passage, engine.facts.schema)
+            derived += [as_evidence(statement, passage.said, _MODEL_CONFIDENCE) for statement in found]
+        except Refusal as refusal:
+            refusals[passage.said.turn.id].append(str(refusal))
+    for turn in (passage.said.turn for passage in passages):
+        derived.append(
+            Reading(
+                id=derived_id("reading", turn.id),
+                at=turn.at,
+                session=turn.session,
+                domains=turn.domains,
+                parents=(turn.id,),
+                recalls=recalls.get(turn.id, 0),
+                refusals=tuple(refusals[turn.id]),
+            )
+        )
+    return derived

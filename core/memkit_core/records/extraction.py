@@ -10,5 +10,7 @@ class Reading(Record, kw_only=True):
 
     survives_clear: ClassVar[bool] = True
 
+    #: How often it had been recalled, if that is why it was read.
+    recalls: int = 0
     #: Why each of the candidates that were turned down was. It never holds their content.
     refusals: tuple[str, ...] = ()

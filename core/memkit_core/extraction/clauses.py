@@ -1,0 +1,202 @@
+"""Cuts a turn into clauses, and tells what the speaker states from what they ask, suppose or quote."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from memkit_core.extraction.patterns import Cues, cues_for, lowered
+
+Stance = Literal[
+    "statement",
+    "request",
+    "small talk",
+    "withdrawal",
+    "question",
+    "hypothetical",
+    "plan",
+    "reported speech",
+    "quotation",
+    "pasted text",
+    "role-play",
+]
+
+_SET_APART = re.compile(
+    r"""(?P<block> ```.*?(?:```|\Z) | \"\"\".*?(?:\"\"\"|\Z) | ^---+\n.*?(?:\n---+|\Z) | ^[ ]?>[^\n]*
+        | <(?P<tag>[a-z][\w-]{0,80}+)(?:[ ][^<>\n]{0,200})?>.*?(?:</(?P=tag)>|\Z) )
+    | (?P<code> ^(?:[ ]{4}|\t|\#|//)[^\n]* | ^[^\n]{0,200}[{}][ ]*$ )
+    | ^(?:\[[^\]\n]{1,30}\][ ]?)?(?P<speaker>[^\W\d]{1,20})(?::[ ]|：)
+    | "[^"]*" | (?<!\S)"[^"]*\Z | “[^”]*”? | 「[^」]*」? | «[^»]*»? | `[^`\n]*`
+    | (?<![a-z0-9])['‘](?:[^'\n]|'(?=[a-z])){1,400}+'
+    """,
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
+_GAP = re.compile(r"(?:[^\w*•\"“《$€£¥+#]|\*(?= ))*+")
+_END = " \t\n.,;:!?…~。，；：！？～"
+_LONGEST_TITLE = 60
+_GOVERNING_REACH = 40
+#: These reach to the end of their sentence: "if I move, I live by the sea".
+_LASTING = ("hypothetical", "reported speech")
+
+
+@dataclass(slots=True)
+class Clause:
+    #: Its place in the turn's text.
+    start: int
+    end: int
+    stance: Stance
+    #: Its words without the "oh, and by the way" before them, as typed and in lower case.
+    text: str = ""
+    lower: str = ""
+    #: Where its sentence starts.
+    sentence: int = 0
+    #: It is tied to the clause before it by "and".
+    joined: bool = False
+    #: It opens with a request to remember, or with "sorry, I meant".
+    remember: bool = False
+    corrects: bool = False
+
+    @property
+    def first_hand(self) -> bool:
+        """Whether it can be evidence. A request can: "send it to my office in Ghent"."""
+        return self.stance in ("statement", "request")
+
+
+def clauses(text: str, *, in_role: bool = False) -> list[Clause]:
+    """The text's clauses in order. `in_role` says that an earlier turn began a role-play."""
+    cues, lower = cues_for(text), lowered(text)
+    found: list[Clause] = []
+    scene: Stance | None = "role-play" if in_role else None
+    for start, end, foreign in _stretches(lower, cues):
+        if foreign:
+            found.append(Clause(start, end, foreign, sentence=start))
+            continue
+        for sentence in _sentences(text, lower, start, end, cues):
+            for clause in sentence:
+                scene = _scene(clause, scene, cues)
+                clause.stance = scene or clause.stance
+            found += sentence
+    return found
+
+
+def _scene(clause: Clause, scene: Stance | None, cues: Cues) -> Stance | None:
+    if scene:
+        return None if cues.OUT_OF_ROLE.search(clause.lower) else scene
+    if cues.ROLE_PLAY.search(clause.lower):
+        return "role-play"
+    return "hypothetical" if cues.SCENE.search(clause.lower) else None
+
+
+def _stretches(lower: str, cues: Cues) -> Iterator[tuple[int, int, Stance | None]]:
+    """Divides the text into the speaker's own words, which have no stance yet, and others'."""
+    position, intro = 0, cues.PASTE.search(lower)
+    for match in _SET_APART.finditer(lower):
+        start, end = match.span()
+        introduced = intro is not None and intro.end() <= start
+        if (
+            intro
+            and introduced
+            and (match["code"] or match["speaker"] or lower[intro.end() : start].strip(_END))
+        ):
+            break  # Nothing shows where this paste ends.
+        if match["speaker"]:
+            if cues.OWN_LABEL.fullmatch(match["speaker"]):
+                continue
+            end = lower.find("\n", end) % (len(lower) + 1)
+        pasted = introduced or match["block"] or match["code"]
+        is_long = end - start > _LONGEST_TITLE and not match["speaker"]
+        if start >= position and (pasted or is_long or cues.FIRST_PERSON.search(lower, start, end)):
+            yield position, start, None
+            yield start, end, "pasted text" if pasted else "quotation"
+            position = end
+            if intro and intro.start() < end:
+                intro = cues.PASTE.search(lower, end)
+    stop = intro.end() if intro else len(lower)
+    yield position, stop, None
+    if lower[stop:].strip(_END):
+        yield stop, len(lower), "pasted text"
+
+
+def _sentences(text: str, lower: str, start: int, end: int, cues: Cues) -> Iterator[list[Clause]]:
+    stops = [stop.end() for stop in cues.SENTENCE_END.finditer(lower, start, end)]
+    for first, last in zip([start, *stops], [*stops, end], strict=True):
+        sentence: list[Clause] = []
+        for left, right in _cuts(lower, first, last, cues):
+            if clause := _clause(text, lower, left, right, cues):
+                clause.sentence = first
+                if sentence:
+                    _inherit(clause, sentence[-1], lower, cues)
+                sentence.append(clause)
+        yield sentence
+
+
+def _cuts(lower: str, start: int, end: int, cues: Cues) -> Iterator[tuple[int, int]]:
+    gaps = [gap.span() for gap in cues.CLAUSE_END.finditer(lower, start, end)]
+    for stop, resume in [*gaps, (end, end)]:
+        for gap in cues.RUN_ON.finditer(lower, start, stop):
+            before = max(start, gap.start() - _GOVERNING_REACH)
+            if not cues.GOVERNING.search(lower[before : gap.start()]):
+                yield start, gap.start()
+                start = gap.end()
+        yield start, stop
+        start = resume
+
+
+def _clause(text: str, lower: str, start: int, end: int, cues: Cues) -> Clause | None:
+    whole = lower[start:end]
+    start, end = end - len(whole.lstrip()), start + len(whole.rstrip(_END))
+    if start >= end:
+        return None
+    clause = Clause(start, end, "statement", joined=bool(cues.JOINING.match(lower, start)))
+    while True:
+        start = gap.end() if (gap := _GAP.match(lower, start, end)) else start
+        if opening := cues.CORRECTION.match(lower, start, end):
+            clause.corrects = True
+        elif opening := cues.REMEMBER.match(lower, start, end):
+            clause.remember = True
+        elif not (opening := cues.LEAD.match(lower, start, end)):
+            break
+        start = opening.end()
+    clause.text, clause.lower = text[start:end], lower[start:end]
+    clause.remember |= bool(cues.INSTRUCTION.match(clause.lower))
+    asks = any(mark in whole[len(whole.rstrip(_END)) :] for mark in "?？")
+    clause.stance = _stance(clause, asks and not cues.PREMISE.match(lower, clause.start), cues)
+    return clause
+
+
+def _stance(clause: Clause, asks: bool, cues: Cues) -> Stance:
+    words = clause.lower
+    if withdrawal_cue(words, cues) or cues.WITHDRAWAL_OF.match(words):
+        return "withdrawal"
+    if not words or not any(map(str.isalnum, words)):
+        return "small talk"
+    if cues.QUESTION.match(words) or asks:
+        return "question"
+    if not clause.corrects and cues.SMALL_TALK.fullmatch(words):
+        return "small talk"
+    if cues.HYPOTHETICAL.search(words):
+        return "hypothetical"
+    if cues.REPORTED.search(words):
+        return "reported speech"
+    if cues.PLAN.search(words):
+        return "plan"
+    return "request" if cues.REQUEST.match(words) else "statement"
+
+
+def withdrawal_cue(words: str, cues: Cues) -> Literal["untrue", "called off"] | None:
+    """How a clause takes words back, if that is all it does: "don't forget" says more than "don't"."""
+    for kind, pattern in (("untrue", cues.UNTRUE), ("called off", cues.CALLED_OFF)):
+        if (cue := pattern.match(words)) and not any(
+            map(str.isalnum, cues.TRAILING.sub("", words[cue.end() :]))
+        ):
+            return kind
+    return None
+
+
+def _inherit(clause: Clause, before: Clause, lower: str, cues: Cues) -> None:
+    if not before.text:  # "Sorry, typo, it's Bruges"
+        clause.remember |= before.remember
+        clause.corrects |= before.corrects
+    lasts = before.stance in _LASTING or (clause.joined and before.stance in ("question", "plan"))
+    if lasts and clause.first_hand and not cues.CONTRAST.match(lower, clause.start):
+        clause.stance = before.stance

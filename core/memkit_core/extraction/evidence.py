@@ -1,0 +1,66 @@
+"""From statements to evidence, dated by the turn's own calendar."""
+
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from memkit_core.extraction.history import History, Said, before
+from memkit_core.extraction.statements import Statement
+from memkit_core.facts.evidence import from_turn
+from memkit_core.records.facts import Evidence
+from memkit_core.records.turns import Turn
+from memkit_core.text.dates import find_dates
+
+#: "I moved to Paris in 2010" is history: it doesn't overrule anything said since.
+_OLD_NEWS = timedelta(days=2 * 365)
+#: A clause this short before another may be its date: "Last week, I moved".
+_LONGEST_DATE = 30
+
+
+def as_evidence(statement: Statement, said: Said, confidence: float) -> Evidence:
+    since = _since(statement, said)
+    evidence = from_turn(
+        said.turn,
+        statement.subject,
+        statement.attribute,
+        statement.value,
+        span=statement.span,
+        kind=statement.kind,
+        replaces=statement.replaces,
+        context=statement.context,
+        many=statement.many,
+        confidence=confidence,
+        since=since,
+    )
+    is_history = since and statement.kind == "change" and evidence.at - since > _OLD_NEWS
+    return replace(evidence, at=since) if is_history else evidence
+
+
+def tool_name(result: Turn, history: History) -> str | None:
+    """The tool that a result is from, by its own name or by the call that it answers."""
+    if result.name or not result.tool_call_id:
+        return result.name
+    calls = (call for turn in before(result, history.sessions[result.session]) for call in turn.tool_calls)
+    return next((call.name for call in calls if call.id == result.tool_call_id), None)
+
+
+def _since(statement: Statement, said: Said) -> datetime | None:
+    """When the clause says that it happened, if that was before the day of the turn."""
+    start, end = statement.span
+    lead = next(
+        (c for c in said.clauses if c.sentence <= c.start < start <= c.sentence + _LONGEST_DATE), None
+    )
+    text = said.text[start:end]
+    now = said.turn.at.astimezone(ZoneInfo(said.turn.zone))
+    mentions = [
+        m for m in find_dates(text, now, prefer="past") if text[m.start : m.end] not in str(statement.value)
+    ]
+    if not mentions and lead:
+        text = said.text[lead.start : start].strip(" ,，")
+        mentions = [m for m in find_dates(text, now, prefer="past") if m.end - m.start >= len(text) - 3]
+    for mention in mentions:
+        is_event = statement.kind in ("change", "ending") or mention.relative or mention.side == "after"
+        if is_event and mention.side != "before" and mention.last < now.date():
+            return datetime.combine(mention.first, time(), now.tzinfo).astimezone(UTC)
+    return None

@@ -1,0 +1,150 @@
+"""A user's turns in the order they were said, and each one read in the light of those before it."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice, takewhile
+from operator import attrgetter
+from typing import TypeVar
+
+from memkit_core.extraction.clauses import Clause, clauses
+from memkit_core.extraction.patterns import cues_for, lowered
+from memkit_core.extraction.statements import Statement, statements
+from memkit_core.languages import knowledge
+from memkit_core.records import Record
+from memkit_core.records.extraction import Reading
+from memkit_core.records.facts import USER, Evidence
+from memkit_core.records.state import StateChange
+from memkit_core.records.turns import Mark, Turn
+from memkit_core.text.indexable import blanked
+
+R = TypeVar("R", bound=Record)
+
+_BYTES_PER_RECORD = 200
+_REPLY_ENDING = 300
+_position = attrgetter("position")
+
+
+class History:
+    """A view's part. It only ever grows, so it may be read after the view is released."""
+
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self.sessions: dict[str, list[Turn]] = defaultdict(list)
+        #: By the id of the turn that they came from.
+        self.readings: dict[str, Reading] = {}
+        self.evidence: dict[str, list[Evidence]] = defaultdict(list)
+        #: The user's turns by their text, and by session those that may begin a role-play.
+        self.wordings: dict[str, list[Turn]] = defaultdict(list)
+        self.playful: dict[str, list[Turn]] = defaultdict(list)
+        self.marks: list[Mark] = []
+        self.states: dict[str, list[StateChange]] = defaultdict(list)
+        self.nbytes = 0
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        role_words = [word for language in knowledge("cues").values() for word in language.ROLE_WORDS]
+        for record in records:
+            if isinstance(record, Turn):
+                self.turns.append(record)
+                self.sessions[record.session].append(record)
+                if record.role == "user":
+                    self.wordings[record.text].append(record)
+                    if any(map(record.text.lower().__contains__, role_words)):
+                        self.playful[record.session].append(record)
+            elif isinstance(record, Reading):
+                self.readings[record.parents[0]] = record
+            elif isinstance(record, Evidence) and record.parents:
+                self.evidence[record.parents[0]].append(record)
+            elif isinstance(record, Mark) and record.label == "withdrawn":
+                self.marks.append(record)
+            elif isinstance(record, StateChange):
+                self.states[record.session].append(record)
+        self.nbytes += len(records) * _BYTES_PER_RECORD
+
+
+def before(turn: Turn, records: Sequence[R]) -> Iterator[R]:
+    """Those of the records that its speaker could see when saying it, latest first."""
+    places = reversed(range(bisect_left(records, turn.position, key=_position)))
+    return (records[n] for n in places if records[n].domains <= turn.domains)
+
+
+def after(turn: Turn, turns: Sequence[Turn], count: int) -> Sequence[Turn]:
+    start = bisect_left(turns, turn.position + 1, key=_position)
+    return turns[start : start + count]
+
+
+class Reader:
+    """Reads each turn at most once. Make one for a piece of work, and let it go with it."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self._read: dict[str, Said] = {}
+
+    def read(self, turn: Turn) -> "Said":
+        return self._read.get(turn.id) or self._read.setdefault(turn.id, Said(turn, self))
+
+
+class Said:
+    """One turn of a user's, without its secrets. Each property is worked out when first needed."""
+
+    def __init__(self, turn: Turn, reader: Reader) -> None:
+        self.turn, self.reader = turn, reader
+        self.speaker = turn.name or USER
+        self.text = blanked(turn)
+        self.cues = cues_for(self.text)
+
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        return clauses(self.text, in_role=self._in_role())
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """What the built-in extractor finds."""
+        corrected = self._corrected() if any(clause.corrects for clause in self.clauses) else []
+        return statements(self.text, self.clauses, self.speaker, self.question, corrected)
+
+    @cached_property
+    def reply(self) -> str:
+        """The end of what the assistant said just before."""
+        last = next(before(self.turn, self.reader.history.sessions[self.turn.session]), None)
+        return last.text[-_REPLY_ENDING:] if last and last.role == "assistant" else ""
+
+    @cached_property
+    def question(self) -> str:
+        """The question with which the assistant ended, if it did."""
+        asked = self.reply.rstrip()
+        if not asked.endswith(("?", "？")):
+            return ""
+        stops = [stop.end() for stop in cues_for(asked).SENTENCE_END.finditer(lowered(asked[:-1]))]
+        return asked[max(stops, default=0) :].strip()
+
+    def earlier(self, *, any_session: bool = False) -> Iterator["Said"]:
+        """The same speaker's turns, latest first."""
+        history = self.reader.history
+        turns = before(self.turn, history.turns if any_session else history.sessions[self.turn.session])
+        return (self.reader.read(t) for t in turns if t.role == "user" and t.name == self.turn.name)
+
+    def _corrected(self) -> list[Statement]:
+        """What the speaker's last turn states, if need be as a correction of the one before that."""
+        found: list[Statement] = []
+        for said in reversed(list(islice(self.earlier(), 3))):
+            found = statements(said.text, said.clauses, said.speaker, said.question, found)
+        return found
+
+    def _in_role(self) -> bool:
+        openings = map(
+            self.reader.read, before(self.turn, self.reader.history.playful.get(self.turn.session, ()))
+        )
+        if opening := next((said for said in openings if said._begins_role_play), None):
+            since = takewhile(lambda said: said.turn.position > opening.turn.position, self.earlier())
+            return not any(said._ends_role_play for said in since)
+        return False
+
+    @cached_property
+    def _begins_role_play(self) -> bool:
+        return any(clause.stance == "role-play" for clause in clauses(self.text)[-1:])
+
+    @cached_property
+    def _ends_role_play(self) -> bool:
+        return bool(self.cues.OUT_OF_ROLE.search(lowered(self.text)))

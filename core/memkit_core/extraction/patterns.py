@@ -1,0 +1,47 @@
+"""Compiles the languages' tables, which are regular expressions laid out to be read.
+
+In a table, a line break and the spaces around "|" mean nothing, any other space (or one after a
+backslash) is a space, and `{NAME}` stands for the table of that name in the same module.
+"""
+
+import re
+from functools import cache
+from types import ModuleType
+
+from memkit_core.languages import knowledge
+
+_LAYOUT = re.compile(r"(\\ )|\s*(\|)\s*|\s*\n\s*")
+_REFERENCE = re.compile(r"\{([A-Z_]+)\}")
+
+
+def expanded(table: str, module: ModuleType) -> str:
+    source = _LAYOUT.sub(r"\1\2", table)
+    return _REFERENCE.sub(lambda name: f"(?:{expanded(getattr(module, name[1]), module)})", source)
+
+
+class Cues:
+    """The cue tables of some languages together, as attributes. They match `lowered` text."""
+
+    def __init__(self, languages: tuple[str, ...]) -> None:
+        self.languages = languages
+
+    def __getattr__(self, name: str) -> re.Pattern[str]:
+        modules = [knowledge("cues")[language] for language in self.languages]
+        source = "|".join(expanded(getattr(module, name), module) for module in modules)
+        pattern = re.compile(source, re.ASCII | re.MULTILINE)
+        setattr(self, name, pattern)
+        return pattern
+
+
+def cues_for(text: str) -> Cues:
+    """The cues of each language whose script the text uses: people mix them within a sentence."""
+    known = knowledge("cues")
+    return _cues(tuple(name for name in known if re.search(known[name].SCRIPT, text)) or tuple(known))
+
+
+def lowered(text: str) -> str:
+    """Lower case with plain apostrophes and spaces, and every character where it was."""
+    return text.replace("İ", "I").replace("’", "'").replace("\xa0", " ").replace("\r", " ").lower()
+
+
+_cues = cache(Cues)
