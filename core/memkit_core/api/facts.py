@@ -1,198 +1,89 @@
-"""Telling memory what is so, and deciding between its sources."""
+"""All of a session's methods on facts, topped by the two through which a model writes."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import Any, get_args
+from typing import Any
 
 from msgspec.structs import replace
 
-from memkit_core.api.knowledge import KnowledgeMethods
-from memkit_core.api.scope import asynchronous
-from memkit_core.errors import ConflictError
-from memkit_core.facts.book import FactBook
+from memkit_core.api.remember import RememberMethods, having
+from memkit_core.facts.evidence import from_turn, without_secrets
 from memkit_core.facts.fact import Fact
-from memkit_core.facts.policy import checked_share
-from memkit_core.facts.vocabulary import value_key
+from memkit_core.facts.grounding import amendment, mention
+from memkit_core.facts.state import Timelines
+from memkit_core.facts.vocabulary import as_text
 from memkit_core.log.views import View
 from memkit_core.records.base import narrowest
-from memkit_core.records.facts import DENIALS, Evidence, Kind
-from memkit_core.text.checks import checked_json, checked_name
+from memkit_core.records.facts import ASSISTANT, Evidence, Kind
+from memkit_core.records.turns import Turn
 
-_APP = "app"
-#: A write follows those that it has seen, even if their machine's clock was this far ahead.
-_CLOCK_SKEW = timedelta(minutes=5)
+#: Enough to reach the user's latest turns through a long run of tool calls.
+_RECENT_TURNS = 200
 
 
-class FactMethods(KnowledgeMethods):
-    def remember(
-        self,
-        subject: str,
-        attribute: str,
-        value: Any,
-        *,
-        source: str = _APP,
-        confidence: float = 0.95,
-        at: datetime | None = None,
-        kind: Kind = "statement",
-        context: str | None = None,
-        many: bool = False,
-        core: bool = False,
-        everywhere: bool = False,
-        expected_version: int | None = None,
-    ) -> str:
-        """Record durably that a source says so, and return the id of that evidence.
+class FactMethods(RememberMethods):
+    def _note(self, subject: str, attribute: str, value: Any) -> bool:
+        """Record a model's own word, which is the weakest of sources. Says whether the value holds."""
+        note = self._evidence(subject, attribute, value, "statement", ASSISTANT)
+        note = replace(note, value=without_secrets(attribute, note.value), domains=self._domains)
 
-        Args:
-            subject: "user", or the name of any entity.
-            value: Any JSON value. One that names another entity is a relation.
-            at: When it became so, if not now.
-            kind: "change" if it has changed, "correction" if the source's last value was never true,
-                "ending" if this value holds no more, "retraction" if it never did.
-            context: It holds only there, beside any value that holds in general.
-            many: The attribute holds several values at once.
-            core: Always show it in the context.
-            everywhere: Make it global memory although the session has a domain.
-            expected_version: Raise `ConflictError` unless the fact is still at this `.version`, or
-                has no value for 0.
-        """
-        if kind not in get_args(Kind):
-            raise ValueError(f"kind must be one of {', '.join(get_args(Kind))}, not {kind!r}")
-        evidence = replace(
-            self._evidence(subject, attribute, value, kind, source, context),
-            at=self._when("at", at),
-            dated=at is not None,
-            domains=frozenset() if everywhere else self._home,
-            confidence=checked_share("confidence", confidence),
-            many=bool(many),
-            core=bool(core),
+        def noted(view: View) -> list[Evidence]:
+            # Tied to the turn that prompted it, it goes when that turn is withdrawn or erased.
+            ground = mention(self._recent(view), as_text(value))
+            return [replace(note, parents=(ground.turn.id,), span=ground.span) if ground else note]
+
+        self._write("remember", noted, atomic=False)
+        return bool(having(note.value, self._now_holding(note)))
+
+    def _amend(self, subject: str, attribute: str, new: Any, old: Any, changed: bool) -> bool:
+        """Correct a fact in the user's name, if their latest turns bear it out. Says whether it took."""
+        new, old = (None if value == "" else value for value in (new, old))
+        kind: Kind = (
+            ("change" if changed else "correction")
+            if new is not None
+            else "ending"
+            if changed
+            else "retraction"
         )
+        like = self._evidence(subject, attribute, new, kind, ASSISTANT)
 
-        def checked(view: View) -> list[Evidence]:
-            if expected_version is not None:
-                version = max((fact.version for fact in self._holding(view, evidence)), default=0)
-                if version != expected_version:
-                    raise ConflictError(f"the fact is at version {version}, not {expected_version}")
-            return [evidence]
+        def amended(view: View) -> list[Evidence]:
+            holding = self._holding(view, like)
+            wrong = having(old, holding)
+            if new is not None and having(new, holding) and (old is None or not wrong):
+                return []  # Extraction got there first.
+            if len(wrong) > 1:
+                raise ValueError("there are several values, so give old_value")
+            if not wrong and new is None:
+                raise ValueError("memory has no such value")
+            return [self._amendment(view, like, wrong[0] if wrong else None)]
 
-        return self._write("remember", checked, atomic=expected_version is not None)[0]
+        self._write("correct", amended)
+        holding = self._now_holding(like)
+        return bool(having(new, holding)) if new is not None else not having(old, holding)
 
-    def correct(
-        self, subject: str, attribute: str, value: Any, *, replaces: Any = None, context: str | None = None
-    ) -> str:
-        """Put a value right, whoever stated it: the old one was never true.
+    def _amendment(self, view: View, like: Evidence, wrong: Fact | None) -> Evidence:
+        old = wrong.value if wrong else None
+        value, replaces = (old, None) if like.value is None else (like.value, old)
+        words = ("" if each is None else as_text(each) for each in (old, like.value))
+        if ground := amendment(self._recent(view), like.subject, like.attribute, *words):
+            item = from_turn(
+                ground.turn,
+                like.subject,
+                like.attribute,
+                value,
+                kind=like.kind,
+                replaces=replaces,
+                span=ground.span,
+            )
+            # It repeats the old value, so it stays where that may be seen.
+            return replace(item, domains=narrowest([item, *([self._widest(view, wrong)] if wrong else [])]))
+        if wrong and wrong.hearsay:
+            value = without_secrets(like.attribute, value)
+            return replace(like, value=value, replaces=replaces, domains=self._domains)
+        raise ValueError("the user has not just said so; use their exact words, or ask them to confirm")
 
-        Name the wrong value in `replaces` if the attribute holds several.
-        """
-        evidence = self._decision(subject, attribute, value, "correction", context)
-        named = checked_json("replaces", replaces)
+    def _recent(self, view: View) -> list[Turn]:
+        return view.part(Timelines).of(self.session_id, self._domains).turns[-_RECENT_TURNS:]
 
-        def corrected(view: View) -> list[Evidence]:
-            wrong = _having(named, self._holding(view, evidence))
-            if len(wrong) > 1 and named is None:
-                raise ValueError("the attribute has several values; name the wrong one in replaces=")
-            if not wrong and named is not None:
-                raise ValueError("replaces= is not a value that the attribute has")
-            return [replace(evidence, replaces=wrong[0].value if wrong else None)]
-
-        return self._write("correct", corrected)[0]
-
-    def retract(self, subject: str, attribute: str, value: Any = None, *, context: str | None = None) -> int:
-        """Say that a value, or each current one, was never true, whoever stated it. Returns how many.
-
-        It stays in the history, and the value that it had replaced holds again.
-        """
-        evidence = self._decision(subject, attribute, value, "retraction", context)
-
-        def retracted(view: View) -> list[Evidence]:
-            holding = self._holding(view, evidence)
-            past = self._known(view).history(subject, attribute)
-            held = [f for f in past if f.status != "retracted" and f.context == evidence.context]
-            wrong = holding if value is None else _having(value, holding) or _having(value, held)[-1:]
-            return [self._about(view, fact, "retraction") for fact in wrong]
-
-        return len(self._write("retract", retracted))
-
-    def resolve(self, subject: str, attribute: str, value: Any, *, context: str | None = None) -> str:
-        """Settle a conflict: this value holds from now on, whatever each source has said."""
-        evidence = self._decision(subject, attribute, value, "statement", context)
-
-        def decided(view: View) -> list[Evidence]:
-            sides = [side for fact in self._holding(view, evidence) for side in (fact, *fact.rivals)]
-            return [self._about(view, side, "statement") for side in _having(value, sides)[:1]] or [evidence]
-
-        return self._write("resolve", decided)[0]
-
-    def rollback(self, subject: str, attribute: str, version: int) -> str:
-        """Make a version in `history()` hold again. That is a new version, so nothing is lost."""
-        checked_name("subject", subject)
-        checked_name("attribute", attribute)
-
-        def restored(view: View) -> list[Evidence]:
-            history = self._known(view).history(subject, attribute)
-            if not isinstance(version, int) or not 1 <= version <= len(history):
-                raise ValueError(f"the fact has {len(history)} versions, and no version {version!r}")
-            return [self._about(view, history[version - 1], "statement")]
-
-        return self._write("rollback", restored)[0]
-
-    aremember = asynchronous(remember)
-    acorrect = asynchronous(correct)
-    aretract = asynchronous(retract)
-    aresolve = asynchronous(resolve)
-    arollback = asynchronous(rollback)
-
-    def _evidence(
-        self, subject: str, attribute: str, value: Any, kind: Kind, source: str, context: str | None = None
-    ) -> Evidence:
-        if kind not in DENIALS and (value is None or (isinstance(value, str) and not value.strip())):
-            raise ValueError('value must not be None or blank; to end a value, pass kind="ending"')
-        return Evidence(
-            at=self._engine.now(),
-            session=self.session_id,
-            domains=self._home,
-            subject=checked_name("subject", subject).strip(),
-            attribute=checked_name("attribute", attribute).strip(),
-            value=checked_json("value", value),
-            kind=kind,
-            source=checked_name("source", source),
-            context=checked_name("context", context) if context else "",
-        )
-
-    def _decision(
-        self, subject: str, attribute: str, value: Any, kind: Kind, context: str | None
-    ) -> Evidence:
-        evidence = self._evidence(subject, attribute, value, kind, self._actor or _APP, context)
-        return replace(evidence, final=True)
-
-    def _about(self, view: View, fact: Fact, kind: Kind) -> Evidence:
-        """A decision that repeats a fact's value, and so must stay within that fact's domains."""
-        source = min((view.by_id[citation.id] for citation in fact.support), key=lambda r: len(r.domains))
-        evidence = self._decision(fact.subject, fact.attribute, fact.value, kind, fact.context)
-        return replace(evidence, domains=self._home | narrowest([source]), core=fact.core)
-
-    def _holding(self, view: View, like: Evidence) -> list[Fact]:
-        facts = self._known(view).facts(like.subject, like.attribute)
-        return [fact for fact in facts if value_key(fact.context) == value_key(like.context)]
-
-    def _write(self, action: str, make: Callable[[View], list[Evidence]], atomic: bool = True) -> list[str]:
-        """Append what `make` gives, with the position that it saw. If `atomic`, nothing comes between."""
-        with self._audited(action) as event:
-            while True:
-                with self._view() as view:
-                    head, now, last = view.head, self._engine.now(), view.part(FactBook).last_written
-                    now = last if now < last < now + _CLOCK_SKEW else now
-                    records = [
-                        item
-                        if item.parents
-                        else replace(item, seen=head.position, at=item.at if item.dated else now)
-                        for item in make(view)
-                    ]
-                with suppress(ConflictError):
-                    self._append(records, **(head._asdict() if atomic else {}))
-                    event.ids = tuple(record.id for record in records)
-                    return list(event.ids)
-
-
-def _having(value: Any, facts: Sequence[Fact]) -> list[Fact]:
-    return [fact for fact in facts if value is None or value_key(fact.value) == value_key(value)]
+    def _now_holding(self, like: Evidence) -> list[Fact]:
+        with self._view() as view:
+            return self._holding(view, like)

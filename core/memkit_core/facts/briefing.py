@@ -24,7 +24,7 @@ _MOST_FACTS = 16
 _MOST_HINTS = 5
 #: Conflicts that the question is not about are still shown, if they are among the latest.
 _OTHER_CONFLICTS = 3
-_LEAST_RELEVANCE = 0.25
+_LEAST_SCORE = 0.24
 _HALF_LIFE_DAYS = 365
 
 
@@ -56,6 +56,7 @@ def brief(known: Known, query: str, now: datetime, shared: str | None = None) ->
     slots = dict.fromkeys([*((USER, name) for name in (*CORE, *sorted(known.policy.core))), *index.core])
     core = [entry for slot in slots for entry in index.entries(known, slot) if entry.fact.core]
     weighed = [(relevance * _worth(entry, now), entry) for relevance, entry in question.relevant()]
+    weighed = [pair for pair in weighed if pair[0] >= _LEAST_SCORE]
     best = nlargest(_MOST_FACTS, weighed, key=lambda pair: (pair[0], pair[1].fact.since, pair[1].text))
     latest = (index.entries(known, slot) for slot in islice(reversed(index.contested), _MOST_FACTS))
     others = islice((entry for entries in latest for entry in entries if _is_open(entry)), _OTHER_CONFLICTS)
@@ -104,14 +105,13 @@ class _Question:
             ((entity, name) for entity in whole for name in self._known.entities.get(entity, ())),
             ((entity, name) for entity in self._reached for name in self._asked),
         )
-        scored = [
+        return [
             (self._relevance(slot, asked, entry), entry)
             for slot in slots
             if (entries := self._index.entries(self._known, slot))
             for asked in [self._asks_for(slot[1])]
             for entry in self._few(entries)
         ]
-        return [pair for pair in scored if pair[0] >= _LEAST_RELEVANCE]
 
     def hints(self) -> list[str]:
         aliases = (alias for alias, entity in self._known.names.aliases.items() if entity in self._named)

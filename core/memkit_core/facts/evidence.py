@@ -57,7 +57,7 @@ def from_tool(turn: Turn, tool: str | None, policy: FactPolicy) -> list[Evidence
                 turn,
                 checked_name("subject", subject),
                 checked_name("attribute", attribute),
-                _without_secrets(attribute, checked_json("value", value)),
+                without_secrets(attribute, checked_json("value", value)),
                 source=tool,
                 confidence=_TOOL_CONFIDENCE,
                 span=_place(value, turn.text),
@@ -76,7 +76,7 @@ def _described(template: str, result: Any) -> Iterator[tuple[str, str, Any]]:
         yield from ((subject, key, value) for key, value in entity.items() if f"{{{key}}}" not in template)
 
 
-def _without_secrets(attribute: str, value: Any) -> Any:
+def without_secrets(attribute: str, value: Any) -> Any:
     safe = masked(attribute, value)
     return value if safe == as_text(value) else safe
 

@@ -59,7 +59,11 @@ def fold(
     claims = sorted((c for contest in contests for c in contest.claims), key=lambda c: _order(c.evidence[0]))
     versions = {claim: n for n, claim in enumerate(claims, 1)}
     # An app finds its facts under the name that it gave them.
-    names = {canonical(item.attribute): item.attribute for item in ordered if not item.span}
+    names = {
+        canonical(item.attribute): item.attribute
+        for item in ordered
+        if not item.span and item.source != ASSISTANT
+    }
     facts = (fact for contest in contests for fact in contest.facts(versions, names))
     return sorted(facts, key=lambda fact: fact.version)
 

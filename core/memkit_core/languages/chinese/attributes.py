@@ -97,3 +97,5 @@ EVERYTHING = re.compile(r"关于我|了解我|我是谁|我的(?:个人)?(?:信�
 AMENDS = re.compile(r"其实|错|不|没|改|更正|纠正|更新|现在|搬|换|应该是|忘|删")
 DENIES = re.compile(r"错|不|没|忘|删|戒|卖|辞")
 SECRET = re.compile(r"(?:密码|口令|密钥|秘钥|令牌|身份证|护照|银行卡|信用卡|卡号|社保|安全码)(?:号码?)?$")
+ASKS = re.compile(r"(?:能|可以|麻烦|帮我).{0,30}(?:改|更新|更正|删|忘)")
+NEGATES = re.compile(r"不是|不住|不在|不叫|没有")

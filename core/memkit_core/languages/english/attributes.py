@@ -94,3 +94,6 @@ SECRET = re.compile(
     r"|(?:api|access|secret|private|licen[cs]e) ?key|social security|security code|card(?= n)"
     r"|(?:credit|debit|bank) card)(?: (?:number|no|code))?(?:$| for | of )"
 )
+#: Begins a question that is really an instruction.
+ASKS = re.compile(r"^(?:can|could|would|will) (?:you|u)\b(?! (?:tell|check|find|guess|see|look))")
+NEGATES = re.compile(r"\b(?:not|never|no longer|dont|isnt)\b|n't\b")
