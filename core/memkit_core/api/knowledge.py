@@ -88,8 +88,10 @@ class KnowledgeMethods(StateMethods):
                 spaces[name] = self._known(view, name), view.lock
                 # The user's project may be described in a shared space.
                 part = brief(spaces[name][0], " ".join([query, *whole.hints]), now, name)
-            for gathered, more in zip(whole[:4], part[:4], strict=True):
-                gathered += more  # type: ignore[arg-type]
+            whole.core.extend(part.core)
+            whole.conflicts.extend(part.conflicts)
+            whole.facts.extend(part.facts)
+            whole.hints.extend(part.hints)
 
         def mark(turn: Turn, shared: str | None = None) -> str:
             known, lock = spaces[shared]

@@ -149,7 +149,7 @@ def _copy(timeline: Timeline, revision: int | None = None) -> State:
 def _typed(values: Mapping[str, Any], schema: type[T]) -> T:
     try:
         validate = getattr(schema, "model_validate", None)
-        return validate(dict(values)) if validate else msgspec.convert(dict(values), schema)  # type: ignore[no-any-return]
+        return validate(dict(values)) if validate else msgspec.convert(dict(values), schema)
     except ValueError as error:
         raise TypeError(f"the state does not fit {schema.__name__}: {error}") from None
 

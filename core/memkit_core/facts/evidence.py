@@ -46,9 +46,9 @@ def from_turn(
 
 def from_tool(turn: Turn, tool: str | None, policy: FactPolicy) -> list[Evidence]:
     """What a result of the named tool says, if the app has mapped that tool to entities."""
-    if turn.role != "tool" or turn.failed or tool not in policy.tools:
+    mapping = policy.tools.get(tool or "")
+    if mapping is None or turn.role != "tool" or turn.failed:
         return []
-    mapping = policy.tools[tool]
     try:
         result = msgspec.json.decode(turn.text)
         triples = _described(mapping, result) if isinstance(mapping, str) else mapping(result)
