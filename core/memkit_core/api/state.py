@@ -1,6 +1,7 @@
 """A session's own state, and its end."""
 
 import copy
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, TypeVar, overload
@@ -53,13 +54,15 @@ class StateMethods(Scope):
         removed = checked_names("remove", remove)
 
         def updated(state: State) -> dict[str, Any]:
-            values = change
+            values, kept = change, dict(state)
             if callable(change):
                 given = copy.deepcopy(state) if schema is None else _typed(copy.deepcopy(state), schema)
                 values = change(given)
                 if values is None:
                     raise TypeError("the function must return the values to set")
-            new = {key: v for key, v in (state | _plain(values, schema)).items() if key not in removed}
+                if values is given and schema is None:
+                    kept = {}  # It edited the whole state, and may have deleted from it.
+            new = {key: v for key, v in (kept | _plain(values, schema)).items() if key not in removed}
             if schema is not None:
                 _typed(new, schema)
             return new
@@ -158,7 +161,7 @@ def _plain(values: Any, schema: type[Any] | None) -> dict[str, Any]:
     """The values as JSON. Only a schema can say how to read a date or a decimal back."""
     if hasattr(values, "model_dump"):
         values = values.model_dump(mode="json")
-    elif schema is not None and values is not None:
+    elif values is not None and (schema is not None or dataclasses.is_dataclass(values)):
         values = msgspec.to_builtins(values)
     if not isinstance(values, Mapping | None):
         raise TypeError(f"the change must be a dict or a function, not {type(values).__name__}")
