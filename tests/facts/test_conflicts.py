@@ -25,7 +25,9 @@ def answer(chat):
     [(0.95, "disputed"), (0.9, "pending"), (0.7, "pending"), (0.69, "current")],
 )
 def test_the_weaker_side_decides(chat, weaker, outcome, weaker_first):
-    for claim in sorted([(0.99, "delivered", "carrier"), (weaker, "lost", "support")], reverse=not weaker_first):
+    for claim in sorted(
+        [(0.99, "delivered", "carrier"), (weaker, "lost", "support")], reverse=not weaker_first
+    ):
         status(chat, claim[1], claim[2], claim[0])
     assert answer(chat) == [("delivered", outcome)]
     assert len(chat.conflicts()) == (outcome != "current")

@@ -37,7 +37,9 @@ def test_editing_a_returned_value_changes_nothing(chat):
     assert values(chat.facts()) == [["tea"]]
 
 
-@pytest.mark.parametrize(("one", "other"), [("Ghent", " ghent."), (1200, 1200.0), (12, "12"), ("ＫＸ-2", "kx-2")])
+@pytest.mark.parametrize(
+    ("one", "other"), [("Ghent", " ghent."), (1200, 1200.0), (12, "12"), ("ＫＸ-2", "kx-2")]
+)
 def test_spellings_of_one_value_agree(chat, one, other):
     chat.remember("Order #7", "ship_to", one, source="shop")
     chat.remember("order 7", "Ship to", other, source="carrier")
@@ -252,7 +254,9 @@ def test_bad_input_is_named_and_not_stored(chat, args, options, cause):
     assert chat.history() == []
 
 
-@pytest.mark.parametrize("policy", [{"trust": {"crm": 2}}, {"conflicts": {"a": "newest"}}, {"tools": {"t": 1}}])
+@pytest.mark.parametrize(
+    "policy", [{"trust": {"crm": 2}}, {"conflicts": {"a": "newest"}}, {"tools": {"t": 1}}]
+)
 def test_a_bad_policy_is_refused(policy):
     with pytest.raises((TypeError, ValueError)):
         FactPolicy(**policy)

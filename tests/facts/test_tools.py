@@ -100,6 +100,22 @@ def test_one_value_can_be_removed_at_the_users_word(chat, tools):
     assert values(chat) == ["cashews"]
 
 
+@pytest.mark.parametrize(("reply", "home"), [("Yes, please.", "Leuven"), ("是的", "Leuven"), ("No", "Ghent")])
+def test_the_user_can_confirm_what_the_assistant_proposes(chat, tools, reply, home):
+    chat.remember("user", "home", "Ghent")
+    chat.add("I see. Shall I change your home to Leuven?", role="assistant")
+    chat.add(reply)
+    tools["correct_fact"]("home", "Leuven", changed=True)
+    assert values(chat) == [home]
+
+
+def test_a_new_allergy_is_no_reason_to_drop_the_old(chat, tools):
+    chat.remember("user", "allergy", "cashews")
+    chat.add("I'm now allergic to latex")
+    assert tools["correct_fact"]("allergy", "latex").startswith("Not corrected")
+    assert values(chat) == ["cashews"]
+
+
 def test_the_user_cannot_talk_a_stronger_source_down(chat, tools):
     chat.remember("order 7", "status", "delivered", source="carrier", confidence=0.99)
     chat.add("No, the status of order 7 is lost")

@@ -63,8 +63,7 @@ class FactMethods(RememberMethods):
     def _amendment(self, view: View, like: Evidence, wrong: Fact | None) -> Evidence:
         old = wrong.value if wrong else None
         value, replaces = (old, None) if like.value is None else (like.value, old)
-        words = ("" if each is None else as_text(each) for each in (old, like.value))
-        if ground := amendment(self._recent(view), like.subject, like.attribute, *words):
+        if ground := amendment(self._recent(view), like, wrong):
             item = from_turn(
                 ground.turn,
                 like.subject,

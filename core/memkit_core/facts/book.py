@@ -129,7 +129,7 @@ class FactBook:
         self._withdrawn: dict[str, list[Mark]] = defaultdict(list)
         #: The time of the last write that took its time from a clock.
         self.last_written = UNSTAMPED
-        self._latest = UNSTAMPED
+        self._scheduled: list[datetime] = []
         self._scopes: dict[tuple[FactPolicy, Domains, datetime | None, str | None], Known] = {}
 
     @property
@@ -141,7 +141,7 @@ class FactBook:
         mine = [r for r in records if isinstance(r, kinds) and getattr(r, "label", "") != "unverified"]
         evidence = [record for record in mine if isinstance(record, Evidence)]
         self.records += mine
-        self._latest = max([self._latest, *(item.at for item in evidence)])
+        self._scheduled += [item.at for item in evidence if item.at - item.recorded > LEEWAY]
         self.last_written = max(
             [self.last_written, *(e.at for e in evidence if not e.dated and not e.parents)]
         )
@@ -158,10 +158,9 @@ class FactBook:
 
         Name the `space` when reading a shared log: its "user" is not the reader, and takes that name.
         """
-        horizon, as_of = now + LEEWAY, None
-        if self._latest > horizon:
-            # Any moment before the next thing happens gives the same facts, so they can be kept.
-            as_of = min(record.at for record in self.records if record.at > horizon) - timedelta.resolution
+        # Any moment before the next thing happens gives the same facts, so they can be kept.
+        horizon = now + LEEWAY
+        as_of = min((at - timedelta.resolution for at in self._scheduled if at > horizon), default=None)
         key = policy, domains, as_of, space
         if key not in self._scopes:
             if len(self._scopes) >= _KEPT_SCOPES:

@@ -1,18 +1,31 @@
 """Whether the user really said what a model says they did."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memkit_core.extraction.clauses import Clause, clauses
 from memkit_core.extraction.patterns import lowered
+from memkit_core.facts.fact import Fact
 from memkit_core.facts.index import keywords
-from memkit_core.facts.vocabulary import RELATIVES, attributes_in, canonical, family, find, says, subject_key
-from memkit_core.records.facts import USER
+from memkit_core.facts.vocabulary import (
+    RELATIVES,
+    as_text,
+    attributes_in,
+    canonical,
+    family,
+    find,
+    says,
+    subject_key,
+)
+from memkit_core.records.facts import USER, Evidence
 from memkit_core.records.turns import Turn
 from memkit_core.text.indexable import blanked
 
 #: A model may act on this many of the user's latest turns.
 _LATEST = 3
+_LAST_QUESTION = re.compile(r"(?:[^.!?。！？\n]|\.(?=\S))*[?？]$")
+_LONGEST_QUESTION = 300
 
 
 class Ground(NamedTuple):
@@ -22,62 +35,91 @@ class Ground(NamedTuple):
 
 def mention(turns: Sequence[Turn], value: str) -> Ground | None:
     """Where the user lately used these words themselves."""
-    found = (Ground(turn, (c.start, c.end)) for turn, _, c in _own_words(turns) if _has(c.lower, value))
+    found = (
+        Ground(turn, (c.start, c.end))
+        for turn, _, c in _own_words(turns)
+        if find(lowered(value), c.lower) >= 0
+    )
     return next(found, None)
 
 
-def amendment(turns: Sequence[Turn], subject: str, attribute: str, old: str, new: str) -> Ground | None:
-    """Where the user lately put `new` in place of `old`, or took `old` away if there is no `new`."""
+def amendment(turns: Sequence[Turn], wanted: Evidence, old: Fact | None) -> Ground | None:
+    """Where the user lately put the wanted value in place of `old`, or took `old` away."""
+    amendment = _Amendment(
+        wanted.attribute,
+        old=lowered(as_text(old.value)) if old else "",
+        new="" if wanted.value is None else lowered(as_text(wanted.value)),
+        many=bool(old and old.many),
+        own=subject_key(wanted.subject) == USER and canonical(wanted.attribute) not in RELATIVES,
+    )
     for turn, before, clause in _own_words(turns):
-        # "No, it's Leuven" is about whatever it answers.
-        exchange = f"{before}\n{turn.text}"
-        if not (_has(exchange, old) or _is_about(exchange, attribute)) or _of_another(
-            clause, subject, attribute
-        ):
-            continue
-        if new:
-            amends = says("AMENDS", turn.text) or _names(clause.lower, attribute)
-            found = amends and _affirms(clause.lower, old, new)
-        else:
-            found = says("DENIES", clause.lower) and (
-                _has(clause.lower, old) or _is_about(clause.lower, attribute) or _has(before, old)
-            )
-        if found:
+        if amendment.stated(clause.lower, lowered(turn.text), before):
             return Ground(turn, (clause.start, clause.end))
+    for turn, before in _exchanges(turns):
+        if says("AGREES", turn.text) and amendment.proposed(before):
+            return Ground(turn, (0, len(turn.text)))
     return None
 
 
-def _own_words(turns: Sequence[Turn]) -> Iterator[tuple[Turn, str, Clause]]:
-    """The clauses in which the user states or instructs, each with the answer before its turn."""
+class _Amendment(NamedTuple):
+    """A change that a model wants, in lower case. With no `new` value, it is a removal."""
+
+    attribute: str
+    old: str
+    new: str
+    many: bool
+    #: It is about the user, and so not about their sister.
+    own: bool
+
+    def stated(self, clause: str, turn: str, before: str) -> bool:
+        # "No, it's Leuven" is about whatever it answers.
+        if not self._concerns(f"{before}\n{turn}"):
+            return False
+        if self.own and not RELATIVES.isdisjoint(attributes_in(clause)):
+            return False
+        if self.new:
+            return (says("AMENDS", turn) or self._is_named(clause)) and self._gives_new(clause)
+        answers = not self.many and find(self.old, before) >= 0
+        return says("DENIES", clause) and (answers or self._concerns(clause))
+
+    def proposed(self, answer: str) -> bool:
+        """Whether the assistant's answer ends by asking for just this."""
+        question = _LAST_QUESTION.search(answer[-_LONGEST_QUESTION:].rstrip())
+        if not question or not self._concerns(question[0]):
+            return False
+        return self._gives_new(question[0]) if self.new else says("DENIES", question[0])
+
+    def _concerns(self, text: str) -> bool:
+        if find(self.old, text) >= 0:
+            return True
+        # Among several values, only its own words show which one is meant.
+        hinted = family(self.attribute) in map(family, attributes_in(text))
+        return not self.many and (hinted or self._is_named(text))
+
+    def _is_named(self, text: str) -> bool:
+        words = keywords(self.attribute.replace("_", " "))
+        return bool(words) and words <= keywords(text)
+
+    def _gives_new(self, words: str) -> bool:
+        """Leuven is given by "it's not Ghent but Leuven", and not by "it's not Leuven"."""
+        at = find(self.new, words)
+        lead = words[:at].rpartition(self.old)[2] if self.old else words[:at]
+        return at >= 0 and not says("NEGATES", lead)
+
+
+def _exchanges(turns: Sequence[Turn]) -> Iterator[tuple[Turn, str]]:
+    """The user's latest turns, last first, each with the answer before it in lower case."""
     places = [n for n, turn in enumerate(turns) if turn.role == "user"]
     for n in reversed(places[-_LATEST:]):
-        before = turns[n - 1].text if n and turns[n - 1].role == "assistant" else ""
-        for clause in clauses(blanked(turns[n])):
-            if clause.first_hand or (clause.stance == "question" and says("ASKS", clause.lower)):
-                yield turns[n], before, clause
+        yield turns[n], lowered(turns[n - 1].text) if n and turns[n - 1].role == "assistant" else ""
 
 
-def _has(text: str, value: str) -> bool:
-    return find(lowered(value), lowered(text)) >= 0
-
-
-def _affirms(words: str, old: str, new: str) -> bool:
-    """Whether the words give the new value: "it's not Ghent but Leuven" does, and "not Leuven" doesn't."""
-    at = find(lowered(new), words)
-    lead = words[:at].rpartition(lowered(old))[2] if old else words[:at]
-    return at >= 0 and not says("NEGATES", lead)
-
-
-def _names(text: str, attribute: str) -> bool:
-    words = keywords(attribute.replace("_", " "))
-    return bool(words) and words <= keywords(text)
-
-
-def _is_about(text: str, attribute: str) -> bool:
-    return family(attribute) in map(family, attributes_in(text)) or _names(text, attribute)
-
-
-def _of_another(clause: Clause, subject: str, attribute: str) -> bool:
-    """Whether it speaks of a relative when the fact is the user's own."""
-    own = subject_key(subject) == USER and canonical(attribute) not in RELATIVES
-    return own and not RELATIVES.isdisjoint(attributes_in(clause.lower))
+def _own_words(turns: Sequence[Turn]) -> Iterator[tuple[Turn, str, Clause]]:
+    """The clauses of those turns in which the user states or instructs."""
+    for turn, before in _exchanges(turns):
+        for clause in clauses(blanked(turn)):
+            instructs = clause.stance == "withdrawal" or (
+                clause.stance == "question" and says("ASKS", clause.lower)
+            )
+            if clause.first_hand or instructs:
+                yield turn, before, clause

@@ -96,4 +96,8 @@ SECRET = re.compile(
 )
 #: Begins a question that is really an instruction.
 ASKS = re.compile(r"^(?:can|could|would|will) (?:you|u)\b(?! (?:tell|check|find|guess|see|look))")
+#: A whole turn that says yes.
+AGREES = re.compile(
+    r"^(?:(?:yes|yeah|yep|sure|ok|okay|correct|exactly|(?:that's )?right|please|do(?: it)?|go ahead)\W*+)++$"
+)
 NEGATES = re.compile(r"\b(?:not|never|no longer|dont|isnt)\b|n't\b")
