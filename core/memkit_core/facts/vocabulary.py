@@ -53,7 +53,9 @@ def folded(text: str) -> str:
 @lru_cache(maxsize=4096)
 def canonical(attribute: str) -> str:
     """The one name of an attribute: "home" for "City", "lives_in" and "居住地"."""
-    name = _SEPARATORS.sub(" ", folded(attribute).replace("-", " ")).strip().replace("favourite", "favorite")
+    name = _SEPARATORS.sub(" ", folded(attribute).replace("-", " ")).strip()
+    for language in knowledge("attributes").values():
+        name = " ".join(language.SPELLINGS.get(word, word) for word in name.split(" "))
     return synonyms().get(name, name)
 
 

@@ -48,6 +48,8 @@ NAMES = {
     "dog": "dogs, puppy",
     "cat": "cats, kitten",
 }
+#: The one spelling of each word that has two.
+SPELLINGS = {"favourite": "favorite", "fav": "favorite", "colour": "color", "flavour": "flavor"}
 #: Relatives that only this language has a word for. English names those in the vocabulary.
 RELATIVES: list[str] = []
 
