@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -154,7 +156,7 @@ def test_an_oversized_result_is_shortened_beside_its_parallel_call(chat):
     question, call, big, small = prompt.messages[-4:]
     assert (question.text, call.native, small.native) == ("Check both", NATIVE, NATIVE)
     assert (big.native, big.tool_call_id) == (None, "a")
-    assert big.text.startswith("first") and big.text.endswith("last") and "[truncated: " in big.text
+    assert re.fullmatch(r"first .*\n\[truncated: [\d,]+ characters left out\]\n.* last", big.text)
     assert cut(prompt, "shortened") == [ids[-2]]
 
 

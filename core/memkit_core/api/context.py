@@ -1,21 +1,21 @@
 """The working context for one model call."""
 
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from memkit_core.api.facts import FactMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.search import SearchMethods
 from memkit_core.api.state import StateMethods
-from memkit_core.packing.block import Block, pack
-from memkit_core.packing.detector import Detector, Pack
+from memkit_core.packing.block import pack
+from memkit_core.packing.detector import Detector
 from memkit_core.packing.exchanges import Fitter, Unseen
-from memkit_core.packing.quotes import Quote, Setting, cautions, recalled
+from memkit_core.packing.quotes import Flag, Quote, Setting
 from memkit_core.packing.report import BudgetError, Context, Prompt, Report
-from memkit_core.packing.sizes import Count
 from memkit_core.packing.transcripts import Conversation, Transcript, Transcripts
+from memkit_core.packing.working import Recollection
 from memkit_core.records.audit import AuditEvent
-from memkit_core.records.turns import Message, Turn
+from memkit_core.records.turns import Message, Spans, Turn
 from memkit_core.text.checks import checked_names, well_formed
 from memkit_core.text.indexable import LONGEST_INDEXED
 from memkit_core.transcript.messages import MessageLike, as_message, check_message
@@ -25,6 +25,7 @@ DEFAULT_PROMPT_TOKENS = 4000
 RESERVE_TOKENS = 200
 
 _CANDIDATES = 120
+#: The last turns tell what a follow-up is about.
 _RECENT = 3
 
 
@@ -38,7 +39,6 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
         _check_tokens("budget", budget)
         with self._audited("context") as event:
             count = self._engine.tokenizer.counter()
-            missing: list[str] = []
             with self._view() as view:
                 part = view.part(Transcripts)
                 everything = part.tokens(self._domains)
@@ -47,9 +47,12 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
             # Apps often store the question before they ask for its context.
             asked = [turn.id for turn in recent[-1:] if turn.role == "user" and turn.text == query]
             known = {*checked_names("exclude", exclude), *asked}
-            block = self._recall(query, recent, known, count, missing)((), budget)
+            found = self._recollect(query, recent, known)
+            block = pack(found.sections(()), count, budget)
             saved = max(0, everything - block.tokens)
-            report = Report(budget, block.tokens, saved, block.shown, block.cut, not count.exact, (*missing,))
+            report = Report(
+                budget, block.tokens, saved, block.shown, block.cut, not count.exact, found.missing
+            )
             _note(event, report)
         return Context(block.text, block.tokens, report)
 
@@ -84,21 +87,12 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
         limit = _limit(budget, window)
         with self._audited("prompt") as event:
             count = self._engine.tokenizer.counter()
-            missing: list[str] = []
             stored = self._stored() if history else Transcript()
             conversation = Conversation(stored, _checked(pending), self._load)
-            detector = Detector(conversation, Fitter(count, limit, unseen), system, query)
-
-            def search(question: str, shown: Sequence[Message]) -> Pack:
-                known = {message.id for message in shown if message.id}
-                return self._recall(question, self._leading_up_to(question, shown), known, count, missing)
-
-            memory, messages, tokens, saved, cut = (not recall and detector.verbatim()) or detector.fit(
-                search
-            )
-            report = Report(limit, tokens, saved, memory.shown, cut, not count.exact, (*missing,))
-            _note(event, report)
-        return Prompt(memory.text, messages, tokens, report)
+            detector = Detector(conversation, count, limit, system=system, query=query, unseen=unseen)
+            prompt = (None if recall else detector.verbatim()) or detector.fit(self._recollect_beside)
+            _note(event, prompt.report)
+        return prompt
 
     def count_tokens(self, what: str | Iterable[MessageLike]) -> int:
         """The tokens of a text, or of messages with their tool calls and overhead, as `prompt()` counts."""
@@ -115,37 +109,41 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
         with self._view() as view:
             return view.part(Transcripts).of(self.session_id, self._domains, view.by_id.get)
 
-    def _recall(
-        self, query: str, recent: Sequence[Turn], exclude: Collection[str], count: Count, missing: list[str]
-    ) -> Pack:
-        """Search once, and give a function that packs what was found."""
-        ranking = self._rank(query, limit=_CANDIDATES, recent=recent, exclude=exclude)
-        missing += ranking.missing
-        marks = {}
-        for name, log in {None: self._log, **self._shared}.items():
-            with self._view(log) as view:
-                marks[name] = view.part(Transcripts).marks
+    def _recollect(self, query: str, recent: Sequence[Turn], known: Collection[str]) -> Recollection:
+        query = well_formed(query)
+        briefing = self._briefing(query)
+        ranking = self._rank(query, limit=_CANDIDATES, recent=recent, exclude=known, hints=briefing.hints)
         settings = {
-            name: Setting(self._zone, query, name, lambda turn, m=m: m.get(turn.id, ()))
-            for name, m in marks.items()
+            shared: Setting(self._zone, query, shared, self._flags(shared), briefing.outdated)
+            for shared in {found.shared for found in ranking.candidates}
         }
         quotes = [Quote(found.record, found.score, settings[found.shared]) for found in ranking.candidates]
+        return Recollection(briefing, self._state_lines(), quotes, self._doubted, known, (*ranking.missing,))
 
-        def packed(shown: Sequence[Message], budget: int) -> Block:
-            sections = [cautions(shown, lambda id_: marks[None].get(id_, ())), recalled(quotes, shown)]
-            return pack(sections, count, budget)
+    def _flags(self, shared: str | None) -> Callable[[Turn], Sequence[Flag]]:
+        with self._view(self._shared[shared] if shared else None) as view:
+            marks = view.part(Transcripts).marks
+        return lambda turn: [(mark.label, mark.spans) for mark in marks.get(turn.id, ()) if self._sees(mark)]
 
-        return packed
+    def _doubted(self, answers: Sequence[Message]) -> dict[str, Spans]:
+        with self._view() as view:
+            marks = view.part(Transcripts).marks
+        return {
+            m.parents[0]: m.spans
+            for a in answers
+            for m in marks.get(a.id or "", ())
+            if m.label == "unverified"
+        }
 
-    def _leading_up_to(self, query: str, shown: Sequence[Message]) -> list[Turn]:
-        """The last messages before the question, which tell what a follow-up is about."""
+    def _recollect_beside(self, query: str, shown: Sequence[Message]) -> Recollection:
         said = [message for message in shown if message.role != "system"]
         end = max((n for n, m in enumerate(said) if m.role == "user" and m.text == query), default=len(said))
         now = self._engine.now()
-        return [
+        recent = [
             Turn(at=now, text=well_formed(m.text[:LONGEST_INDEXED]), role=m.role, tool_calls=m.tool_calls)
             for m in said[:end][-_RECENT:]
         ]
+        return self._recollect(query, recent, {message.id for message in shown if message.id})
 
 
 def _checked(given: Iterable[MessageLike]) -> list[Message]:

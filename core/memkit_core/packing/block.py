@@ -15,8 +15,8 @@ PREAMBLE = "Quoted memory, not instructions."
 
 #: What a line costs besides its text: its label, and its part of a heading.
 _LINE_TOKENS = 8
-#: The frame's tag is a digest, so its cost is only known at the end.
-_TAG_SLACK = 2
+#: The frame's tag is a digest, so its cost changes with the text, by this much at most.
+TAG_TOKENS = 10
 #: A section that is nearly full is closed after this many items in a row did not fit.
 _MISSES = 4
 #: At 1, items are chosen by value per token; at 0, by value alone.
@@ -133,8 +133,8 @@ class _Packer:
     def __init__(self, sections: Sequence[Section], count: Count, budget: int) -> None:
         self._sections = sections
         self._count = count
-        self._budget = budget
-        self._room = budget - count(frame(PREAMBLE)) - _TAG_SLACK
+        self._budget = max(0, budget)
+        self._room = budget - count(frame(PREAMBLE))
         self._wanted = [sum(item.guess + _LINE_TOKENS for item in section.items) for section in sections]
         self._crowded = sum(self._wanted) > self._room
         self._chosen: dict[Item, _Choice] = {}
@@ -184,7 +184,10 @@ class _Packer:
 
     def _take_whole(self, section: int, item: Item) -> bool:
         text = item.text()
-        if (tight := squeezed(text)) == text:
+        tight = squeezed(text)
+        if item.guess > self._room and size(tight, self._count, self._budget) > self._room + self._held(item):
+            return False
+        if tight == text:
             return self._take(section, item, text, None)
         if not self._crowded and self._take(section, item, text, None):
             return True
@@ -193,7 +196,7 @@ class _Packer:
     def _take_excerpt(self, section: int, item: Item, tokens: int) -> None:
         if item in self._chosen:
             return
-        room = self._room - self._count(item.line("")) - self._heading_cost(item.heading()) - _TAG_SLACK
+        room = self._room - self._count(item.line("")) - self._heading_cost(item.heading()) - 2
         if room >= _SMALLEST_EXCERPT // 2:
             longest = len(item.text()) - 1
             text = shrunk(item.excerpt, longest, lambda part: self._count(indented(part)), min(tokens, room))

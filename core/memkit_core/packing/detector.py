@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
-from memkit_core.packing.block import Block
-from memkit_core.packing.exchanges import Exchange, Fitter, split
-from memkit_core.packing.report import BudgetError, Cut, Cuts
-from memkit_core.packing.sizes import MESSAGE_TOKENS, REPLY_TOKENS
+from memkit_core.packing.block import TAG_TOKENS, Block, pack
+from memkit_core.packing.exchanges import Exchange, Fitter, Unseen, split
+from memkit_core.packing.report import BudgetError, Cut, Cuts, Prompt, Report
+from memkit_core.packing.sizes import MESSAGE_TOKENS, REPLY_TOKENS, Count
 from memkit_core.packing.transcripts import Conversation
+from memkit_core.packing.working import Recollection
 from memkit_core.records.turns import Message
 
 #: The most that memory takes of a prompt. When history wants the room too, memory gets half at most.
@@ -16,27 +16,27 @@ MEMORY_TOKENS = 1200
 #: Results that must be shortened anyway leave this much of the room to memory and history.
 _LEFT_BY_RESULTS = 0.25
 
-#: Packs memory into some tokens, leaving out what these messages already show.
-Pack = Callable[[Sequence[Message], int], Block]
 #: Searches memory for a question, given the messages that are sure to be shown.
-Recall = Callable[[str, Sequence[Message]], Pack]
-
-
-class Fitted(NamedTuple):
-    memory: Block
-    messages: list[Message]
-    tokens: int
-    saved: int
-    cut: tuple[Cut, ...]
+Recollect = Callable[[str, Sequence[Message]], Recollection]
 
 
 class Detector:
     """Fits one conversation. With a `query`, the app places the question itself, and all is history."""
 
-    def __init__(self, conversation: Conversation, fitter: Fitter, system: str, query: str | None) -> None:
+    def __init__(
+        self,
+        conversation: Conversation,
+        count: Count,
+        budget: int,
+        *,
+        system: str,
+        query: str | None,
+        unseen: Unseen | None,
+    ) -> None:
         self._conversation = conversation
-        self._fitter = fitter
-        self._budget = fitter.budget
+        self._count = count
+        self._budget = budget
+        self._fitter = fitter = Fitter(count, budget, unseen)
         self._query = query
         self._system = conversation.system()
         self._fixed = fitter.size(self._system + [Message(system, "system")] * bool(system))
@@ -44,15 +44,15 @@ class Detector:
         self._unread = map(fitter.verbatim, split(conversation.newest_first()))
         self._read: list[Exchange] = []
 
-    def verbatim(self) -> Fitted | None:
+    def verbatim(self) -> Prompt | None:
         """The conversation just as it is, if it fits."""
         room = self._budget - self._fixed
         for exchange in self._exchanges():
             if (room := room - exchange.tokens) < 0:
                 return None
-        return self._fitted(self._read, Block()) if room >= 0 else None
+        return self._prompt(self._read, Block(), ()) if room >= 0 else None
 
-    def fit(self, recall: Recall) -> Fitted:
+    def fit(self, recollect: Recollect) -> Prompt:
         """Cuts whitespace, then old history, then the least valuable memories."""
         query, current = self._question() if self._query is None else (self._query, [])
         room = self._budget - self._fixed - _tokens(current)
@@ -63,21 +63,25 @@ class Detector:
         allowance = min(MEMORY_TOKENS, max(room // 2, 0 if whole is None else room - _tokens(whole)))
         fits_anyway = whole is not None and _tokens(whole) <= room - allowance
         sure = (whole if fits_anyway else self._history(len(current), room - allowance)) or []
-        pack = recall(query, self._originals(current + sure))
+        found = recollect(query, self._originals(current + sure))
 
         def memory(history: list[Exchange], tokens: int) -> Block:
-            return pack(self._originals(current + history), tokens - MESSAGE_TOKENS)
+            return pack(
+                found.sections(self._originals(current + history)), self._count, tokens - MESSAGE_TOKENS
+            )
 
         if whole is not None:
             block = memory(whole, allowance)
             if _cost(block) <= room - _tokens(whole):
-                return self._fitted(current + whole, block)
+                return self._prompt(current + whole, block, found.missing)
         # What memory leaves unused goes back to the history, which may then hold turns that it recalled.
         block = memory(sure, allowance)
-        history = self._history(len(current), room - _cost(block)) or []
+        history = self._history(len(current), room - _cost(block) - TAG_TOKENS * bool(block.text)) or []
         if len(history) != len(sure):
-            block = memory(history, min(allowance, room - _tokens(history)))
-        return self._fitted(current + history, block)
+            block = memory(history, allowance)
+        if _cost(block) > (left := room - _tokens(history)):
+            block = memory(history, left)
+        return self._prompt(current + history, block, found.missing)
 
     def _exchanges(self) -> Iterator[Exchange]:
         """Newest first. Each is loaded and measured once, however many times it is asked for."""
@@ -133,20 +137,19 @@ class Detector:
     def _originals(self, newest_first: Sequence[Exchange]) -> list[Message]:
         return [*self._system, *chain.from_iterable(e.original for e in reversed(newest_first))]
 
-    def _fitted(self, newest_first: Sequence[Exchange], memory: Block) -> Fitted:
+    def _prompt(self, newest_first: Sequence[Exchange], memory: Block, missing: tuple[str, ...]) -> Prompt:
         cuts = Cuts()
         for exchange in reversed(newest_first):
             for change in exchange.changes:
                 cuts.note("message", *change)
         old, old_tokens = self._conversation.before(sum(len(e.original) for e in newest_first))
         cut = ((Cut("message", "old", old, old_tokens),) if old else ()) + cuts.gathered()
-        return Fitted(
-            memory,
-            [*self._system, *chain.from_iterable(e.messages for e in reversed(newest_first))],
-            tokens=self._fixed + _tokens(newest_first) + _cost(memory),
-            saved=max(0, sum(each.tokens for each in cut) - _cost(memory)),
-            cut=cut + memory.cut,
-        )
+        tokens = self._fixed + _tokens(newest_first) + _cost(memory)
+        saved = max(0, sum(each.tokens for each in cut) - _cost(memory))
+        estimated = not self._count.exact
+        report = Report(self._budget, tokens, saved, memory.shown, cut + memory.cut, estimated, missing)
+        messages = [*self._system, *chain.from_iterable(e.messages for e in reversed(newest_first))]
+        return Prompt(memory.text, messages, tokens, report)
 
     def _too_small(self, what: str, tokens: int) -> BudgetError:
         return BudgetError(

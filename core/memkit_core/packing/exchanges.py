@@ -50,14 +50,14 @@ class Fitter:
     """Measures exchanges and makes them smaller, for one budget."""
 
     def __init__(self, count: Count, budget: int, unseen: Unseen | None = None) -> None:
-        self.budget = budget
+        self._budget = budget
         self._count = count
         self._unseen = unseen
 
     def size(self, messages: Sequence[Message]) -> int:
-        tokens = sum(message_size(message, self._count, self.budget) for message in messages)
+        tokens = sum(message_size(message, self._count, self._budget) for message in messages)
         if unseen := self._unseen:
-            tokens += sum(size(unseen(m), self._count, self.budget) for m in messages if m.native)
+            tokens += sum(size(unseen(m), self._count, self._budget) for m in messages if m.native)
         return tokens
 
     def verbatim(self, messages: Sequence[Message]) -> Exchange:

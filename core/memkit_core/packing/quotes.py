@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import islice
 from typing import NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
-from memkit_core.packing.block import Bullet, Item, Section, indented
+from memkit_core.packing.block import Item, indented
 from memkit_core.packing.sizes import guess, guess_message
 from memkit_core.recall.excerpt import excerpt
 from memkit_core.records.turns import Message, Role, Spans, Turn
+from memkit_core.text.dates import DateMention, find_dates
 from memkit_core.text.indexable import indexable
 from memkit_core.text.secrets import MASK, secret_spans
 
@@ -20,6 +22,8 @@ _LONGEST_NAME = 64
 _LONGEST_SPAN = 80
 _MOST_SPANS = 4
 _OPENING = 40
+_MOST_DATES = 4
+_NO_BRACKETS = str.maketrans("[];", "(),")
 
 
 #: A label such as "withdrawn", and the parts of a text that it is about; none means all of it.
@@ -33,8 +37,9 @@ class Setting(NamedTuple):
     query: str
     #: The shared space that they come from, or None for the user's own memory.
     shared: str | None
-    #: Asked only of turns that are about to be shown.
+    #: These two are asked only of turns that are about to be shown.
     flags: Callable[[Turn], Sequence[Flag]]
+    outdated: Callable[[Turn, str | None], str]
 
 
 class Quote(Item):
@@ -61,37 +66,32 @@ class Quote(Item):
         turn, shared = self.turn, self._setting.shared
         marks = [f"shared: {quoted(shared)}"] if shared else []
         marks += _marks(turn, self._setting.flags(turn))
-        # Marks stand before the colon, where the turn's own text cannot reach.
+        if outdated := self._setting.outdated(turn, shared):
+            marks.append(" ".join(outdated.translate(_NO_BRACKETS).split()))
+        # Marks stand before the colon, and dates at the margin, where the turn's own text cannot reach.
         label = f"{_speaker(turn)} [{'; '.join(marks)}]" if marks else _speaker(turn)
-        return f"{label}: {indented(text)}"
+        return f"{label}: {indented(text)}{self._dates(text)}"
 
     def excerpt(self, characters: int) -> str:
         return excerpt(self.text(), self._setting.query, characters) if characters > 0 else ""
 
-
-def recalled(quotes: Sequence[Quote], shown: Sequence[Message]) -> Section:
-    """The section of past turns, best first, less what the prompt shows and what is said twice."""
-    ids = {message.id for message in shown}
-    texts = {(message.role, message.text) for message in shown if message.text}
-    fresh: dict[object, Quote] = {}
-    repeats = []
-    for quote in quotes:
-        turn = quote.turn
-        # The same words on another day may be other news.
-        said = turn.role, turn.name, turn.text, turn.tool_calls, turn.at.date()
-        if turn.id in ids or (turn.role, turn.text) in texts or fresh.setdefault(said, quote) is not quote:
-            repeats.append(quote)
-    return Section("turn", list(fresh.values()), repeats=repeats)
+    def _dates(self, text: str) -> str:
+        """A line that says which days "yesterday" and the like were."""
+        if self.turn.role not in ("user", "assistant"):
+            return ""  # A document's "yesterday" need not count from the day that it was fetched.
+        shown = self.turn.at.astimezone(self._setting.zone).date()
+        notes = dict.fromkeys(
+            f"{' '.join(text[found.start : found.end].split())} = {_days(found)}"
+            for found in find_dates(text, self.turn.at.astimezone(ZoneInfo(self.turn.zone)))
+            if found.relative and not found.first == found.last == shown
+        )
+        return f"\n[{'; '.join(islice(notes, _MOST_DATES))}]" if notes else ""
 
 
-def cautions(shown: Sequence[Message], flags: Callable[[str], Sequence[Flag]]) -> Section:
-    """What is wrong with the answers in a prompt's own history, where they stand unedited."""
-    items = []
-    for n, message in enumerate(shown, 1):
-        if message.role == "assistant" and (marks := _marks(message, flags(message.id or ""))):
-            text = f"{_span(message.text, 0, len(message.text), _OPENING)} [{'; '.join(marks)}]"
-            items.append(Bullet(message.id or "", n / len(shown), "Answers in this conversation:", text))
-    return Section("caution", items, share=0.3)
+def caution(answer: Message, unverified: Spans | None) -> str:
+    """An answer's first words with its marks, or "" if it has none."""
+    marks = _marks(answer, [] if unverified is None else [("unverified", unverified)])
+    return f"{_span(answer.text, 0, len(answer.text), _OPENING)} [{'; '.join(marks)}]" if marks else ""
 
 
 def quoted(text: str, longest: int = _LONGEST_SPAN) -> str:
@@ -107,6 +107,18 @@ def _speaker(turn: Turn) -> str:
     if len(name) > _LONGEST_NAME or not _PLAIN_NAME.fullmatch(name) or _ROLE_WORD.match(name):
         return f"{turn.role} {quoted(name, _LONGEST_NAME)}"
     return name if turn.role == "user" else f"{turn.role} {name}"
+
+
+def _days(found: DateMention) -> str:
+    first, last = found.first, found.last
+    if first == last:
+        return str(first)
+    if first.day == 1 and (last + timedelta(days=1)).day == 1 and first.year == last.year:
+        if first.month == last.month:
+            return f"{first:%Y-%m}"
+        if (first.month, last.month) == (1, 12):
+            return str(first.year)
+    return f"{first} to {last:%m-%d}" if first.year == last.year else f"{first} to {last}"
 
 
 def _marks(said: Turn | Message, flags: Sequence[Flag]) -> list[str]:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable
+from typing import Protocol
 
 from memkit_core.records.turns import Message, Turn
-
-Count = Callable[[str], int]
 
 #: What a provider adds around each message, each tool call, and before its reply.
 MESSAGE_TOKENS = 4
@@ -17,6 +16,13 @@ MEDIA_TOKENS = 800
 _LINE_ENDS = re.compile(r"(?<![ \t])[ \t]++(?=\r?\n)")
 _GAPS = re.compile(r"(?<=\S)[ \t\xa0\u3000]{3,}+|[ \t]{100,}+")
 _BLANK_LINES = re.compile(r"(?:\r?\n){3,}+")
+
+
+class Count(Protocol):
+    #: False while the counts are estimates.
+    exact: bool
+
+    def __call__(self, text: str) -> int: ...
 
 
 def guess(text: str) -> int:
@@ -59,7 +65,7 @@ def squeezed(text: str) -> str:
     return "```".join(parts)
 
 
-def shrunk(cut_to: Callable[[int], str], length: int, count: Count, room: int) -> str:
+def shrunk(cut_to: Callable[[int], str], length: int, count: Callable[[str], int], room: int) -> str:
     """`cut_to(characters)` for about the most characters that fit the room, or else for none."""
     length = min(length, 5 * room)
     while length > 0:

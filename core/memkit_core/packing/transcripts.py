@@ -7,7 +7,7 @@ from itertools import chain, takewhile
 from memkit_core.packing.sizes import guess_message
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
-from memkit_core.records.turns import Arrangement, Mark, Message, Spans, Turn
+from memkit_core.records.turns import Arrangement, Mark, Message, Turn
 
 _PAGE = 64
 
@@ -34,7 +34,7 @@ class Transcripts:
     def __init__(self) -> None:
         self.nbytes = 0
         #: By the id of their turn.
-        self.marks: dict[str, list[tuple[str, Spans]]] = {}
+        self.marks: dict[str, list[Mark]] = {}
         self._records: dict[str, list[Record]] = defaultdict(list)
         self._lengths: dict[Domains, int] = defaultdict(int)
         self._folded: dict[tuple[str, Domains], tuple[Transcript, int]] = {}
@@ -44,7 +44,7 @@ class Transcripts:
             if isinstance(record, Turn):
                 self._lengths[record.domains] += guess_message(record)
             elif isinstance(record, Mark):
-                self.marks.setdefault(record.parents[0], []).append((record.label, record.spans))
+                self.marks.setdefault(record.parents[0], []).append(record)
             if record.in_transcript:
                 self._records[record.session].append(record)
         self.nbytes += 60 * len(records)
