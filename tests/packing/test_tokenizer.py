@@ -130,7 +130,8 @@ def test_the_copy_that_llamaindex_ships_is_used_without_a_trace(tmp_path):
     del sys.modules["llama_index"], os.environ["TIKTOKEN_CACHE_DIR"]
     os.environ["DATA_GYM_CACHE_DIR"] = sys.argv[1]
     requests.get = None
-    print(chat.context("cat").report.estimated, "llama_index" in sys.modules, "TIKTOKEN_CACHE_DIR" in os.environ)
+    print(chat.context("cat").report.estimated)
+    print("llama_index" in sys.modules, "TIKTOKEN_CACHE_DIR" in os.environ)
     """
     assert offline(script, tmp_path, tmp_path) == ["False"] * 3
 
@@ -138,7 +139,8 @@ def test_the_copy_that_llamaindex_ships_is_used_without_a_trace(tmp_path):
 PROSE = {
     "english": "We finally moved into the flat by the river last week, and the kitchen is smaller than I "
     "remembered. My sister is visiting in March, so I need to find a sofa that she can sleep on.\n",
-    "chinese": "我们上周终于搬进了河边的新房子，厨房比我记得的要小一些。姐姐三月要来看我，所以得先买一张能睡觉的沙发。\n",
+    "chinese": "我们上周终于搬进了河边的新房子，"
+    "厨房比我记得的要小一些。姐姐三月要来看我，所以得先买一张能睡觉的沙发。\n",
 }
 chance = random.Random(0)
 OTHER = {

@@ -15,12 +15,13 @@ _SIGN = r"[!-/:-@\[-`{-~]"
 #: Each pattern with the tokens that one match costs in each encoding.
 _ASCII = (
     (r"[A-Z]*[a-z]+|[A-Z]+", 1.1, 1.15),  # A word,
-    (r"(?<=[A-Za-z]{3})[a-z]", 0.33, 0.4),  # and each letter that makes it a long one.
+    (r"(?<=[A-Za-z]{3})[a-z]", 0.37, 0.45),  # and each letter that makes it a long one.
     # Capitals, clusters and odd pairs give away ids and other noise.
     (r"(?<=[A-Z])[A-Z]", 0.4, 0.35),
-    (r"(?i)(?=[b-df-hj-np-tv-xz]{4})", 0.7, 0.4),
+    (r"(?i)(?=[b-df-hj-np-tv-xz]{4})", 0.8, 0.9),
     (r"(?i)[jqxz][b-df-hj-np-tv-z]", 2.0, 2.0),
-    (r"[0-9]{1,3}| (?=[0-9])", 1.2, 1.2),
+    (r"[0-9]{1,3}| (?=[0-9])", 1.1, 1.1),
+    (r"[0-9][a-z]", 0.3, 0.3),
     (rf"{_SIGN}+", 0.9, 0.9),
     (rf"(?<={_SIGN}{{2}})(?:({_SIGN})(?<!\1\1)|{_SIGN}{{2}})", 0.9, 0.9),
     (r"(?<=[A-Za-z])[-._'(/](?=[a-z])", -0.5, -0.3),  # It joins the word after it.
@@ -28,7 +29,7 @@ _ASCII = (
 )
 #: Each script with the tokens that one of its characters costs. Any other costs a token a byte.
 _SCRIPTS = (
-    (r"[，。、！？：；（）“”‘’《》—…–]", 1.2, 1.2),
+    (r"[，。、！？：；（）“”‘’《》—…–]", 1.1, 1.1),
     (r"[\xc0-\u024f\u1e00-\u1eff]", 1.2, 2.0),  # Latin with accents
     (r"[\u0400-\u045f]", 0.45, 0.7),  # Cyrillic
     (r"[\u0370-\u03ff\u0530-\u06ff]", 0.55, 2.2),  # Greek, Armenian, Hebrew, Arabic

@@ -64,4 +64,4 @@ def discount(passage: str) -> tuple[float, float]:
         return 0, 0
     frequent = sum(map(_FREQUENT.__contains__, passage))
     known = sum(map(_KNOWN.__contains__, passage))
-    return 2.3 * frequent + 1.85 * known, 1.72 * frequent + 1.15 * known
+    return 2.3 * frequent + 1.7 * known, 1.72 * frequent + 1.15 * known

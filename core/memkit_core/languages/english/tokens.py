@@ -5,7 +5,7 @@ import re
 _WORD = re.compile(r"[A-Z]?[a-z]+")
 _COMMON = re.compile(
     r"\b(?:I|[Tt]he|and|[Yy]ou|your|[Tt]hat|[Tt]his|with|for|have|[Ww]hat|[Hh]ow|are|[Ii]t|of|[Mm]y|can|would"
-    r"|about|from|they|not|but|been|to|is|was)\b"
+    r"|about|from|they|not|but|been|to|is|was|user|assistant)\b|(?:ing|ght|ness|ships?)\b"
 )
 _LEAST_COMMON_SHARE = 0.06
 # Long words with these endings are usually in the vocabulary whole.
@@ -22,4 +22,4 @@ def discount(passage: str) -> tuple[float, float]:
     unusual = sum(
         len(word) - _USUAL for word in words if _USUAL < len(word) <= _LONGEST and not _ENDING.search(word)
     )
-    return 0.33 * letters - 0.22 * unusual, 0.4 * letters - 0.18 * unusual
+    return 0.37 * letters - 0.22 * unusual, 0.45 * letters - 0.18 * unusual
