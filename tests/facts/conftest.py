@@ -1,7 +1,7 @@
 import pytest
-from support import Clock
 
 from memkit_core import FactPolicy, Memory
+from support import Clock
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import python
 
 from memkit_core import ConflictError, FactPolicy, Memory
+from support import python
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 

@@ -31,6 +31,7 @@ def test_core_facts_are_always_shown_and_others_when_relevant(chat):
         ("address", "where do I live?"),
         ("address", "我住哪"),
         ("手机号", "What's my phone number?"),
+        ("likes", "what do I like?"),
         ("birthday", "我是什么时候出生的"),
         ("车牌号", "我的车牌号是多少"),
         ("shoe size", "What do you know about me?"),
@@ -47,6 +48,11 @@ def test_one_entity_is_found_among_many(chat):
     text = shown(chat, "What is the status of order 1007?")
     assert "D1007" in text
     assert text.count("depot") == 1
+
+
+def test_a_name_may_be_a_stop_word(chat):
+    chat.remember("Will", "team", "Payments")
+    assert ["Payments" in shown(chat, text) for text in ("Who is Will?", "It will rain")] == [True, False]
 
 
 def test_relations_lead_to_facts_and_to_turns(memory, chat):

@@ -111,6 +111,14 @@ def test_correct_and_retract_overrule_any_source(chat):
     assert chat.retract("user", "job", "chef") == 0
 
 
+def test_a_retraction_reaches_every_source_and_a_fast_clock(chat, clock):
+    chat.remember("user", "plan", "pro", source="crm")
+    chat.remember("user", "plan", "free", source="billing")
+    chat.remember("user", "plan", "pro", source="billing", at=clock.now + timedelta(hours=8))
+    chat.retract("user", "plan", "pro")
+    assert [(f.value, f.status) for f in chat.facts()] == [("free", "current")]
+
+
 def test_one_of_several_values_can_be_corrected(chat):
     chat.remember("user", "allergy", "cashews")
     chat.remember("user", "allergies", "latx")

@@ -109,6 +109,14 @@ def test_the_user_can_confirm_what_the_assistant_proposes(chat, tools, reply, ho
     assert values(chat) == [home]
 
 
+def test_a_removal_brings_no_older_value_back(chat, tools):
+    chat.remember("user", "home", "Bruges")
+    chat.remember("user", "home", "Ghent")
+    chat.add("Please forget where I live")
+    assert tools["correct_fact"]("home") == "Corrected."
+    assert values(chat) == []
+
+
 def test_a_new_allergy_is_no_reason_to_drop_the_old(chat, tools):
     chat.remember("user", "allergy", "cashews")
     chat.add("I'm now allergic to latex")

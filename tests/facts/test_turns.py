@@ -67,6 +67,7 @@ def test_mapped_tool_results_become_entities(with_policy, caplog):
         "whoami": {"tier": "gold"},
         "search": {"id": 8, "name": "Eve"},
     }
+    chat.add(str({"id": 7, "total": 11, "paid": True}), "tool", name="orders")
     chat.add("not JSON", "tool", name="orders")
     for tool, result in results.items():
         call = Message("", "assistant", tool_calls=(ToolCall(f"call-{tool}", tool),))
@@ -74,6 +75,7 @@ def test_mapped_tool_results_become_entities(with_policy, caplog):
     chat._worker.flush(None)
     assert [(str(fact), fact.sources) for fact in chat.facts()] == [
         ("user · tier: gold", ("whoami",)),
+        ("order 7 · paid: true", ("orders",)),
         ("order 7 · token: [secret]", ("orders",)),
         ("order 7 · total: 12.5", ("orders",)),
     ]

@@ -11,7 +11,7 @@ from memkit_core.facts.grounding import amendment, mention
 from memkit_core.facts.state import Timelines
 from memkit_core.facts.vocabulary import as_text
 from memkit_core.log.views import View
-from memkit_core.records.base import narrowest
+from memkit_core.records.base import derived_id, narrowest
 from memkit_core.records.facts import ASSISTANT, Evidence, Kind
 from memkit_core.records.turns import Turn
 
@@ -36,13 +36,8 @@ class FactMethods(RememberMethods):
     def _amend(self, subject: str, attribute: str, new: Any, old: Any, changed: bool) -> bool:
         """Correct a fact in the user's name, if their latest turns bear it out. Says whether it took."""
         new, old = (None if value == "" else value for value in (new, old))
-        kind: Kind = (
-            ("change" if changed else "correction")
-            if new is not None
-            else "ending"
-            if changed
-            else "retraction"
-        )
+        # A removal is never a retraction, which would make the value before it hold again.
+        kind: Kind = "ending" if new is None else "change" if changed else "correction"
         like = self._evidence(subject, attribute, new, kind, ASSISTANT)
 
         def amended(view: View) -> list[Evidence]:
@@ -74,7 +69,8 @@ class FactMethods(RememberMethods):
                 span=ground.span,
             )
             # It repeats the old value, so it stays where that may be seen.
-            return replace(item, domains=narrowest([item, *([self._widest(view, wrong)] if wrong else [])]))
+            domains = narrowest([item, self._widest(view, wrong) if wrong else item])
+            return replace(item, id=derived_id("amendment", item.id), domains=domains)
         if wrong and wrong.hearsay:
             value = without_secrets(like.attribute, value)
             return replace(like, value=value, replaces=replaces, domains=self._domains)

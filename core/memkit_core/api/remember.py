@@ -162,7 +162,7 @@ class RememberMethods(KnowledgeMethods):
     def _decision(
         self, subject: str, attribute: str, value: Any, kind: Kind, context: str | None
     ) -> Evidence:
-        evidence = self._evidence(subject, attribute, value, kind, self._actor or _APP, context)
+        evidence = self._evidence(subject, attribute, value, kind, _APP, context)
         return replace(evidence, final=True)
 
     def _about(self, view: View, fact: Fact, kind: Kind) -> Evidence:
@@ -183,18 +183,21 @@ class RememberMethods(KnowledgeMethods):
         with self._audited(action) as event:
             while True:
                 with self._view() as view:
-                    head, now, last = view.head, self._engine.now(), view.part(FactBook).last_written
-                    now = last if now < last < now + _CLOCK_SKEW else now
-                    records = [
-                        item
-                        if item.parents and item.source != ASSISTANT
-                        else replace(item, seen=head.position, at=item.at if item.dated else now)
-                        for item in make(view)
-                    ]
+                    head, records = view.head, [self._stamped(view, item) for item in make(view)]
                 with suppress(ConflictError):
                     self._append(records, **(head._asdict() if atomic else {}))
                     event.ids = tuple(record.id for record in records)
                     return list(event.ids)
+
+    def _stamped(self, view: View, item: Evidence) -> Evidence:
+        """The evidence, placed after what its writer has seen."""
+        if item.parents and item.source != ASSISTANT:
+            return item  # It was said when its turn was.
+        now, last = self._engine.now(), view.part(FactBook).last_written
+        at = last if now < last < now + _CLOCK_SKEW else now
+        if item.final:
+            at = max([at, *(f.confirmed for f in self._known(view).history(item.subject, item.attribute))])
+        return replace(item, seen=view.head.position, at=item.at if item.dated else at)
 
 
 def having(value: Any, facts: Sequence[Fact]) -> list[Fact]:

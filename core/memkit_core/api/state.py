@@ -115,7 +115,7 @@ class StateMethods(Scope):
                 with self._view() as view:
                     timelines = view.part(Timelines)
                     old = _copy(timelines.of(self.session_id, self._domains))
-                    generation, count = view.head.generation, timelines.revisions[self.session_id]
+                    generation, last = view.head.generation, timelines.last_change.get(self.session_id)
                 if expected not in (None, old.revision):
                     raise ConflictError(f"the state is at revision {old.revision}, not {expected}")
                 new = checked_json("the state", revise(old))
@@ -125,7 +125,7 @@ class StateMethods(Scope):
                 # Writers who read the same state make the same id, and the log takes only the first.
                 # So other appends, however many, never make an update start again.
                 change = StateChange(
-                    id=derived_id("state", self.session_id, generation, count),
+                    id=derived_id("state", self.session_id, last),
                     at=self._engine.now(),
                     session=self.session_id,
                     domains=self._domains,

@@ -10,14 +10,14 @@ from memkit_core.facts.book import Known, Slot
 from memkit_core.facts.graph import edges, target, walk
 from memkit_core.facts.index import Entry, FactIndex
 from memkit_core.facts.lines import Line, age_note
-from memkit_core.facts.vocabulary import CORE, RELATIVES, attributes_in, family, says
+from memkit_core.facts.vocabulary import CORE, RELATIVES, attributes_in, family, find, says
 from memkit_core.recall.terms import terms
 from memkit_core.records.facts import USER
 from memkit_core.records.turns import Turn
 from memkit_core.text.secrets import mask
 
 _HOPS = 3
-_QUERY_CHARACTERS = 1000
+_QUERY_END = 500
 #: To name an entity asks for all that is known of it, unless that is more attributes than this.
 _SMALL_ENTITY = 12
 _MOST_FACTS = 16
@@ -44,7 +44,9 @@ def brief(known: Known, query: str, now: datetime, shared: str | None = None) ->
     if not known.entities:
         return Briefing([], [], [], [])
     index = known.follower(FactIndex)
-    question = _Question(known, index, query[-_QUERY_CHARACTERS:])
+    # A question comes before what is pasted with it, or after.
+    ends = query[:_QUERY_END], query[_QUERY_END:][-_QUERY_END:]
+    question = _Question(known, index, "".join(ends))
 
     def lines(scored: Iterable[tuple[float, Entry]], heading: str) -> list[Line]:
         heading = f"{heading}, shared by {shared}:" if shared else f"{heading}:"
@@ -91,6 +93,7 @@ class _Question:
         self._everything = says("EVERYTHING", text)
         alike = index.entities(self._words)
         self._spoken = {name for name in alike if index.names[name] <= self._words}
+        self._spoken.update(name for name in index.termless if find(known.name(name), text) >= 0)
         self._named = {known.names.entity(name) for name in self._spoken}
         self._named |= {f"{USER}'s {role}" for role in self._asked & RELATIVES} & known.entities.keys()
         # "My order" may be any order, but "order 1042" is no other.

@@ -1,7 +1,9 @@
 """Making evidence out of turns."""
 
+import ast
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -50,7 +52,7 @@ def from_tool(turn: Turn, tool: str | None, policy: FactPolicy) -> list[Evidence
     if mapping is None or turn.role != "tool" or turn.failed:
         return []
     try:
-        result = msgspec.json.decode(turn.text)
+        result = _parsed(turn.text)
         triples = _described(mapping, result) if isinstance(mapping, str) else mapping(result)
         return [
             from_turn(
@@ -60,7 +62,7 @@ def from_tool(turn: Turn, tool: str | None, policy: FactPolicy) -> list[Evidence
                 without_secrets(attribute, checked_json("value", value)),
                 source=tool,
                 confidence=_TOOL_CONFIDENCE,
-                span=_place(value, turn.text),
+                span=_place(without_secrets(attribute, value), turn.text),
             )
             for subject, attribute, value in triples
             if value is not None
@@ -68,6 +70,15 @@ def from_tool(turn: Turn, tool: str | None, policy: FactPolicy) -> list[Evidence
     except Exception as error:  # noqa: BLE001 (one odd result must not hold up the turns around it)
         logger.warning("the result of tool %s in turn %s gave no facts: %s", tool, turn.id, describe(error))
         return []
+
+
+def _parsed(text: str) -> Any:
+    """A tool's result: LangChain writes it as JSON, and LlamaIndex as Python."""
+    with suppress(ValueError):
+        return msgspec.json.decode(text)
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(text)
+    return text
 
 
 def _described(template: str, result: Any) -> Iterator[tuple[str, str, Any]]:

@@ -188,19 +188,19 @@ class _Contest:
         return steps
 
     def _errors(self, item: Evidence, steps: Sequence[tuple[datetime, Evidence]]) -> list[int]:
-        """The last unbroken run of statements of the value that `item` says was wrong."""
+        """Where each source last stated, without a break, the value that `item` says was wrong."""
         named = item.value if item.kind == "retraction" else item.replaces
         wrong = None if named is None else (canonical(item.attribute), value_key(named))
         found: list[int] = []
-        for n in reversed(range(len(steps))):
-            earlier = steps[n][1]
-            if earlier.kind == "ending" or not self._overrules(item, earlier):
+        moved_on: set[str] = set()
+        for n, (_, earlier) in reversed(list(enumerate(steps))):
+            if not self._overrules(item, earlier):
                 continue
-            wrong = wrong or _key(earlier)
-            if _key(earlier) == wrong:
+            if earlier.kind == "ending" or _key(earlier) != (wrong := wrong or _key(earlier)):
+                moved_on.add(earlier.source)
+            elif not found or earlier.source not in moved_on:
+                moved_on.discard(earlier.source)
                 found.append(n)
-            elif found and earlier.source == steps[found[0]][1].source:
-                break
         return [] if item.kind == "correction" and wrong == _key(item) else found[::-1]
 
     def _state(self, item: Evidence, at: datetime) -> None:
@@ -252,7 +252,7 @@ class _Contest:
         if item.kind == "statement" or self._rule:
             return False
         # News of a change doesn't dispute what was true before, and people know their own lives.
-        own_life = item.source == USER == self._subject and self._name in KNOWN
+        own_life = item.source == self._subject and self._name in KNOWN
         return self._weight(item) >= (LOSES_BELOW if own_life else self._weight(earlier))
 
     def _withdraw(self, evidence: Sequence[Evidence], at: datetime, status: Status) -> None:

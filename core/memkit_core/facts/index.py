@@ -44,6 +44,8 @@ class FactIndex:
         self.contested: dict[Slot, None] = {}
         #: The terms of each entity's name, and of each attribute's.
         self.names: dict[str, frozenset[str]] = {}
+        #: Names, such as Will, that are all stop words.
+        self.termless: list[str] = []
         self.attributes: dict[str, frozenset[str]] = {}
         self._entities: dict[str, dict[str, None]] = defaultdict(dict)
         self._slots: dict[str, dict[Slot, None]] = defaultdict(dict)
@@ -92,6 +94,8 @@ class FactIndex:
 
     def _name(self, name: str) -> None:
         self.names[name] = keywords(name.removeprefix(f"{USER}'s "))
+        if not self.names[name]:
+            self.termless.append(name)
         for term in self.names[name]:
             self._entities[term][name] = None
 

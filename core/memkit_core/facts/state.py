@@ -1,7 +1,7 @@
 """A session's state and its life, both derived from its records and the time."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
@@ -77,8 +77,8 @@ class Timelines:
     def __init__(self) -> None:
         self.nbytes = 0
         self._records: dict[str, list[Record]] = defaultdict(list)
-        #: How often each session's state has changed, in any domain; the latest to change is last.
-        self.revisions: Counter[str] = Counter()
+        #: The id of each session's last change, in any domain. The latest to change is last.
+        self.last_change: dict[str, str] = {}
         self._timelines: dict[tuple[str, Domains], Timeline] = {}
 
     def extend(self, records: Sequence[Record], /) -> None:
@@ -88,7 +88,8 @@ class Timelines:
             elif isinstance(record, StateChange | Milestone):
                 self._records[record.session].append(record)
                 if isinstance(record, StateChange):
-                    self.revisions[record.session] = self.revisions.pop(record.session, 0) + 1
+                    self.last_change.pop(record.session, None)
+                    self.last_change[record.session] = record.id
         self.nbytes += 16 * len(records)
 
     def of(self, session: str, domains: Domains) -> Timeline:
@@ -104,12 +105,12 @@ class Timelines:
 
     def unfinished(self, besides: str, domains: Domains) -> Iterable[Timeline]:
         """The other sessions that left state behind and were not done, latest first."""
-        others = (self.of(session, domains) for session in reversed(self.revisions) if session != besides)
+        others = (self.of(session, domains) for session in reversed(self.last_change) if session != besides)
         return (timeline for timeline in others if timeline.values and not timeline.done)
 
     def lines(self, session: str, domains: Domains, now: datetime) -> list[Line]:
         """What the context says of state: a recap if one is due, this session's, and what others left."""
-        if not self.revisions:
+        if not self.last_change:
             return []
         timeline = self.of(session, domains)
         latest = islice(reversed(timeline.values.items()), _KEYS_SHOWN)

@@ -62,8 +62,10 @@ CUES = {
     "email, phone, address": r"contact|reach me",
     "phone": r"my number|mobile|cell",
     "birthday, age": r"born|how old|years old",
-    "allergy, diet, avoids": r"drink|eat|food|recipes?|dinner|lunch|breakfast|snacks?|restaurants?|cook|meals?",
-    "likes, dislikes, hobby, interest": r"prefer\w*|favou?rites?|recommend\w*|suggest\w*|fan of|for fun",
+    "allergy, diet, avoids": r"eat|drink|food|recipes?|dinner|lunch|breakfast|snacks?|restaurants?"
+    r"|cook|meals?",
+    "likes, dislikes, hobby, interest": r"i (?:\w+ )?(?:like|love|hate|enjoy)|prefer\w*"
+    r"|favou?rites?|recommend\w*|suggest\w*|fan of|for fun",
     "height": r"tall",
     "medication": r"pills?|drugs?|prescriptions?|meds",
     "school, education": r"stud(?:y|ied|ying)|university|college|degree|graduat\w+",
