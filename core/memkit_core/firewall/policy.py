@@ -1,9 +1,16 @@
 """What an app wants checked, and done about a failure."""
 
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from memkit_core.firewall.verdicts import Citation
+from memkit_core.text.checks import checked_names
+
 Policy = Literal["flag", "redact", "block", "retry", "raise"]
+
+_SOURCES = ("user", "tool", "system", "document", "fact")
 
 
 def checked_policy(policy: Policy) -> Policy:
@@ -13,10 +20,54 @@ def checked_policy(policy: Policy) -> Policy:
 
 
 @dataclass(frozen=True)
+class Rule:
+    """A sentence that asserts something matching `claim` needs evidence that meets `needs`.
+
+    Args:
+        claim: A regular expression, searched for without regard to case.
+        needs: A regular expression that some evidence must match, or a function of the sentence
+            and one piece of evidence.
+        sources: Where that evidence may come from. By default the user's own word is not enough.
+    """
+
+    claim: str
+    needs: str | Callable[[str, Citation], bool]
+    sources: Sequence[str] = ("tool", "document", "fact")
+
+    def __post_init__(self) -> None:
+        for pattern in (self.claim, self.needs):
+            if not callable(pattern):
+                re.compile(pattern)
+        object.__setattr__(self, "sources", checked_names("sources", self.sources))
+        if unknown := set(self.sources).difference(_SOURCES):
+            raise ValueError(f"sources must be among {', '.join(_SOURCES)}, not {min(unknown)!r}")
+
+    def is_met_by(self, sentence: str, evidence: Citation) -> bool:
+        if callable(self.needs):
+            return self.needs(sentence, evidence)
+        return bool(re.search(self.needs, evidence.text, re.IGNORECASE))
+
+
+@dataclass(frozen=True)
 class Firewall:
-    """What to check beyond the built-in claims, and what to do with an answer that fails."""
+    """What to check beyond the built-in claims, and what to do with an answer that fails.
+
+    Args:
+        policy: What `verify()` does by default.
+        rules: The app's own demands for evidence.
+        llm: A chat model that judges the claims that hold no value.
+        entailment: Or a function from a premise and a hypothesis to the chance that it follows.
+    """
 
     policy: Policy = "flag"
+    rules: Sequence[Rule] = ()
+    llm: object = None
+    entailment: Callable[[str, str], float] | None = None
 
     def __post_init__(self) -> None:
         checked_policy(self.policy)
+        object.__setattr__(self, "rules", tuple(self.rules))
+        if not all(isinstance(rule, Rule) for rule in self.rules):
+            raise TypeError("rules must be a list of Rule")
+        if self.entailment is not None and (self.llm is not None or not callable(self.entailment)):
+            raise TypeError("entailment must be a function of a premise and a hypothesis, given without llm")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from memkit_core.firewall.policy import Policy
-from memkit_core.firewall.sentences import sentences
+from memkit_core.firewall.sentences import sentences, trimmed
 from memkit_core.firewall.verdicts import Claim, UnverifiedError, Verification
 from memkit_core.languages import knowledge
 from memkit_core.text.frame import frame
@@ -93,8 +93,7 @@ class Screen:
         claims = self._check(sentence, self._offset)
         refused = not all(claim.ok for claim in claims)
         if refused:
-            start = self._offset + len(sentence) - len(sentence.lstrip())
-            self._spans.append((start, self._offset + len(sentence.rstrip())))
+            self._spans.append(trimmed(sentence, self._offset))
         if self.policy == "flag" or not self._spans or (self.policy == "redact" and not refused):
             self._shown.append(sentence)
         elif self.policy == "redact" and sentence.endswith("\n") and self._mid_line():

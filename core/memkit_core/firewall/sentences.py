@@ -23,6 +23,11 @@ def sentences(text: str, *, complete: bool = True) -> Iterator[tuple[int, int]]:
         yield start, (start := end or len(text))
 
 
+def trimmed(sentence: str, offset: int) -> tuple[int, int]:
+    """The span of a sentence that starts at `offset`, without the space around it."""
+    return offset + len(sentence) - len(sentence.lstrip()), offset + len(sentence.rstrip())
+
+
 def _end(text: str, start: int) -> int | None:
     limit = start + LONGEST_SENTENCE
     in_table = text.startswith("|", start)

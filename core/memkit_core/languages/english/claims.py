@@ -1,7 +1,197 @@
-"""How English marks what a sentence claims."""
+"""How English shows whether a sentence reports, recalls, advises or only supposes."""
 
 import re
 
 REFUSAL = "I don't have that information."
 WORD = re.compile(r"[A-Za-z]+")
-ABBREVIATION = re.compile(r"(?i)\b(?:mrs?|ms|dr|st|no|vs|approx|e\.g|i\.e)$")
+ABBREVIATION = re.compile(r"(?i)\b(?:mrs?|ms|dr|st|vs|approx|e\.g|i\.e|jan|feb|aug|sept?|oct|nov|dec|\w no)$")
+CLAUSE_END = re.compile(r"[,;](?= (?!\d{4}\b))|\s[-–]\s(?=\D)|—|\||\s(?=(?:and|but|so|which|while|whereas) )")
+#: A name, which is capitalised although it starts no sentence.
+NAME = re.compile(r"(?<=[a-z0-9,] )[\"“*]{0,2}(?!I\b|[AP]M\b)[A-Z][A-Za-z]{2,}")
+
+
+def _cue(pattern: str) -> re.Pattern[str]:
+    """Spaces are literal; a line break and its indent are not."""
+    return re.compile(re.sub(r"\n *", "", pattern), re.IGNORECASE)
+
+
+_ADVERB = (
+    r"(?: (?:just|already|also|once|still|now|earlier|before|previously|recently|currently|successfully"
+    r"|originally|actually|really|last (?:time|week|month|year)|yesterday)){0,3}"
+)
+_RECORD = (
+    r"(?:order|return|refund|exchange|booking|reservation|appointment|account|balance|invoice|bill|payment"
+    r"|subscription|membership|package|parcel|shipment|delivery|flight|ticket|claim|application|request"
+    r"|case|transfer|prescription|purchase|card)s?"
+)
+_HAPPENED = (
+    r"(?:ordered|bought|purchased|booked|reserved|cancell?ed|returned|refunded|exchanged|shipped|delivered"
+    r"|paid|charged|submitted|filed|approved|rejected|declined|processed|renewed|upgraded|downgraded|issued"
+    r"|sent|received|signed|scheduled|rescheduled|transferred|credited|dispatched|closed|resolved)"
+)
+_LIVED = (
+    r"(?:adopted|applied|registered|enrolled|joined|contacted|called|emailed|complained|reported|requested"
+    r"|agreed|moved|visited|travell?ed|went|flew|attended|finished|completed|graduated|quit|sold|ran|won(?!')|lost"
+    r"|broke|injured|married|switched|started|took|had|spent|stayed|met|chose|opened|placed|passed|failed)"
+)
+_KIN = (
+    r"(?:wife|husband|partner|girlfriend|boyfriend|mother|mom|mum|father|dad|sister|brother|son|daughter"
+    r"|kids?|child(?:ren)?|friend|boss|manager|doctor|dentist|landlord|dog|puppy|cat|kitten|pet)"
+)
+_WORDS = r"(?:[\w'#$€£.,-]{1,30} )"
+_REST = r"(?:(?! (?:so|but|which|because|if|when|and (?:I|it|that|we)) | [-–] )(?:[^,.;:!?—(\n]|[,.:](?=\d))){0,200}"
+
+# Whose business a sentence is
+
+#: Without one of these, and with no digit, a sentence claims nothing.
+WORTH_A_LOOK = _cue(
+    rf"\byour?\b|\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}|talked|spoke|discussed|chatted)|@|//|www\."
+)
+#: The clause states something of the user.
+PERSONAL = _cue(
+    rf"""\byour {_WORDS}{{1,5}}?(?:is|are|was|were|has|have|had|comes? to|came to|totals?|stands|costs?
+    |starts|ends|expires|leaves|departs|arrives|renews|lives|works|turns|turned|weighs|as|(?!need)\w+ed)\b
+    |\byour (?:\w+ ){{1,3}}(?:of|on|at|for) [$€£]?\d|\byour (?:[a-z]+ )?[$€£#]?\d|\byour (?:\w+ ){{0,2}}\w+\**:
+    |\byou(?:'re| are| were)(?! (?:going|looking|likely|able|welcome|right|allowed|supposed)\b)
+    |\byou(?:'ve| have| had)(?! to\b| got to\b)|\byou'll be (?:charged|refunded|billed)
+    |\byou{_ADVERB} (?:{_HAPPENED}|{_LIVED}|said|told|mentioned|gave|live|work|own|owe|earn|weigh|pay|take|turn)\b
+    |\bas I (?:said|mentioned)|\bon (?:file|record)\b"""
+)
+#: The sentence, and any list under it, reads from the user's account or the business's own details.
+ACCOUNT = _cue(
+    rf"""\byour (?:\w+ ){{0,2}}{_RECORD}(?: [#A-Z]*\d| (?:details|summary|history|number|id)\b
+    |(?: {_WORDS}{{0,4}}?)(?:is|was|were|has|have|will (?:be|arrive|ship|renew|expire)|should arrive)\b)
+    |\b(?:I|we)(?:'ve| have)?{_ADVERB} {_HAPPENED}\b|\b(?:our|my) (?:records|system) (?:shows?|indicates?)
+    |\b(?:call|contact|reach|e-?mail|text) (?:us|our)\b|\bour (?:\w+ ){{0,2}}(?:number|hotline|e-?mail|hours)\b"""
+)
+#: The user asks for something that only memory can know.
+ASKS_MEMORY = _cue(
+    r"""\b(?:what|when|where|which|who|how \w+)(?: \w+){0,2}(?:'s| is| was| are| were) my\b(?! best)
+    |\b(?:what|when|where|which|how \w+)(?: \w+){0,2} (?:did I|have I|am I|do I (?:owe|have(?! to)|pay))\b
+    |\bremind me\b|\b(?:was|is) (?:it|the \w+|that) again\b"""
+)
+ASKS_ARITHMETIC = _cue(
+    r"\b(?:calculat|comput|estimat|convert|work out|figure out|how (?:much|many|long) w(?:ill|ould))"
+)
+
+# What takes a clause out of our hands
+
+#: Opens a clause that asserts nothing.
+SUPPOSED = _cue(
+    r"""\b(?:if|unless|whether|when(?:ever)?|once|until|in case|as long as|suppose|assum\w+|imagine|let's
+    |ensur\w+|make sure|so that|depending|(?:after|before) you|what(?:ever)? you|how (?:\w+ )?you|any\w* (?:\w+ )?you
+    |(?<!I )(?<!we )(?:do|did|are|were|have|has|is|was|can|could|would|will) your?)\b"""
+)
+ADVICE = _cue(
+    r"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)|can(?! (?:see|confirm))|must|need to
+    |recommend\w*|suggest\w*|ideal\w*|aim|try|consider|tip|best to)\b
+    |^[\W\d]*(?:\w[\w ]{0,40}\**:\W*)?(?:please )?(?:add|allow|arrive|ask|avoid|bake|bring|check|choose|cook|create|drink
+    |expect|get|give|keep|leave|let|limit|look|make|mix|plan|put|reduce|remember|save|set|spend|start|take
+    |use|wait)\b"""
+)
+GENERIC = _cue(
+    r"""\b(?:typical\w*|usual\w*|generally|in general|normally|commonly|often|tends? to|on average|most people
+    |rule of thumb|anywhere from|for example|for instance|e\.g|examples?|sample|such as|something like|looks? like
+    |format|hypothetical\w*|likely|probably)\b"""
+)
+DENIAL = _cue(
+    r"""\b(?:can't|cannot|couldn't|could not|don't|do not|didn't|did not|unable to|not able to|haven't|never)
+    \s(?:\w+ )?(?:find|found|see|locate|have|know|confirm|verify|access|mention\w*|told|recall|remember|book|reserve)\b
+    |\bno (?:\w+ )?(?:record|sign|trace|match|such|information)|\bthere(?:'s| is| are| were) no\b
+    |\b(?:not|n't) (?:be )?(?:found|available|exist|valid|match)|\bunavailable\b"""
+)
+NEGATION = _cue(r"\b(?:not|no|never|cannot|hates?|hated|dislikes?|without)\b|n't\b")
+
+# How a value is meant
+
+#: The clause tells how things were, not how they are.
+FORMERLY = _cue(
+    r"""\b(?:was|were|used to|previous\w*|original\w*|former\w*|before|earlier|(?<!years )old|initial\w*|no longer|not
+    |instead of|lived|worked|paid|left|had|(?:up|down|changed|moved|went|rose|fell|switched)(?: \w+)? from)\b|\bfrom\b.{1,40}\bto\b"""
+)
+CHANGE = _cue(
+    r"\b(?:now|actually|new|changed?|moved|went (?:up|down)|raised|instead|updated?|rescheduled|meant|correction|make (?:it|that))\b"
+)
+#: The value may belong to another record than the one that is named.
+ANOTHER = _cue(
+    r"\b(?:other|another|new|next|instead|alternative\w*|replace\w*|exchang\w+|upgrad\w+|than|cheapest|lowest|rang\w+)\b"
+)
+RESPECTIVELY = _cue(r"\brespectively\b")
+ROUGHLY_AFTER = _cue(r"\bor so\b|\bgive or take\b|\dish\b")
+WISH = _cue(r"\b(?:budget|limit|asked|wanted|requested|your)\b")
+COUNTING = _cue(r"\b(?:found|there(?:'s| is| are)|(?:I|we|you)(?:'ve| have)|results?|options?|match\w*)\b")
+ARITHMETIC = _cue(
+    r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|comes? to|differen\w+|more|less|cheaper|extra
+    |additional|sav\w+|left|leav\w+|remain\w*|refund\w*|owe|due|back|each|per|average|after|new|now|up|down|by|off
+    |tax|tip|for \w+ \w+s|nights|days|hours|minutes|takes?)\b|[=+×]"""
+)
+
+# Claims that hold no value. The group "what" is what must be on record.
+
+RECALLED = (
+    _cue(
+        rf"""\byou(?:'ve| have| had)?{_ADVERB} (?:told me|said|mentioned|shared|noted|indicated|explained|stated)
+        {_ADVERB},? (?P<what>{_REST})"""
+    ),
+    _cue(rf"\bI (?:remember|recall)(?: that)? (?P<what>your?\b{_REST})"),
+)
+#: The topic came up, for which a question is evidence enough.
+DISCUSSED = _cue(
+    rf"""\b(?:we(?:'ve| were)?{_ADVERB} (?:(?:talk|chatt|speak)\w+ about|spoke about|discuss(?:ed|ing))
+    |you{_ADVERB} (?:asked|were asking)(?: me)? (?:about|for)) (?P<what>{_REST})"""
+)
+HAPPENED = (
+    _cue(rf"\b(?:the|that) (?P<what>{_WORDS}{{1,4}}?you{_ADVERB} (?:{_HAPPENED}|{_LIVED}))\b"),
+    _cue(
+        rf"""(?:^\W*|(?<=[,:] )|\b(?:that|since|as|because|and|but|see|know|week|month|year|yesterday|time|conversation|rent) )
+        you(?:'ve| have| had)?{_ADVERB} (?P<what>(?:{_HAPPENED}|{_LIVED})\b{_REST})"""
+    ),
+    _cue(
+        rf"\b(?:your|order|return|refund) (?P<what>{_WORDS}{{1,5}}?(?:was|were|has|have)(?: been)?{_ADVERB} {_HAPPENED})\b"
+    ),
+)
+#: The assistant says that it has acted.
+DONE = _cue(rf"\b(?:I|we)(?:'ve| have)?{_ADVERB}(?: gone ahead and)? (?P<what>{_HAPPENED}\b{_REST})")
+DESCRIBED = (
+    _cue(
+        rf"""\byou{_ADVERB} (?P<what>(?:live (?:in|at|on|with)|work (?:at|for|as)|drive an?|own an?|have an? {_KIN})\b
+        {_REST})"""
+    ),
+    _cue(
+        rf"\b(?:since|because|as|know|given that) you{_ADVERB} (?P<what>(?:don't |do not )?(?:love|like|hate|dislike|prefer) {_REST})"
+    ),
+    _cue(
+        rf"""\byou(?:'re| are){_ADVERB} (?P<what>(?:allergic to|based in|living in|married to|working (?:at|for|as)
+        |(?:an? )?(?:vegetarian|vegan|diabetic|pregnant|lactose intolerant|retired))\b{_REST})"""
+    ),
+    _cue(
+        rf"""\byour (?P<what>(?:(?:{_KIN}'s )?(?:name|job|employer|hometown|blood type|favou?rite \w+) is|{_KIN} (?:lives|works)
+        |(?:{_KIN}|car) is (?:an?|called|named|allergic)|(?:home )?address (?:is|as))\b{_REST})"""
+    ),
+)
+#: Says what the user is, which is a claim only where memory knows them as something else.
+PROFESSION = (
+    _cue(r"\bas an? (?P<what>\w+(?: \w+)?), you"),
+    _cue(rf"\byou(?:'re| are) an? (?P<what>{_REST})"),
+)
+#: Ties a name to the user.
+NAMED = re.compile(
+    rf"\b[Yy]our (?:(?:trip|visit|move) to |job at )?(?P<what>(?:{_KIN},? |(?<=to )|(?<=at ))(?:[A-Z]\w+ ?){{1,3}})"
+)
+
+# Evidence that shows less than it names
+
+#: The clause is about someone other than the speaker.
+SOMEONE_ELSE = _cue(rf"^\W*(?:\w+ )?my (?:\w+ )?(?P<who>{_KIN})\b(?= \w|'s)")
+SPEAKER = _cue(r"^\W*(?:\w+ )?(?:I|we)\b")
+#: Asks whether something is so.
+DOUBT = _cue(
+    r"^\W*(?:\w+, )?(?:was|were|did|do|does|has|have|had|is|are|am)\b(?! you\b).*\?|\b(?:whether|if) (?:my|I|the)\b"
+)
+INTENT = _cue(
+    r"""\b(?:want to|like to|need to|going to|about to|plan\w* (?:to|on)|thinking (?:of|about)|considering|hop\w+ to
+    |might|should I|how (?:do|can) I|(?:can|could) (?:you|I)|please)\b|'ll\b|\bwill\b"""
+)
+FAILURE = _cue(
+    r"""^\W*(?:\w*error|exception|failed|traceback)\b|"success": ?false|"status": ?"(?:error|failed)" ?"""
+)

@@ -1,0 +1,82 @@
+"""The facts that bear on a sentence, as they stood when it was said."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+from msgspec.structs import replace
+
+from memkit_core.facts.book import Known, Slot, covers
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.fold import fold
+from memkit_core.facts.vocabulary import as_text, family
+from memkit_core.firewall.words import words
+from memkit_core.records import Record
+from memkit_core.records.facts import Evidence
+from memkit_core.records.turns import Mark
+
+_MOST_SLOTS = 20
+
+
+class FactIndex:
+    """Follows what is known, to find the attributes that share words with a text."""
+
+    def __init__(self) -> None:
+        self._slots: dict[str, dict[Slot, None]] = {}
+
+    def update(self, known: Known, slots: Iterable[Slot], /) -> None:
+        for entity, attribute in slots:
+            evidence = known.entities[entity][attribute]
+            texts = {entity, attribute, *(e.subject for e in evidence), *(as_text(e.value) for e in evidence)}
+            for word in _index_words(" ".join(texts)):
+                self._slots.setdefault(word, {})[entity, attribute] = None
+
+    def slots(self, text: str) -> list[Slot]:
+        """Those of the rarest words first, and of a common word the latest."""
+        rarest = sorted(filter(None, map(self._slots.get, sorted(_index_words(text)))), key=len)
+        found = dict.fromkeys(slot for group in rarest for slot in islice(reversed(group), _MOST_SLOTS))
+        return list(found)[:_MOST_SLOTS]
+
+
+def histories(known: Known, text: str, ahead: Sequence[Record]) -> Iterator[list[Fact]]:
+    """The versions of each attribute that may matter, less what only the assistant wrote.
+
+    `ahead` is the evidence and the marks that the background is yet to store.
+    """
+    coming: dict[Slot, list[Evidence]] = {slot: [] for slot in known.follower(FactIndex).slots(text)}
+    for item in ahead:
+        if isinstance(item, Evidence):
+            coming.setdefault((known.entity(item.subject), family(item.attribute)), []).append(item)
+    marks = [mark for mark in ahead if isinstance(mark, Mark)]
+    for (entity, attribute), new in coming.items():
+        stored = known.entities.get(entity, {}).get(attribute, [])
+        standing = [item for item in [*stored, *new] if not _is_withdrawn(item, marks)]
+        if standing == stored:
+            versions = known.versions((entity, attribute))
+        else:
+            versions = fold(known.name(entity), standing, known.policy, {}, None) if standing else []
+        yield [fact for fact in versions if not fact.hearsay]
+
+
+def known_before(versions: Sequence[Fact], position: float, records: Mapping[str, Record]) -> list[Fact]:
+    """An attribute's versions for an answer at this position. What changed later is not held against it."""
+
+    def came_before(fact: Fact) -> Iterator[bool]:
+        sources = (records.get(c.turn or c.id) or records.get(c.id) for c in fact.evidence)
+        return (source is not None and source.position < position for source in sources)
+
+    if all(all(came_before(fact)) for fact in versions):
+        return list(versions)
+    return [replace(fact, until=None, status="current") for fact in versions if any(came_before(fact))]
+
+
+def holds(fact: Fact) -> bool:
+    return fact.until is None and fact.status in ("current", "disputed", "pending")
+
+
+def _is_withdrawn(item: Evidence, marks: Sequence[Mark]) -> bool:
+    return any(mark.parents[:1] == item.parents[:1] and covers(mark, item.span) for mark in marks)
+
+
+def _index_words(text: str) -> set[str]:
+    return {*words(text), *re.findall(r"\d{2,}", text.replace(",", ""))}

@@ -1,0 +1,103 @@
+"""A view's turns, arranged so that those bearing on a claim are found without reading the rest."""
+
+import math
+import threading
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
+
+from memkit_core.records import Record
+from memkit_core.records.base import Domains
+from memkit_core.records.firewall import Checked
+from memkit_core.records.turns import Mark, Spans, Turn
+
+_HITS_PER_SPELLING = 60
+_MOST_SPELLINGS_KEPT = 20_000
+
+
+class Ledger:
+    """A view's part. It only grows, so it can be read after the view is let go."""
+
+    def __init__(self) -> None:
+        #: Every turn, and those that can be evidence.
+        self.sessions: dict[str, list[Turn]] = defaultdict(list)
+        self.said: list[Turn] = []
+        self.marks: dict[str, list[Mark]] = {}
+        self.checked_through = 0
+        #: What was found of answers that were needed before the background reached them.
+        self.checked_early: dict[str, Spans] = {}
+        self._lock = threading.Lock()
+        self._text = bytearray()
+        self._starts = [0]
+        self._hits: dict[str, tuple[list[int], int]] = {}
+        self._hit_count = 0
+
+    @property
+    def nbytes(self) -> int:
+        return len(self._text) + 60 * len(self.said) + 40 * self._hit_count + 200 * len(self._hits)
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        for record in records:
+            if isinstance(record, Turn):
+                self.sessions[record.session].append(record)
+                if record.role != "assistant":
+                    self.said.append(record)
+            elif isinstance(record, Mark):
+                self.marks.setdefault(record.parents[0], []).append(record)
+            elif isinstance(record, Checked):
+                self.checked_through = max(self.checked_through, record.through)
+
+    def search(
+        self, spellings: Sequence[str], before: float, sees: Callable[[Turn], bool], k: int
+    ) -> list[Turn]:
+        """The `k` turns that hold the most and the rarest of these spellings; of equals, the latest."""
+        count = count_before(self.said, before)
+        scores: Counter[int] = Counter()
+        with self._lock:
+            self._join()
+            for spelling in spellings:
+                hits = self._holding(spelling)
+                end = bisect_left(hits, count)
+                scores.update(dict.fromkeys(hits[max(0, end - _HITS_PER_SPELLING) : end], 0))
+            weights = {s: math.log(1 + count / len(hits)) for s in spellings if (hits := self._holding(s))}
+            for spelling, weight in weights.items():
+                hits = self._holding(spelling)
+                for n in scores:
+                    if hits[bisect_right(hits, n) - 1] == n:
+                        scores[n] += weight
+        best = (self.said[n] for n in sorted(scores, key=lambda n: (scores[n], n), reverse=True))
+        return [turn for turn in best if sees(turn)][:k]
+
+    def _join(self) -> None:
+        # Scanning bytes for a few words costs far less than indexing every word on a cold read.
+        fresh = [_searchable(turn.text) for turn in self.said[len(self._starts) - 1 :]]
+        self._starts += list(accumulate(map(len, fresh), initial=len(self._text)))[1:]
+        self._text += b"".join(fresh)
+        if len(self._hits) > _MOST_SPELLINGS_KEPT:
+            self._hits, self._hit_count = {}, 0
+
+    def _holding(self, spelling: str) -> list[int]:
+        hits, scanned = self._hits.get(spelling) or ([], 0)
+        needle, known = spelling.encode(), len(hits)
+        while (at := self._text.find(needle, scanned)) >= 0:
+            hits.append(bisect_right(self._starts, at) - 1)
+            scanned = self._starts[hits[-1] + 1]
+        self._hits[spelling] = hits, len(self._text)
+        self._hit_count += len(hits) - known
+        return hits
+
+
+def marked(turn: Turn, label: str, marks: Iterable[Mark], domains: Domains) -> Spans:
+    """The spans of a turn that these marks give a label."""
+    own = (m for m in marks if m.parents[0] == turn.id and m.label == label and m.domains <= domains)
+    return tuple(span for mark in own for span in mark.spans or [(0, len(turn.text))])
+
+
+def count_before(turns: Sequence[Turn], position: float) -> int:
+    return bisect_left(turns, position, key=lambda turn: turn.position)
+
+
+def _searchable(text: str) -> bytes:
+    """Without case, or the separators that one spelling of a number has and another lacks."""
+    return text.encode().lower().translate(None, b",-_() ") + b"\n"

@@ -1,0 +1,200 @@
+"""Reads an answer a sentence at a time: what each states, of which record, and whether as a report.
+
+Only what came before a sentence is used, so a stream gets the same verdicts as the whole answer.
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from memkit_core.facts.vocabulary import find
+from memkit_core.firewall.grounds import Grounds
+from memkit_core.firewall.sources import is_title, labels
+from memkit_core.firewall.structure import cells
+from memkit_core.firewall.values import Value, find_values
+from memkit_core.firewall.words import Words, clauses, concepts, says, topics, words
+from memkit_core.recall.terms import fold
+
+#: The names that a text mentions, by the field that holds them.
+Names = dict[str, set[str]]
+
+FEW_WORDS = 3
+
+_LIST_MARK = re.compile(r"\s{0,40}(?:[-*+•]\s|#{1,6}\s)?\s{0,4}\**(?:\d{1,2}(?:[.)](?!\d)|、))?")
+_LIST_LINE = re.compile(r"\s{0,40}(?:[-*+•|]|\d{1,2}[.)、]|$)")
+_CODE = re.compile(r"`[^`]*[ (=][^`]*`|\$\$.*|\\[(\[].*|\[\^?\d{1,2}\]")
+_DIGIT = re.compile(r"\d")
+
+
+@dataclass(eq=False)
+class Sentence:
+    #: With code and list marks blanked, so that offsets are kept.
+    text: str
+    grounds: Grounds
+    #: How many sentences came before it.
+    number: int
+    #: The records named before it, in the answer or else in the question.
+    carried: Names = field(default_factory=dict)
+    #: It stands in a list or a table that is introduced as the user's own, or as advice.
+    heading: str = ""
+    columns: list[str] = field(default_factory=list)
+
+    @cached_property
+    def wording(self) -> str:
+        """The text without its values."""
+        text = self.text
+        for value in (figure.value for figure in self.figures):
+            text = text[: value.start] + " " * (value.end - value.start) + text[value.end :]
+        return text
+
+    @cached_property
+    def words(self) -> Words:
+        return frozenset(words(self.wording))
+
+    @cached_property
+    def names(self) -> Names:
+        return names_in(self.text, self.grounds)
+
+    @cached_property
+    def titled(self) -> bool:
+        """It names a record by its name or its id."""
+        return any(map(is_title, self.names))
+
+    @cached_property
+    def clauses(self) -> list[tuple[int, int]]:
+        return clauses(self.text)
+
+    @cached_property
+    def figures(self) -> list["Figure"]:
+        values = find_values(self.text, self.grounds.now)
+        return [
+            Figure(self, value, label | self._column(value))
+            for value, label in zip(values, labels(self.text, values), strict=True)
+            if not (value.partial and value.number == 1 and not value.unit)  # "One" is mostly an article.
+        ]
+
+    def clause_at(self, position: int) -> tuple[int, int]:
+        return next(span for span in self.clauses if position < span[1])
+
+    def asserts(self, position: int) -> bool:
+        """Whether what stands here is said to be so, rather than supposed, asked or denied."""
+        start, end = self.clause_at(position)
+        return not (says("SUPPOSED", self.text[start : position + 4]) or says("DENIAL", self.text[start:end]))
+
+    def _column(self, value: Value) -> Words:
+        n = self.text.count("|", 0, value.start) - 1
+        return frozenset(words(self.columns[n])) if 0 <= n < len(self.columns) else frozenset()
+
+
+@dataclass(eq=False)
+class Figure:
+    """A value as a sentence states it."""
+
+    sentence: Sentence
+    value: Value
+    label: Words
+
+    @property
+    def text(self) -> str:
+        return self.sentence.text[self.value.start : self.value.end]
+
+    @cached_property
+    def clause(self) -> str:
+        return self.sentence.text[slice(*self.sentence.clause_at(self.value.start))]
+
+    @cached_property
+    def lead(self) -> str:
+        """The wording of its clause, up to its end."""
+        return self.sentence.wording[self.sentence.clause_at(self.value.start)[0] : self.value.end]
+
+    @cached_property
+    def words(self) -> Words:
+        """Those of its clause."""
+        return frozenset(words(self.sentence.wording[slice(*self.sentence.clause_at(self.value.start))]))
+
+    @cached_property
+    def topic(self) -> Words:
+        """What it is the value of. A bare "It's 25" takes that from the question."""
+        unit = self.value.unit
+        measured = concepts(unit.dimension if unit else self.value.kind) & topics() - concepts(
+            "id amount quantity"
+        )
+        return self.label | measured or frozenset(words(self.sentence.grounds.questions[0]))
+
+    @cached_property
+    def names(self) -> Names:
+        """The records that it is said of."""
+        sentence, clause = self.sentence, fold(self.clause)
+        for name in set().union(*sentence.names.values()):
+            clause = clause.replace(name, " ")
+        if says("ANOTHER", clause) or says("RESPECTIVELY", sentence.text):
+            return {}
+        if sentence.names:
+            return sentence.names | names_in(self.clause, sentence.grounds)
+        # "It costs $20" goes on about the same record; new words may bring in another.
+        return sentence.carried if len(self.words - sentence.grounds.familiar) <= FEW_WORDS else {}
+
+
+class Reader:
+    def __init__(self, grounds: Grounds) -> None:
+        self._grounds = grounds
+        self._previous: Sentence | None = None
+        self._in_code = False
+        self._starts_line = True
+        self._heading = self._last_line = ""
+        self._columns: list[str] = []
+        self._count = 0
+
+    def read(self, text: str) -> Sentence | None:
+        """The next sentence, or None if it is code."""
+        starts_line, self._starts_line = self._starts_line, text.endswith("\n")
+        if text.count("```") % 2:
+            self._in_code = not self._in_code
+            return None
+        if self._in_code or not text.strip():
+            return None
+        if starts_line:
+            self._follow_layout(text)
+            text = _LIST_MARK.sub(_blank, text, count=1)
+        self._last_line = text
+        previous, grounds = self._previous, self._grounds
+        carried = previous.carried | previous.names if previous else names_in(grounds.questions[0], grounds)
+        self._previous = Sentence(
+            _CODE.sub(_blank, text), grounds, self._count, carried, self._heading, self._columns
+        )
+        self._count += 1
+        return self._previous
+
+    def _follow_layout(self, line: str) -> None:
+        if not line.startswith("|"):
+            self._columns = []
+        elif not self._columns and not _DIGIT.search(line):
+            self._columns = cells(line)
+        if not _LIST_LINE.match(line):
+            self._heading = ""
+        elif not self._heading and self._last_line.rstrip(" *\n").endswith((":", "：")):
+            self._heading = self._last_line
+
+
+def names_in(text: str, grounds: Grounds) -> Names:
+    if not grounds.results:
+        return {}
+    text = fold(text)
+    found = {
+        n: keys
+        for source in grounds.results
+        for n, keys in source.names.items()
+        if n in text and find(n, text) >= 0
+    }
+    names: Names = {}
+    for name, keys in found.items():
+        if text.count(name) > sum(
+            text.count(longer) for longer in found if name in longer and name != longer
+        ):
+            for key in keys:
+                names.setdefault(key, set()).add(name)
+    return names
+
+
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])

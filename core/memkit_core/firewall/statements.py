@@ -1,0 +1,288 @@
+"""Claims that hold no value: what the user said, did or is, and what became of their records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.vocabulary import as_text, attributes_in, canonical
+from memkit_core.firewall.figures import Finding
+from memkit_core.firewall.knowledge import holds
+from memkit_core.firewall.reading import Sentence
+from memkit_core.firewall.sources import Entry, Source
+from memkit_core.firewall.values import find_values, same
+from memkit_core.firewall.verdicts import Citation
+from memkit_core.firewall.words import Words, clauses, concepts, key_words, matches, says, spellings, words
+from memkit_core.records.facts import USER
+
+_KINDS = {
+    "RECALLED": "past",
+    "DISCUSSED": "past",
+    "HAPPENED": "past",
+    "DONE": "past",
+    "DESCRIBED": "attribute",
+    "PROFESSION": "attribute",
+    "NAMED": "attribute",
+}
+_ENOUGH = 0.6
+_MOST_SPELLINGS = 16
+_EVENTS = "cancel return refund exchange ship deliver approve reject renew process sell quit pay order book"
+#: The states of a record that show each event to have happened.
+_SHOWN_BY = {
+    "cancel": "cancel",
+    "return": "return refund",
+    "refund": "refund cancel return exchange modified",
+    "exchange": "exchange modified",
+    "ship": "ship deliver return exchange",
+    "deliver": "deliver return exchange",
+    "approve": "approve refund finish",
+    "reject": "reject",
+}
+
+
+@dataclass
+class Statement:
+    sentence: Sentence
+    cue: str
+    start: int
+    end: int
+
+    @property
+    def kind(self) -> str:
+        return _KINDS[self.cue]
+
+    @property
+    def text(self) -> str:
+        return self.sentence.text[self.start : self.end]
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Its words, less those of its values, which are judged apart."""
+        return list(dict.fromkeys(words(self.sentence.wording[self.start : self.end])))
+
+    @cached_property
+    def attributes(self) -> set[str]:
+        """The known attributes that it may be about."""
+        return {"job"} if self.cue == "PROFESSION" else attributes_in(self.text)
+
+    @cached_property
+    def essential(self) -> Words:
+        """The words that no rewording would change: names, and what was done."""
+        names = (word for name in matches("NAME", "a " + self.text) for word in words(name[0]))
+        return concepts(_EVENTS).union(names).intersection(self.words)
+
+
+def statements(sentence: Sentence) -> Iterator[Statement]:
+    taken: list[tuple[int, int]] = []
+    for cue in _KINDS:
+        for match in matches(cue, sentence.text):
+            start, end = match.start("what"), match.start("what") + len(match["what"].rstrip())
+            opening = match.end() - len(match[0].lstrip(" ,:"))
+            lead = sentence.text[sentence.clause_at(opening)[0] : start]
+            free = start < end and not any(start < b and a < end for a, b in taken)
+            if (
+                free
+                and sentence.asserts(start - 1)
+                and not says("ADVICE", lead + sentence.wording[start:end])
+                and not says("GENERIC", lead)
+            ):
+                statement = Statement(sentence, cue, start, end)
+                if statement.words:
+                    taken.append((start, end))
+                    yield statement
+
+
+def judge(statement: Statement, facts: Source) -> Finding:
+    grounds = statement.sentence.grounds
+    if grounds.results and statement.cue in ("HAPPENED", "DONE"):
+        return _by_results(statement)
+    sources = [facts, *grounds.recent]
+    found = _best(statement, sources)
+    if not found or found.verdict != "supported":
+        sources += grounds.older(spellings(statement.text)[:_MOST_SPELLINGS])
+        found = _best(statement, sources)
+    if found:
+        return found
+    if statement.kind == "attribute":
+        for entry in facts.entries:
+            if canonical(entry.fields[-1][0]) in statement.attributes and len(entry.fields) == 1:
+                return Finding("contradicted", "memory has another value", (entry.cite(),))
+    if statement.cue == "PROFESSION":
+        return Finding("general", "it may be a manner of speaking")
+    return Finding("unsupported", "nothing on record says so")
+
+
+def outdated(sentence: Sentence, facts: Sequence[Fact]) -> Iterator[tuple[tuple[int, int], Finding]]:
+    """The clauses that state, as if it held, a value that a fact no longer has."""
+    for fact in (fact for fact in facts if not holds(fact) and fact.value is not None):
+        present = [
+            f for f in facts if holds(f) and (f.subject, f.attribute) == (fact.subject, fact.attribute)
+        ]
+        for start, end in sentence.clauses:
+            clause = sentence.text[start:end]
+            if _states(sentence, clause, fact) and not any(_has_value(sentence, clause, f) for f in present):
+                if (
+                    sentence.asserts(end - 1)
+                    and not says("FORMERLY", clause)
+                    and not says("NEGATION", clause)
+                ):
+                    cited = tuple(Citation("fact", str(f)) for f in present[:3] or [fact])
+                    yield (start, end), Finding("contradicted", "that no longer holds", cited)
+
+
+def _states(sentence: Sentence, clause: str, fact: Fact) -> bool:
+    if not _has_value(sentence, clause, fact):
+        return False
+    named = canonical(fact.attribute) in attributes_in(clause) or key_words(fact.attribute) & set(
+        words(clause)
+    )
+    if fact.subject == USER:
+        return bool(named) and says("PERSONAL", clause) and not says("ADVICE", clause)
+    subject = fact.subject.removeprefix(f"{USER}'s ")
+    numbers = find_values(subject, sentence.grounds.now)
+    numbered = all(any(same(figure.value, number) for figure in sentence.figures) for number in numbers)
+    return numbered and set(words(subject)) <= sentence.words
+
+
+def _has_value(sentence: Sentence, clause: str, fact: Fact) -> bool:
+    text, now = as_text(fact.value), sentence.grounds.now
+    if values := find_values(text, now):
+        return all(any(same(stated, value) for stated in find_values(clause, now)) for value in values)
+    return bool(wanted := set(words(text))) and wanted <= set(words(clause))
+
+
+def _by_results(statement: Statement) -> Finding:
+    """With tools at work the wording is theirs, so only a failure or a record's status refutes an event."""
+    sentence, grounds = statement.sentence, statement.sentence.grounds
+    if (
+        grounds.fresh
+        and all(source.failed for source in grounds.fresh)
+        and not says("NEGATION", statement.text)
+    ):
+        failure = grounds.fresh[0]
+        if statement.cue == "DONE" or not any(
+            set(statement.words) <= s.words for s in grounds.results if not s.failed
+        ):
+            return Finding(
+                "contradicted", "the tool reported a failure", (failure.cite(failure.text[:1000]),)
+            )
+    stated = [
+        (e, key)
+        for s in grounds.results
+        for e in s.entries
+        for key, _ in e.fields
+        if key_words(key) & concepts("status")
+    ]
+    names = sentence.carried | sentence.names
+    named = [(e, key) for e, key in stated if any(name in names.get(k, ()) for k, name in e.names.items())]
+    for event, signs in _SHOWN_BY.items() if stated and not says("NEGATION", statement.text) else ():
+        if concepts(event) <= set(statement.words):
+            sources = {entry.source for entry, _ in named or stated}.union(
+                s for s in grounds.fresh if not s.failed and not _has_status(s)
+            )
+            if not any(concepts(signs) & _signs(s, [e for e, _ in named]) for s in sources):
+                entry, key = (named or stated)[0]
+                return Finding("contradicted", "the record has another status", (entry.cite(key),))
+    latest = grounds.results[0]
+    return Finding("supported", "a tool reported on it", (latest.cite(latest.text[:1000]),))
+
+
+def _has_status(source: Source) -> bool:
+    return bool(source.words & concepts("status"))
+
+
+def _signs(source: Source, named: Sequence[Entry]) -> Words:
+    """What a result says has happened: its values and its tool's name, but not the names of its fields."""
+    entries = [
+        e
+        for e in source.entries
+        if not any(n.source is source for n in named) or e in named or e.parent in named
+    ]
+    texts = (text for entry in entries for text in (entry.sentence, *(value for _, value in entry.fields)))
+    return key_words(" ".join([source.about, *texts]))
+
+
+def _best(statement: Statement, sources: Sequence[Source]) -> Finding | None:
+    wanted, against = set(statement.words), None
+    entries = [entry for source in sources if source.words & wanted for entry in source.entries]
+    for entry in sorted(entries, key=lambda entry: (-len(entry.words & wanted), -entry.source.order))[:12]:
+        if not entry.words & wanted or not _covers(statement, entry):
+            continue
+        clause = _closest_clause(statement, entry)
+        if statement.cue != "DISCUSSED" and entry.source.kind in ("user", "fact"):
+            done = statement.cue in ("HAPPENED", "DONE") and not says("INTENT", statement.text)
+            if (
+                entry.doubtful
+                or _is_of_someone_else(statement, entry)
+                or statement.cue == "DONE"
+                or (done and _only_intends(statement, clause))
+            ):
+                continue
+            if says("NEGATION", clause) != says("NEGATION", statement.text) and _is_denied(statement, clause):
+                against = against or Finding("contradicted", "the user said the opposite", (entry.cite(),))
+                continue
+        return (
+            against
+            if against and statement.kind == "attribute"
+            else Finding("supported", "it is on record", (entry.cite(),))
+        )
+    return against
+
+
+def _is_of_someone_else(statement: Statement, entry: Entry) -> bool:
+    """Whether all that is said of the statement's last word is said of a person whom it does not mention."""
+    owners, owner = [], set[str]()
+    for start, end in clauses(entry.sentence):
+        clause = entry.sentence[start:end]
+        if other := next(matches("SOMEONE_ELSE", clause), None):
+            owner = set(words(other["who"]))
+        elif says("SPEAKER", clause):
+            owner = set()
+        if statement.words[-1] in words(clause):
+            owners.append(owner)
+    return bool(owners) and all(owner and not owner & statement.sentence.words for owner in owners)
+
+
+def _only_intends(statement: Statement, clause: str) -> bool:
+    """Whether the deed is the very thing wished for, as in "I want to cancel"."""
+    wishes = (words(clause[match.end() :])[:2] for match in matches("INTENT", clause))
+    deeds = statement.essential & concepts(_EVENTS) or {statement.words[0]}
+    return any(deeds & set(wish) for wish in wishes)
+
+
+def _is_denied(statement: Statement, clause: str) -> bool:
+    """Whether the negation, on whichever side it is, governs words that the two share."""
+    shared = set(statement.words) & set(words(clause))
+    denials = (
+        words(text[m.start() :])[:2] for text in (clause, statement.text) for m in matches("NEGATION", text)
+    )
+    return any(shared & set(denied) for denied in denials)
+
+
+def _closest_clause(statement: Statement, entry: Entry) -> str:
+    parts = [entry.sentence[start:end] for start, end in clauses(entry.sentence)]
+    parts += map(" ".join, entry.fields)
+    return max(parts, key=lambda part: len(set(words(part)) & set(statement.words)), default="")
+
+
+def _covers(statement: Statement, entry: Entry) -> bool:
+    """Whether the entry says what the statement does, allowing for rewording but not for a swap."""
+    source = entry.source
+    if source.kind == "fact":
+        return entry.words >= set(statement.words)
+    missing = [word for word in statement.words if word not in source.words]
+    if _is_swapped(statement, entry) or statement.essential.intersection(missing):
+        return False
+    return 1 - len(missing) / len(statement.words) >= _ENOUGH
+
+
+def _is_swapped(statement: Statement, entry: Entry) -> bool:
+    """Whether the entry has another word just where the statement has its own."""
+    ours, theirs = statement.words, words(entry.sentence)
+    for step in (1, -1):
+        following = dict(zip(theirs[::step], theirs[::step][1:], strict=False))
+        for word, next_word in zip(ours[::step], ours[::step][1:], strict=False):
+            other = following.get(word)
+            if other and other not in statement.sentence.words and next_word not in entry.source.words:
+                return True
+    return False

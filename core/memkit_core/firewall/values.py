@@ -1,0 +1,296 @@
+"""Finds the ids, amounts, dates and addresses in a text, and compares them whatever their spelling."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from functools import cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from memkit_core.languages import knowledge
+from memkit_core.text.dates import find_dates
+
+Kind = Literal["id", "phone", "email", "url", "date", "time", "amount", "quantity"]
+
+_CURRENCIES = ("usd", "eur", "gbp", "cny", "inr")
+_CUE_REACH = 40
+_SHORTEST_PHONE = 7
+_TAKEN = "\0"
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code - 0xFEE0).isalnum()}
+_NARROW |= str.maketrans("－．＠＃‑−\u00a0\u202f", "-.@#--  ")
+
+_ADDRESS = re.compile(
+    r"(?<![\w.+-])(?:(?P<email>[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5})"
+    r"|(?:https?://|www\.)[\w/.:?=&%#~+@-]{2,500}(?<![.:?]))",
+    re.ASCII,
+)
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)?", re.ASCII)
+_TOKEN = re.compile(r"#?[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*")
+# 50mg, 3rd, 10am, 5-star, 2x, 100K and mid-2024 are numbers with a word attached.
+_WORDED_NUMBER = re.compile(
+    r"(?:[a-z]+-)?\d+(?:-\d+)*(?:[a-z]{0,8}|-[A-Za-z]{2,}|[AP]M|[KGMT]B|K)(?:-[A-Za-z]+|-\d+[a-z]+)*|\d+h\d+m?"
+)
+_PHONE = re.compile(
+    r"(?<![\d.,])(?:\+\d{1,3}[ -]?)?(?:\(\d{2,4}\)[ -]?)?(?:\d{3}\.\d{3}\.\d{4}|\d{1,12}(?:[ -]\d{2,12}){0,5})"
+    r"(?![\d:]|[.,]\d)",
+    re.ASCII,
+)
+_NOT_A_PHONE = re.compile(
+    r"\d{4}-\d\d?-\d\d?|\d\d?-\d\d?-\d{4}|[1-9]\d*0-[1-9]\d*0|[12]\d{3}[ -][12]\d{3}|\d+"
+)
+_NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d+)(?:\.\d+)?", re.ASCII)
+
+
+class Unit(NamedTuple):
+    dimension: str
+    size: float
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    kind: Kind
+    start: int
+    end: int
+    #: The letters and digits of an id or an address; of a number, if it could be an id.
+    code: str = ""
+    number: float | None = None
+    unit: Unit | None = None
+    #: The place of a number's last significant digit: 100 for "1,200".
+    step: float = 1
+    #: The minutes after midnight that a time may mean, or the first and last ordinal of a date.
+    moments: tuple[int, ...] = ()
+    #: A date without its year, a card's last digits, or a number in words.
+    partial: bool = False
+    #: A date such as "last Friday", or an id that is announced as one.
+    cued: bool = False
+
+
+def find_values(text: str, now: datetime) -> list[Value]:
+    """The values in order. `now` gives relative dates their meaning."""
+    text = rest = text.translate(_NARROW)
+    found: list[Value] = []
+    for scan in (_addresses, _stamps, _ids, _phones, _times, _dates, _numbers):
+        for value in list(scan(rest, text, now)):
+            found.append(value)
+            rest = rest[: value.start] + _TAKEN * (value.end - value.start) + rest[value.end :]
+    found.sort(key=lambda value: value.start)
+    for n, (low, high) in enumerate(pairwise(found)):
+        if is_range(text, low, high) and low.number is not None and high.number is not None:
+            measured = low if low.unit else high
+            found[n : n + 2] = [
+                v if v.unit else replace(v, kind=measured.kind, unit=measured.unit) for v in (low, high)
+            ]
+    return found
+
+
+def is_range(text: str, low: Value, high: Value) -> bool:
+    """Whether two values in a row are the ends of a range, and so share their unit and their label."""
+    between = text[low.end : high.start].strip()
+    return any(between in language.RANGE for language in knowledge("numbers").values())
+
+
+def plain_number(text: str) -> Value | None:
+    """The value of a text that is one bare number, as most fields of a record are."""
+    digits = text.removeprefix("-")
+    return _from_digits(digits, 0, len(text)) if _NUMBER.fullmatch(digits) else None
+
+
+def unit_named(word: str) -> Unit | None:
+    return _units().get(word)
+
+
+def is_money(unit: Unit | None) -> bool:
+    return unit is not None and unit.dimension in _CURRENCIES
+
+
+def cued(cue: str, text: str, start: int) -> bool:
+    """Whether the words before a position end with one of the languages' cues, such as ROUGHLY."""
+    before = text[max(0, start - _CUE_REACH) : start]
+    return any(getattr(language, cue).search(before) for language in knowledge("numbers").values())
+
+
+def comparable(stated: Value, known: Value) -> bool:
+    """Whether the two are the same sort of thing, so that one could confirm or refute the other."""
+    if stated.number is None or known.number is None:
+        kinds = {
+            "phone" if len(v.code) >= _SHORTEST_PHONE and v.code.isdigit() else v.kind
+            for v in (stated, known)
+        }
+        return stated.kind == known.kind or len(kinds) == 1
+    return not (stated.unit and known.unit) or stated.unit.dimension == known.unit.dimension
+
+
+def in_unit_of(stated: Value, known: Value) -> float:
+    """The known number, converted to the stated one's unit."""
+    scale = known.unit.size / stated.unit.size if stated.unit and known.unit else 1
+    return (known.number or 0) * scale
+
+
+def same(stated: Value, known: Value) -> bool:
+    if stated.number is not None and known.number is not None:
+        return comparable(stated, known) and math.isclose(stated.number, in_unit_of(stated, known))
+    if stated.code and known.code:
+        return not (stated.unit or known.unit) and _same_code(stated, known)
+    if stated.kind != known.kind or not stated.moments:
+        return False
+    return _same_date(stated, known) if stated.kind == "date" else bool({*stated.moments} & {*known.moments})
+
+
+def _same_code(stated: Value, known: Value) -> bool:
+    ours, theirs = stated.code, known.code
+    if ours == theirs or (stated.partial and theirs.endswith(ours)):
+        return True
+    if stated.kind == "url":
+        return theirs.startswith(ours + "/")
+    if not ours.isdigit():
+        return stated.kind == "id" and len(ours) > 4 and theirs.endswith(ours)
+    if not theirs.isdigit():
+        return known.kind == "id" and ours in re.findall(r"\d{3,}", theirs)
+    # A phone number, with or without its country code or extension.
+    short, long = sorted([ours.lstrip("0"), theirs.lstrip("0")], key=len)
+    extended = known.kind == "phone" and len(theirs) - len(ours) > 2 and ours in theirs
+    return (
+        len(short) >= _SHORTEST_PHONE
+        and "phone" in (stated.kind, known.kind)
+        and (long.endswith(short) or extended)
+    )
+
+
+def _same_date(stated: Value, known: Value) -> bool:
+    ours, theirs = ([date.fromordinal(day) for day in value.moments] for value in (stated, known))
+    if ours[0] <= theirs[1] and theirs[0] <= ours[1]:
+        return ours[0] != ours[1] or ours[0] in theirs or (theirs[1] - theirs[0]).days < 7
+    if not (stated.partial or known.partial):
+        return False
+    (first, last), (since, until) = ([(day.month, day.day) for day in days] for days in (ours, theirs))
+    return first <= since <= until <= last
+
+
+def _addresses(rest: str, text: str, now: datetime) -> Iterator[Value]:
+    for match in _ADDRESS.finditer(rest):
+        code = re.sub(r"^(?:https?://)?(?:www\.)?", "", match[0].lower()).rstrip("/")
+        yield Value("email" if match["email"] else "url", *match.span(), code)
+
+
+def _stamps(rest: str, text: str, now: datetime) -> Iterator[Value]:
+    """A timestamp may be told as it is written, or in the user's zone."""
+    for match in _STAMP.finditer(rest):
+        try:
+            written = datetime.fromisoformat(match[0])
+            moments = [written, written.astimezone(now.tzinfo) if written.tzinfo else written]
+        except (ValueError, OverflowError):
+            continue
+        days = sorted(moment.toordinal() for moment in moments)
+        yield Value("date", match.start(), match.start() + 10, moments=tuple(days))
+        yield Value(
+            "time", match.start() + 10, match.end(), moments=tuple(m.hour * 60 + m.minute for m in moments)
+        )
+
+
+def _ids(rest: str, text: str, now: datetime) -> Iterator[Value]:
+    for match in _TOKEN.finditer(rest):
+        token = match[0]
+        if not token.isalpha() and re.search(r"\d", token) and not _WORDED_NUMBER.fullmatch(token):
+            if re.fullmatch(r"(?i)(?:usd|eur|gbp|cny|rmb)\d+|#\d\d?", token):
+                continue
+            announced = token[0] == "#" or cued("REFERENCE", text, match.start())
+            yield Value("id", *match.span(), re.sub(r"[#_-]", "", token).lower(), cued=announced)
+
+
+def _phones(rest: str, text: str, now: datetime) -> Iterator[Value]:
+    for match in _PHONE.finditer(rest):
+        digits = re.sub(r"\D", "", match[0])
+        if len(digits) >= _SHORTEST_PHONE and not _NOT_A_PHONE.fullmatch(match[0]):
+            announced = cued("REFERENCE", text, match.start())
+            yield Value("id" if announced else "phone", *match.span(), digits, cued=announced)
+
+
+def _times(rest: str, text: str, now: datetime) -> Iterator[Value]:
+    found = [time for language in knowledge("numbers").values() for time in language.times(rest)]
+    reached = 0
+    for start, end, minutes, certain in sorted(found, key=lambda time: (time[0], -time[1])):
+        if start >= reached:
+            reached = end
+            moments = (minutes,) if certain else (minutes, (minutes + 720) % 1440)
+            yield Value("time", start, end, moments=moments)
+
+
+def _dates(rest: str, text: str, now: datetime) -> Iterator[Value]:
+    for found in find_dates(rest, now):
+        if not cued("REFERENCE", text, found.start) or not rest[found.start : found.end].isdigit():
+            yearless = not (found.relative or found.year_stated)
+            days = found.first.toordinal(), found.last.toordinal()
+            yield Value("date", found.start, found.end, moments=days, partial=yearless, cued=found.relative)
+
+
+def _numbers(rest: str, text: str, now: datetime) -> Iterator[Value]:
+    for match in _NUMBER.finditer(rest):
+        value = _from_digits(match[0], *match.span())
+        ending = len(value.code) >= 3 and cued("ENDING", text, value.start)
+        measured = _measured(value, rest)
+        if ending or (len(value.code) >= 2 and not measured.unit and cued("REFERENCE", text, value.start)):
+            measured = Value("id", *match.span(), value.code, partial=ending, cued=True)
+        yield measured
+    for language in knowledge("numbers").values():
+        for start, end, number in language.spelled(rest):
+            if not rest[:start].rstrip()[-1:].isdigit():
+                yield _measured(Value("quantity", start, end, number=number, partial=True), rest)
+
+
+def _from_digits(digits: str, start: int, end: int) -> Value:
+    whole, _, decimals = digits.replace(",", "").partition(".")
+    code = digits if digits.isdigit() else ""
+    if len(whole) > 15 or (len(code) > 2 and code[0] == "0"):
+        return Value("id", start, end, whole)
+    step = 10.0 ** (-len(decimals[:9]) if decimals else len(whole[1:]) - len(whole[1:].rstrip("0")))
+    return Value("quantity", start, end, code, float(f"{whole}.{decimals}"), step=step)
+
+
+def _measured(value: Value, text: str) -> Value:
+    """The number with the scale and the unit that stand beside it."""
+    if value.number is None:
+        return value
+    before, after = _around()
+    prefix = before.search(text, max(0, value.start - 6), value.start)
+    suffix = after.match(text, value.end)
+    assert suffix
+    name = (prefix and prefix["unit"]) or suffix["unit"] or ""
+    unit, scale = unit_named(name.lower()), _scales().get((suffix["scale"] or "").lower(), 1)
+    if prefix and suffix["unit"] in ("m", "M"):
+        scale = 1e6
+    return replace(
+        value,
+        kind="amount" if is_money(unit) else "quantity",
+        start=prefix.start() if prefix else value.start,
+        end=suffix.end(),
+        code=value.code if scale == 1 else "",
+        number=value.number * scale,
+        step=value.step * scale,
+        unit=unit,
+    )
+
+
+@cache
+def _units() -> dict[str, Unit]:
+    tables = (language.UNITS for language in knowledge("numbers").values())
+    return {name: Unit(*unit) for table in tables for unit, names in table.items() for name in names.split()}
+
+
+@cache
+def _scales() -> dict[str, float]:
+    return {name: n for language in knowledge("numbers").values() for name, n in language.SCALES.items()}
+
+
+@cache
+def _around() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    def either(names: list[str]) -> str:
+        ordered = sorted(names, key=len, reverse=True)
+        return "|".join(re.escape(name) + ("(?![a-z])" if name[-1].isascii() else "") for name in ordered)
+
+    leading = [name for language in knowledge("numbers").values() for name in language.LEADING_UNITS]
+    return (
+        re.compile(rf"(?i)(?P<unit>{either(leading)}) ?-?$"),
+        re.compile(rf"(?i)(?: ?(?P<scale>{either([*_scales()])}))?(?:[ -]?(?P<unit>{either([*_units()])}))?"),
+    )

@@ -1,0 +1,111 @@
+"""The words that say what a clause is about, in a form that survives rewording and translation."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+from memkit_core.languages import knowledge
+from memkit_core.recall.terms import fold, is_unspaced, terms
+
+Words = frozenset[str]
+
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def words(text: str) -> list[str]:
+    """Stems and single characters, in order, with synonyms made one and filler left out."""
+    return [word for token in _token().findall(fold(text)) if (word := _word(token))]
+
+
+def key_words(key: str) -> Words:
+    """The words of a field's name, such as "totalPrice"."""
+    return frozenset(words(_CAMEL_HUMP.sub(" ", key)))
+
+
+def spellings(text: str) -> list[str]:
+    """What to look for in raw text to find the same words, most literal first."""
+    found, others = [], []
+    tokens = [token for token in _token().findall(fold(text)) if _word(token)]
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+        lone = len(token) == 1 and is_unspaced(token)
+        found += [token, token + following] if lone else [_root(token)]
+        others += [
+            _root(other) for other in _synonyms().get(_word(token), ()) if other.isascii() == token.isascii()
+        ]
+    return [spelling for spelling in dict.fromkeys(found + others) if len(spelling.encode()) > 2]
+
+
+@cache
+def concepts(names: str) -> Words:
+    """The form that `words` gives to each of these English words."""
+    return frozenset(words(names))
+
+
+@cache
+def topics() -> Words:
+    """The words whose synonyms are known, so that two different ones are two different things."""
+    return frozenset(_synonyms())
+
+
+def says(cue: str, text: str) -> bool:
+    """Whether any language's pattern of this name, such as "ADVICE", is in the text."""
+    text = text.replace("’", "'")
+    return any(pattern.search(text) for pattern in _patterns(cue))
+
+
+def matches(cue: str, text: str) -> Iterator[re.Match[str]]:
+    text = text.replace("’", "'")
+    return (match for pattern in _patterns(cue) for match in pattern.finditer(text))
+
+
+def clauses(text: str) -> list[tuple[int, int]]:
+    cuts = sorted({0, len(text), *(match.end() for match in matches("CLAUSE_END", text))})
+    return list(zip(cuts, cuts[1:], strict=False))
+
+
+@cache
+def _patterns(cue: str) -> list[re.Pattern[str]]:
+    found = [getattr(language, cue) for language in knowledge("claims").values()]
+    return [pattern for each in found for pattern in (each if isinstance(each, tuple) else [each])]
+
+
+@lru_cache(maxsize=20_000)
+def _word(token: str) -> str:
+    stem = _stem(token)
+    return _meanings().get(stem, stem)
+
+
+def _stem(token: str) -> str:
+    return token if is_unspaced(token) and len(token) > 1 else "".join(terms(token)[:1])
+
+
+def _root(token: str) -> str:
+    stem = _stem(token)
+    return stem if token.startswith(stem) else stem[:-1] if token.startswith(stem[:-1]) else token
+
+
+@cache
+def _synonyms() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for language in knowledge("synonyms").values():
+        for concept, others in language.SYNONYMS.items():
+            found.setdefault(_stem(concept), [concept]).extend(others.split())
+    return found
+
+
+@cache
+def _meanings() -> dict[str, str]:
+    filler = {
+        _stem(word): "" for language in knowledge("synonyms").values() for word in language.FILLER.split()
+    }
+    return filler | {
+        _stem(word): concept for concept, group in _synonyms().items() for word in group if _stem(word)
+    }
+
+
+@cache
+def _token() -> re.Pattern[str]:
+    phrases = sorted(
+        (word for word in _meanings() if len(word) > 1 and is_unspaced(word)), key=len, reverse=True
+    )
+    return re.compile("|".join([r"[^\W\d_\u2e80-\U0003134f]{1,40}", *phrases, r"[^\W\d_]"]))

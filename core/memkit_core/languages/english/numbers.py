@@ -1,0 +1,138 @@
+"""How English writes numbers, units and times of day."""
+
+import re
+from collections.abc import Iterator
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_VALUES = {word: n for n, word in enumerate(_SMALL.split())}
+_VALUES |= {word: 20 + 10 * n for n, word in enumerate(_TENS.split())}
+
+SCALES = {
+    "dozen": 12,
+    "hundred": 100,
+    "thousand": 1e3,
+    "grand": 1e3,
+    "k": 1e3,
+    "million": 1e6,
+    "billion": 1e9,
+}
+
+#: The spellings of each unit, by its dimension and size. Each currency is a dimension of its own.
+UNITS = {
+    ("usd", 1): "$ us$ usd dollar dollars buck bucks",
+    ("usd", 0.01): "cent cents",
+    ("eur", 1): "€ eur euro euros",
+    ("gbp", 1): "£ gbp",
+    ("cny", 1): "¥ ￥ cny rmb yuan yen jpy",
+    ("inr", 1): "₹ inr rupee rupees",
+    ("percent", 1): "% percent pct",
+    ("temperature", 1): "° °f °c ℃ degree degrees",
+    ("rating", 1): "star stars",
+    ("duration", 1 / 60): "sec secs seconds",
+    ("duration", 1): "min mins minute minutes",
+    ("duration", 60): "h hr hrs hour hours",
+    ("duration", 1440): "day days",
+    ("duration", 10080): "week weeks",
+    ("months", 1): "month months",
+    ("months", 12): "year years yr yrs",
+    ("weight", 0.001): "mg milligrams",
+    ("weight", 1): "g gram grams",
+    ("weight", 453.592): "lb lbs",
+    ("weight", 1000): "kg kilo kilos kilogram kilograms",
+    ("length", 0.01): "cm centimetres centimeters",
+    ("length", 1): "m metre metres meter meters",
+    ("length", 1000): "km kilometres kilometers",
+    ("length", 1609.344): "mi mile miles",
+    ("volume", 1): "ml",
+    ("volume", 1000): "l litre litres liter liters",
+}
+#: Those that stand before their number.
+LEADING_UNITS = ("$", "us$", "€", "£", "¥", "￥", "₹", "usd", "eur", "gbp", "cny", "rmb")
+
+RANGE = ("-", "–", "~", "to")
+
+#: Ends the text before a number that names something rather than measuring it.
+REFERENCE = re.compile(
+    r"(?i)\b(?:order|return|refund|booking|reservation|confirmation|tracking|invoice|ticket|case|claim|"
+    r"account|member(?:ship)?|policy|reference|ref|transaction|shipment|rma|receipt|customer|id)"
+    r"(?: (?:number|no\.?|id|code|reference))?(?: is| was)?[\s:#*`]*$"
+)
+#: Ends the text before the last digits of a card or an account.
+ENDING = re.compile(
+    r"(?i)(?:\bend(?:ing|s)(?: in| with)?|\blast \w+(?: digits)?(?: are| of)?|[*•x.]{3})[\s:*-]*$"
+)
+ROUGHLY = re.compile(r"(?i)(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|close to|some)|[~≈])\W*$")
+BELOW = re.compile(r"(?i)(?:\b(?:under|below|less than|fewer than|cheaper than|at most)|<)\W*$")
+ABOVE = re.compile(r"(?i)(?:\b(?:over|above|more than|at least|exceeds?)|>)\W*$")
+#: Follows a number that is a limit.
+OR_MORE = re.compile(r"(?i)\+|\s*or (?:more|higher|above|less|under|below)")
+
+_WORD = "|".join(sorted(_VALUES, key=len, reverse=True))
+_SCALE = "dozen|hundred|thousand|grand|million|billion"
+_SPELLED = re.compile(
+    rf"(?i)\b(?:{_WORD}|a(?= (?:{_SCALE})\b))\b"
+    rf"(?:[ -](?:{_SCALE})\b(?:(?: and)? (?:{_WORD})\b)?|(?<=ty)[ -](?:{_WORD})\b){{0,8}}(?: and a half)?"
+)
+_HOUR = r"(?:[01]?\d|2[0-4]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
+_PART = "morning|afternoon|evening|night"
+_TIME = re.compile(
+    rf"""(?ix)(?<![a-z0-9:.$])(?:(?P<before>{_PART})\ )?(?:
+        (?P<noon>noon|midday|midnight)
+      | (?:(?:a\ )?(?P<offset>half|quarter|five|ten|twenty|\d\d?\ minutes)\ (?P<way>past|after|to)\ )?
+        (?P<hour>{_HOUR})
+        (?:(?::|\.(?=\d\d\ ?[ap]\.?m))(?P<minute>[0-5]\d)(?::\d\d)?|[ -](?P<said>fifteen|thirty|forty[ -]five))?
+        (?P<clock>\ ?o['’"]?\ ?clock)?
+        (?:\ ?(?P<half>[ap])(?:\.m\b\.?|m)|\ (?:in\ the|at|this)\ (?P<after>{_PART})|\ (?P<tonight>tonight))?
+    )(?![a-z0-9])"""
+)
+_AT = re.compile(r"(?i)\b(?:at|by|until) $")
+_CLOSED = re.compile(r"(?i)\s*(?:$|[,.;!?](?!\d)|(?:on|tomorrow|today|and)\b)")
+
+
+def spelled(text: str) -> Iterator[tuple[int, int, float]]:
+    """The span and value of each number written in words."""
+    for match in _SPELLED.finditer(text):
+        total = group = 0.0
+        for word in re.findall("[a-z]+", match[0].lower()):
+            scale = SCALES.get(word, 0)
+            if scale >= 1000:
+                total, group = total + (group or 1) * scale, 0
+            elif scale:
+                group = (group or 1) * scale
+            else:
+                group += 0.5 if word == "half" else _VALUES.get(word, 0)
+        yield *match.span(), total + group
+
+
+def times(text: str) -> Iterator[tuple[int, int, int, bool]]:
+    """The span of each time of day, its minutes after midnight, and whether am or pm is known."""
+    for match in _TIME.finditer(text):
+        found = {name: value.lower() for name, value in match.groupdict().items() if value}
+        if "noon" in found:
+            yield *match.span(), 0 if found["noon"] == "midnight" else 720, True
+        elif _is_time(found, text, *match.span()):
+            yield *match.span(), *_minutes(found)
+
+
+def _is_time(found: dict[str, str], text: str, start: int, end: int) -> bool:
+    if found.keys() - {"hour", "offset", "way"} or found.get("offset") in ("half", "quarter"):
+        return True
+    return bool(_AT.search(text, max(0, start - 6), start) and _CLOSED.match(text, end))
+
+
+def _minutes(found: dict[str, str]) -> tuple[int, bool]:
+    hour = _count(found["hour"])
+    part = found.get("half") or found.get("before") or found.get("after") or found.get("tonight")
+    if part and hour <= 12:
+        early = part in ("a", "morning") or ("night" in part and not 4 < hour < 12)
+        hour = hour % 12 + (0 if early else 12)
+    offset = _count(found.get("offset", "0")) * (-1 if found.get("way") == "to" else 1)
+    minutes = hour * 60 + _count(found.get("minute") or found.get("said", "0")) + offset
+    return minutes % 1440, bool(part) or hour > 12 or found["hour"][0] == "0"
+
+
+def _count(text: str) -> int:
+    named = _VALUES | {"half": 30, "quarter": 15}
+    return sum(int(word) if word.isdigit() else named.get(word, 0) for word in re.split("[ -]", text))
