@@ -226,6 +226,15 @@ def test_two_sisters_stay_two(chat):
     assert jobs == {("Maren", "pilot"), ("my sister", "nurse")}
 
 
+def test_a_friend_is_not_always_the_one_who_was_named(chat):
+    chat.remember("user", "friend", "Tom", at=JAN)
+    chat.remember("my friend", "home", "Oslo", at=JAN + timedelta(minutes=1))
+    chat.remember("my friend", "home", "Paris", at=FEB)
+    chat.remember("my friend", "home", "Rome", at=MAR)
+    assert values(chat.facts(subject="Tom")) == ["Oslo"]
+    assert values(chat.facts(subject="my friend")) == ["Paris", "Rome"]
+
+
 def test_a_new_boss_inherits_nothing(chat):
     chat.remember("my boss", "likes", "golf", at=JAN)
     chat.remember("user", "boss", "Tomas", at=FEB, kind="change")

@@ -94,7 +94,8 @@ class Known:
             evidence = self.entities.get(slot[0], {}).get(slot[1])
             if not evidence:
                 return []
-            self._folded[slot] = fold(self.name(slot[0]), evidence, self.policy, self.closures, self._as_of)
+            subject, vague = self.name(slot[0]), self.names.is_vague(slot[0])
+            self._folded[slot] = fold(subject, evidence, self.policy, self.closures, self._as_of, vague=vague)
         return self._folded[slot]
 
     def slots(self, subject: str | None = None, attribute: str | None = None) -> list[Slot]:

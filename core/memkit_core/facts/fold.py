@@ -45,12 +45,17 @@ def fold(
     policy: FactPolicy,
     closures: Mapping[str, Closure],
     as_of: datetime | None = None,
+    *,
+    vague: bool = False,
 ) -> list[Fact]:
-    """Every version, oldest first. Those that hold have no `until`."""
+    """Every version, oldest first. Those that hold have no `until`.
+
+    A `vague` subject may be several people, so its values stand side by side.
+    """
     ordered = sorted(evidence, key=_order)
     name = family(ordered[0].attribute)
     many = name not in policy.single and (
-        name in MANY or name in policy.many or any(item.many for item in ordered)
+        vague or name in MANY or name in policy.many or any(item.many for item in ordered)
     )
     contests = [
         _Contest(subject, name, many, policy, closures).run(items, as_of)

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from memkit_core.facts.fact import Fact
-from memkit_core.facts.vocabulary import RELATIVES, as_text, canonical, subject_key
+from memkit_core.facts.vocabulary import ACQUAINTANCES, RELATIVES, as_text, canonical, subject_key
 from memkit_core.records.facts import ASSISTANT, USER, Evidence
+
+#: For this long after "my friend Tom", "my friend" is Tom.
+_SAME_BREATH = timedelta(minutes=10)
 
 
 def gives_a_name(item: Evidence) -> bool:
@@ -50,14 +53,29 @@ class Names:
             key = self.aliases[key]
         return min(passed[passed.index(key) :]) if key in passed else key
 
+    def is_vague(self, entity: str) -> bool:
+        """Whether it may stand for different people, so that one's home must not replace another's."""
+        return _is_acquaintance(entity) or sum(fact.many for _, fact in self._holders.get(entity, ())) > 1
+
     def _holder(self, role: str, at: datetime | None) -> str:
         holders = self._holders[role]
+        if _is_acquaintance(role):
+            holders = [(name, fact) for name, fact in holders if at and _just_named(fact, at)]
         then = {name for name, fact in holders if _held(fact, at)}
         if not then and all(
             at and at < fact.since and fact.evidence[0].kind != "change" for _, fact in holders
         ):
             then = {name for name, _ in holders}  # She was spoken of before she was named.
         return then.pop() if len(then) == 1 else role
+
+
+def _is_acquaintance(entity: str) -> bool:
+    owner, _, role = entity.rpartition("'s ")
+    return bool(owner) and role in ACQUAINTANCES
+
+
+def _just_named(fact: Fact, at: datetime) -> bool:
+    return any(abs(at - citation.at) <= _SAME_BREATH for citation in fact.support)
 
 
 def _held(fact: Fact, at: datetime | None) -> bool:

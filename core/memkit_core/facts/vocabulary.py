@@ -22,6 +22,10 @@ _MANY_RELATIVES = {
 }
 #: Their value is someone's name, and "user's sister" stands for that someone.
 RELATIVES = frozenset(_ONE_RELATIVE | _MANY_RELATIVES)
+#: People have so many of these that "my friend" need not be the one friend who has been named.
+ACQUAINTANCES = frozenset({
+    "friend", "colleague", "classmate", "direct report", "neighbour", "cousin", "aunt", "uncle",
+})
 #: A new value replaces the old. So it does for an unknown attribute, unless its evidence says `many`.
 SINGLE = frozenset({
     "name", "home", "hometown", "address", "job", "employer", "email", "phone", "birthday", "age",
