@@ -1,0 +1,81 @@
+"""Long-term memory for apps that keep LlamaIndex's own `Memory`."""
+
+import asyncio
+from typing import Any, Unpack
+
+from llama_index.core.base.llms.types import ChatMessage
+from llama_index.core.memory import BaseMemoryBlock
+from pydantic import Field
+
+from llamaindex_memkit.history import Run, current_run, is_open, to_history
+from llamaindex_memkit.link import Link, Scope
+from llamaindex_memkit.messages import literal
+from memkit_core import Memory
+from memkit_core.adapters import Location
+
+
+class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
+    """Stores what the stock `Memory` holds, and recalls the rest.
+
+    Args:
+        session_id: Defaults to the stock memory's.
+        token_limit: The most tokens of recalled memory.
+        scope: `domain`, `timezone`, `shared`, `grants` and `actor`, as for `Memory.session()`.
+    """
+
+    token_limit: int = Field(gt=0)
+    session_id: str | None
+    link: Link = Field(exclude=True)
+
+    def __init__(
+        self,
+        store: Location | Memory,
+        *,
+        user_id: str,
+        session_id: str | None = None,
+        token_limit: int = 1200,
+        name: str = "memkit",
+        priority: int = 0,
+        **scope: Unpack[Scope],
+    ) -> None:
+        if store is None:
+            raise ValueError("give store=: a block is for memory that outlasts the session")
+        link = Link.open(store, user_id, "block", **scope)
+        super().__init__(  # type: ignore[call-arg]
+            name=name, priority=priority, token_limit=token_limit, session_id=session_id, link=link
+        )
+
+    async def _aget(
+        self, messages: list[ChatMessage] | None = None, **block_kwargs: Any
+    ) -> list[ChatMessage]:
+        run = await current_run()
+        return await asyncio.to_thread(self._recall, messages or [], block_kwargs.get("session_id"), run)
+
+    async def _aput(self, messages: list[ChatMessage]) -> None:
+        if messages:
+            await asyncio.to_thread(self._keep, messages)
+
+    def _recall(self, messages: list[ChatMessage], session_id: Any, run: Run) -> list[ChatMessage]:
+        asked = max((n for n, message in enumerate(messages) if message.role == "user"), default=0)
+        window = to_history(messages[:asked], Run()) + to_history(
+            messages[asked:], run if run.results else Run()
+        )
+        if window and window[-1].role == "user" and is_open(window[-1].text, window[:-1]):
+            window.pop()
+        if not window:
+            return []
+        session = self.link.session(session_id=self.session_id or session_id)
+        # `_aput` only gets what overflows the window, which a short conversation never does.
+        shown = [id_ for id_ in session.set_messages(window) if id_]
+        question = next((message.text for message in reversed(window) if message.role == "user"), None)
+        if question is None or window[-1].role == "assistant":
+            return []
+        recalled = session.context(question, self.token_limit, exclude=shown).text
+        # As a message: text would go through the memory's template, into a system message.
+        return [literal(ChatMessage(recalled))] if recalled else []
+
+    def _keep(self, flushed: list[ChatMessage]) -> None:
+        messages = [message.model_copy(deep=True) for message in flushed]
+        session_ids = [message.additional_kwargs.pop("session_id", None) for message in messages]
+        session = self.link.session(session_id=self.session_id or session_ids[0])
+        session.set_messages(to_history(messages, Run()))

@@ -1,0 +1,49 @@
+"""The hallucination firewall, for chat engines and agents."""
+
+import copy
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent, FunctionAgent, ReActAgent
+from llama_index.core.chat_engine.types import BaseChatEngine
+
+from llamaindex_memkit.checking import Checking
+from llamaindex_memkit.guarded_agent import GuardedAgent
+from llamaindex_memkit.guarded_engine import GuardedChatEngine
+from memkit_core import Verification
+from memkit_core.firewall.policy import Policy, checked_policy
+
+Guardable = TypeVar("Guardable", BaseChatEngine, BaseWorkflowAgent, AgentWorkflow)
+
+
+def guard(
+    target: Guardable,
+    policy: Policy | None = None,
+    *,
+    on_verification: Callable[[Verification], object] | None = None,
+) -> Guardable:
+    """The chat engine or agent, with each answer checked before it is shown or stored.
+
+    Args:
+        target: It must use a `MemkitMemory`, and is left as it is.
+        policy: "flag", "redact", "block", "retry" or "raise". Defaults to the memory's `Firewall`.
+        on_verification: Called with the outcome of each check, perhaps on another thread.
+    """
+    checking = Checking(None if policy is None else checked_policy(policy), on_verification)
+    if isinstance(target, GuardedChatEngine | GuardedAgent):
+        raise ValueError("this is guarded already; give guard() the original")
+    if isinstance(target, BaseChatEngine):
+        return cast(Guardable, GuardedChatEngine(target, checking))
+    if isinstance(target, FunctionAgent | ReActAgent):
+        return cast(Guardable, GuardedAgent.around(target, checking))
+    if isinstance(target, AgentWorkflow):
+        workflow = copy.copy(target)
+        workflow.agents = {
+            name: guard(agent, policy, on_verification=on_verification)
+            for name, agent in target.agents.items()
+        }
+        return workflow
+    raise TypeError(
+        "guard() takes a chat engine, FunctionAgent, ReActAgent or AgentWorkflow, "
+        f"not {type(target).__name__}"
+    )

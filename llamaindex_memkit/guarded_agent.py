@@ -1,0 +1,172 @@
+"""An agent whose answers are checked before they are shown or stored."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, Self
+
+from llama_index.core.agent.workflow import (
+    AgentOutput,
+    BaseWorkflowAgent,
+    FunctionAgent,
+    ReActAgent,
+    ToolCallResult,
+)
+from llama_index.core.agent.workflow.agent_context import AgentContext
+from llama_index.core.base.llms.types import ChatMessage, ChatResponse
+from llama_index.core.llms import LLM
+from llama_index.core.memory import BaseMemory
+from llama_index.core.tools import AsyncBaseTool
+from llama_index.core.workflow import Context
+from pydantic import InstanceOf
+
+from llamaindex_memkit.checking import Checking, refused_spans, required_memory
+from llamaindex_memkit.history import CHECKED
+from llamaindex_memkit.messages import as_json, followed_by, text_of, with_text
+from llamaindex_memkit.relay import Relay
+from memkit_core import Message, ToolCall, UnverifiedError
+from memkit_core.firewall.screen import Screen
+
+_RETRIED = "memkit_retried"
+
+
+class GuardedAgent(BaseWorkflowAgent):
+    """Runs another agent's steps, and stands between each and the event stream."""
+
+    agent: InstanceOf[FunctionAgent] | InstanceOf[ReActAgent]
+    checking: InstanceOf[Checking]
+
+    @classmethod
+    def around(cls, agent: FunctionAgent | ReActAgent, checking: Checking) -> Self:
+        fields = {name: getattr(agent, name) for name in BaseWorkflowAgent.model_fields}
+        fields |= {name: getattr(agent, f"_{name}") for name in ("timeout", "verbose", "num_concurrent_runs")}
+        return cls(agent=agent, checking=checking, **fields)
+
+    async def get_tools(self, input_str: str | None = None) -> Sequence[AsyncBaseTool]:
+        return await self.agent.get_tools(input_str)
+
+    async def handle_tool_call_results(
+        self, ctx: Context, results: list[ToolCallResult], memory: BaseMemory
+    ) -> None:
+        await self.agent.handle_tool_call_results(ctx, results, memory)
+
+    async def finalize(self, ctx: Context, output: AgentOutput, memory: BaseMemory) -> AgentOutput:
+        output = await self.agent.finalize(ctx, output, memory)
+        await ctx.store.set(CHECKED, {})
+        return output
+
+    async def take_step(
+        self,
+        ctx: AgentContext,
+        llm_input: list[ChatMessage],
+        tools: Sequence[AsyncBaseTool],
+        memory: BaseMemory,
+    ) -> AgentOutput:
+        await _refuse_unguarded_stop(ctx)
+        if not await ctx.store.get("num_iterations", default=0):
+            await ctx.store.set(_RETRIED, False)
+        try:
+            output, instruction = await self._checked_step(ctx, llm_input, tools, memory)
+            if instruction:
+                await ctx.store.set(_RETRIED, True)
+                llm_input = [*llm_input[:-1], followed_by(llm_input[-1], instruction)]
+                output, _ = await self._checked_step(ctx, llm_input, tools, memory, is_retry=True)
+        except UnverifiedError:
+            await self._abandon(ctx, memory)
+            raise
+        return output
+
+    async def _checked_step(
+        self,
+        ctx: AgentContext,
+        llm_input: list[ChatMessage],
+        tools: Sequence[AsyncBaseTool],
+        memory: BaseMemory,
+        is_retry: bool = False,
+    ) -> tuple[AgentOutput, str]:
+        """The step as it may be shown, or else the instruction with which to take it again."""
+        screen = await self._screen(ctx, memory)
+        is_react = isinstance(self.agent, ReActAgent)
+        async with Relay(ctx, screen, self.name, self.streaming, is_react, hides_input=is_retry) as relay:
+            output = await self.agent.take_step(relay, llm_input, tools, memory)
+        if is_react and (output.tool_calls or output.retry_messages):
+            if screen.policy != "flag":  # Thoughts are not checked, so they are not shown.
+                output.response, output.raw = ChatMessage(role="assistant"), None
+            return output, ""
+        *earlier, last = await ctx.store.get(self._steps_key)
+        await ctx.store.set(self._steps_key, earlier)
+        answer = last.response if is_react else output.response.content or ""
+        shown = answer and await relay.conclude(answer, self.checking, is_aside=bool(output.tool_calls))
+        may_retry = answer and not output.tool_calls and not await ctx.store.get(_RETRIED, default=False)
+        if may_retry and screen.verification.instruction:
+            return output, screen.verification.instruction
+        if shown != answer:
+            output.response, output.raw = (
+                with_text(output.response, f"Answer: {shown}" if is_react else shown),
+                None,
+            )
+            last = last.model_copy(update={"thought": "", "response": shown}) if is_react else output.response
+        await ctx.store.set(self._steps_key, [*earlier, last])
+        await _show(ctx, relay, screen, shown)
+        return output, ""
+
+    async def _get_llm_response(
+        self, ctx: Context, llm_input: list[ChatMessage], llm: LLM | None = None
+    ) -> ChatResponse:
+        """The answer of an agent that has run out of steps, which is given outside `take_step`."""
+        screen = await self._screen(ctx, await ctx.store.get("memory"))
+        async with Relay(ctx, screen, self.name, self.streaming) as relay:
+            response = await super()._get_llm_response(relay, llm_input, llm)  # type: ignore[arg-type]
+        shown = await relay.conclude(response.message.content or "", self.checking)
+        await _show(ctx, relay, screen, shown)
+        if shown == response.message.content:
+            return response
+        return ChatResponse(message=with_text(response.message, shown))
+
+    @property
+    def _steps_key(self) -> str:
+        return self.agent.reasoning_key if isinstance(self.agent, ReActAgent) else self.agent.scratchpad_key
+
+    async def _screen(self, ctx: AgentContext, memory: BaseMemory) -> Screen:
+        results = await ctx.store.get("current_tool_calls", default=[])
+        state = await ctx.store.get("state", default=None)
+
+        def screen() -> Screen:
+            return required_memory(memory).session.screen(
+                system="\n".join(filter(None, [self.system_prompt, self.llm.system_prompt])),
+                documents=[str(state)] if state else [],
+                messages=[message for result in results for message in _exchange(result)],
+                policy=self.checking.policy,
+            )
+
+        return await asyncio.to_thread(screen)
+
+    async def _abandon(self, ctx: Any, memory: BaseMemory) -> None:
+        """Keep the tool calls that a FunctionAgent made, and leave the context fit for another run."""
+        await self.finalize(ctx, AgentOutput(response=ChatMessage(), current_agent_name=self.name), memory)
+        for key in (self._steps_key, "current_tool_calls"):
+            await ctx.store.set(key, [])
+
+
+async def _show(ctx: AgentContext, relay: Relay, screen: Screen, shown: str) -> None:
+    """Release the rest of the text, and tell the memory that it has been checked."""
+    if shown:
+        relay.release(shown)
+        checked = await ctx.store.get(CHECKED, default={})
+        await ctx.store.set(CHECKED, checked | {shown: refused_spans(screen)})
+
+
+async def _refuse_unguarded_stop(ctx: AgentContext) -> None:
+    in_workflow = await ctx.store.get("agents", default=None)
+    if in_workflow and await ctx.store.get("early_stopping_method", default=None) == "generate":
+        raise ValueError(
+            'an AgentWorkflow bypasses its guard with early_stopping_method="generate"; use "force"'
+        )
+
+
+def _exchange(result: ToolCallResult) -> tuple[Message, Message]:
+    call = ToolCall(result.tool_id, result.tool_name, as_json(result.tool_kwargs))
+    output = result.tool_output
+    return (
+        Message("", "assistant", tool_calls=(call,)),
+        Message(text_of(output.blocks), "tool", name=call.name, tool_call_id=call.id, failed=output.is_error),
+    )

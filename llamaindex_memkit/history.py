@@ -1,0 +1,97 @@
+"""Whole conversations to memkit and back, with what only the agent's run knows of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from llama_index.core.agent.workflow import ToolCallResult
+from llama_index.core.base.llms.types import ChatMessage
+from llama_index.core.workflow import Context
+from msgspec.structs import replace
+from workflows.errors import WorkflowRuntimeError
+
+from llamaindex_memkit import react
+from llamaindex_memkit.messages import FRAMEWORK, from_core, thinking, to_core, with_text
+from memkit_core import Message
+from memkit_core.adapters import Spans
+
+#: Where a guard leaves `Run.checked` in a workflow's store.
+CHECKED = "memkit_checked"
+
+
+@dataclass(frozen=True)
+class Run:
+    """What LlamaIndex's messages leave out."""
+
+    #: Every tool result so far, which says whether the tool failed. None for a history from elsewhere.
+    results: Sequence[ToolCallResult] | None = None
+    #: The refused spans of each answer that a guard has checked, by its text.
+    checked: dict[str, Spans] = field(default_factory=dict)
+
+
+def step_context() -> Context | None:
+    """The context of the workflow step that is calling, if one is."""
+    try:
+        return Context.get_step_context()
+    except WorkflowRuntimeError:
+        return None
+
+
+async def current_run() -> Run:
+    if (ctx := step_context()) is None:
+        return Run(results=())
+    return Run(
+        await ctx.store.get("current_tool_calls", default=()), await ctx.store.get(CHECKED, default={})
+    )
+
+
+def to_history(messages: Iterable[ChatMessage], run: Run) -> list[Message]:
+    failed = {result.tool_id for result in run.results or () if result.tool_output.is_error}
+    tools: dict[str, str] = {}
+    history = []
+    for given in messages:
+        message = to_core(given)
+        is_answer = message.role == "assistant" and not message.tool_calls and not message.media
+        for part in (is_answer and react.split(given.content or "", run.results)) or [message]:
+            tools |= {call.id: call.name for call in part.tool_calls}
+            if id_ := part.tool_call_id:
+                part = replace(part, name=part.name or tools.get(id_), failed=part.failed or id_ in failed)
+            if part.role == "assistant" and part.text in run.checked:
+                part = replace(part, unverified=tuple((a, b) for a, b in run.checked[part.text]))
+            history.append(part)
+    return history
+
+
+def from_history(history: Iterable[Message]) -> list[ChatMessage]:
+    messages: list[ChatMessage] = []
+    in_trace = False
+    for message in history:
+        piece = react.piece(message)
+        if in_trace and (piece or message.role == "assistant"):
+            trace = f"{messages[-1].content}{piece or f'Answer: {message.text}'}"
+            messages[-1] = with_text(messages[-1], trace)
+        else:
+            messages.append(from_core(message) if piece is None else ChatMessage(piece, role="assistant"))
+        in_trace = piece is not None and bool(message.tool_calls or message.role == "tool")
+    return messages
+
+
+def unseen(message: Message) -> str:
+    """What the model is sent for this message besides its text and calls, and so takes tokens too."""
+    if message.native is None or message.role != "assistant":
+        return ""
+    if message.native.framework == FRAMEWORK:
+        return thinking(from_core(message))
+    return message.native.data if message.native.framework == react.FRAMEWORK else ""
+
+
+def is_open(question: str, history: Sequence[Message]) -> bool:
+    """Whether the history ends with this question, or with tools that are working on it.
+
+    Agents pass `get` a question that they have already put, and chat engines one that they have not.
+    """
+    for message in reversed(history):
+        if message.role == "user":
+            return message.text == question
+        if message.role == "assistant" and not message.tool_calls:
+            break
+    return False

@@ -1,0 +1,159 @@
+"""The memory for chat engines and agents."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, Self, Unpack
+
+from llama_index.core.base.llms.types import ChatMessage
+from llama_index.core.llms import LLM
+from llama_index.core.memory import BaseMemory
+from pydantic import ConfigDict, Field, PrivateAttr
+
+from llamaindex_memkit.history import Run, current_run, from_history, is_open, to_history, unseen
+from llamaindex_memkit.link import Link, Scope, StoreLike
+from llamaindex_memkit.messages import inject, literal, to_core
+from memkit_core import Session
+from memkit_core.packing.report import Report
+
+#: That of LlamaIndex's own buffer, which fits the window it assumes for a model that states none.
+DEFAULT_TOKEN_LIMIT = 3000
+
+#: The part of a model's window that memory may take. The rest is for documents, tools and the answer.
+_WINDOW_SHARE = 0.5
+_LONGEST_RUN = 200
+
+
+class MemkitMemory(BaseMemory):
+    """Recent turns plus what is relevant to the question, within `token_limit`.
+
+    Args:
+        store: A path, a URL or a `Memory`. With none, the memory is private and in RAM.
+        user_id: Whose memory it is. Required with a store.
+        session_id: Which of the user's conversations this is. Required with a store.
+        token_limit: The most tokens of history, recalled memory and question together.
+        scope: `domain`, `timezone`, `shared`, `grants` and `actor`, as for `Memory.session()`.
+    """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True, validate_assignment=True)
+
+    token_limit: int = Field(gt=0)
+    # Excluded, so that a workflow which copies its state to edit it keeps the same memory.
+    link: Link = Field(exclude=True)
+    _report: Report | None = PrivateAttr(default=None)
+
+    def __init__(
+        self,
+        store: StoreLike = None,
+        *,
+        user_id: str | None = None,
+        session_id: str | None = None,
+        token_limit: int = DEFAULT_TOKEN_LIMIT,
+        link: Link | None = None,
+        **scope: Unpack[Scope],
+    ) -> None:
+        link = link or Link.open(store, user_id, session_id, **scope)
+        super().__init__(token_limit=token_limit, link=link)  # type: ignore[call-arg]
+
+    @classmethod
+    def from_defaults(
+        cls, chat_history: Sequence[ChatMessage] | None = None, llm: LLM | None = None, **kwargs: Any
+    ) -> Self:
+        """Takes the constructor's keywords. An `llm` with a small window lowers the default limit."""
+        if kwargs.get("token_limit") is None:
+            room = int(llm.metadata.context_window * _WINDOW_SHARE) if llm else 0
+            kwargs["token_limit"] = room if 0 < room < DEFAULT_TOKEN_LIMIT else DEFAULT_TOKEN_LIMIT
+        memory = cls(**kwargs)
+        if chat_history:
+            memory.set(chat_history)
+        return memory
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "MemkitMemory"
+
+    @property
+    def session(self) -> Session:
+        """The core's handle on this conversation, for facts, search and the rest."""
+        return self.link.session()
+
+    @property
+    def user_id(self) -> str:
+        return self.session.user_id
+
+    @property
+    def session_id(self) -> str:
+        return self.session.session_id
+
+    @property
+    def report(self) -> Report | None:
+        """What the last question's prompt left out, and why."""
+        return self._report
+
+    def tokenizer_fn(self, text: str) -> range:
+        """SimpleChatEngine takes the length of this for its system prompt, and tells `get`."""
+        return range(self.session.count_tokens(text))
+
+    def get(
+        self, input: str | ChatMessage | None = None, initial_token_count: int = 0, **kwargs: Any
+    ) -> list[ChatMessage]:
+        """The history to send, with memory for `input` or else for the question that was put last."""
+        session = self.session
+        recent = session.messages(last=1)
+        if recent and recent[0].role == "tool":  # Agents store a run in progress when they hand it over.
+            recent = session.messages(last=_LONGEST_RUN)
+        asked = [] if input is None else [to_core(ChatMessage(input) if isinstance(input, str) else input)]
+        pending = [question for question in asked if not is_open(question.text, recent)]
+        # Agents read once more after answering. With no question, nothing needs recalling.
+        has_question = any(message.role != "assistant" for message in pending or recent[-1:])
+        prompt = session.prompt(
+            pending,
+            budget=max(0, self.token_limit - initial_token_count),
+            recall=has_question and self.link.location is not None,
+            unseen=unseen,
+        )
+        if has_question:
+            self._report = prompt.report
+        # An engine that passes a new question adds it to the prompt itself.
+        messages = from_history(prompt.messages[:-1] if pending else prompt.messages)
+        if prompt.memory:
+            # Never in a system message: ReActAgent drops that, and some models take only one.
+            if users := [message for message in messages if message.role == "user"]:
+                inject(prompt.memory, users[0 if pending else -1])
+            else:
+                messages.append(ChatMessage(prompt.memory))
+        return [literal(message) for message in messages]
+
+    def get_all(self) -> list[ChatMessage]:
+        return from_history(self.session.messages())
+
+    def put(self, message: ChatMessage) -> None:
+        self.put_messages([message])
+
+    def put_messages(self, messages: Sequence[ChatMessage]) -> None:
+        self.add(messages, Run(results=()))
+
+    async def aput(self, message: ChatMessage) -> None:
+        await self.aput_messages([message])
+
+    async def aput_messages(self, messages: Sequence[ChatMessage]) -> None:
+        await asyncio.to_thread(self.add, messages, await current_run())
+
+    def add(self, messages: Sequence[ChatMessage], run: Run) -> None:
+        """Store the messages, all or none, with what is known of the run that made them."""
+        self.session.add_many(to_history(messages, run))
+
+    def set(self, messages: Sequence[ChatMessage]) -> None:
+        """Make the transcript these messages. Only new ones are stored, and nothing is deleted."""
+        self.session.set_messages(to_history(messages, Run()))
+
+    def reset(self) -> None:
+        """Delete this session's turns. With no store, forget everything."""
+        self.link.clear()
+        self._report = None
+
+    def to_dict(self, **kwargs: Any) -> dict[str, Any]:
+        return super().to_dict(**kwargs) | {"link": self.link.saved()}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], **kwargs: Any) -> Self:
+        return super().from_dict(data | {"link": Link.restore(data["link"])}, **kwargs)

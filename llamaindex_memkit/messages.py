@@ -1,0 +1,197 @@
+"""LlamaIndex's messages to memkit's and back."""
+
+import base64
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from llama_index.core.base.llms.types import (
+    AudioBlock,
+    BaseContentBlock,
+    ChatMessage,
+    CitableBlock,
+    DocumentBlock,
+    ImageBlock,
+    TextBlock,
+    ThinkingBlock,
+    ToolCallBlock,
+    VideoBlock,
+)
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
+
+from memkit_core import Message, ToolCall
+from memkit_core.adapters import RECALLED, Native, Role, derived_id, was_cut_short, without_frames
+
+FRAMEWORK = "llamaindex"
+
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+    "chatbot": "assistant",
+    "model": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_MEDIA = (ImageBlock, AudioBlock, VideoBlock, DocumentBlock)
+_BYTES = "memkit:bytes"
+
+logger = logging.getLogger("memkit")
+
+
+def to_core(message: ChatMessage) -> Message:
+    """The message as memkit stores it: whole, less any memory that was injected into it."""
+    if not isinstance(message, ChatMessage):
+        raise TypeError(f"a message must be a ChatMessage, not {type(message).__name__}")
+    blocks = list(_without_injected(message.blocks))
+    role = _ROLES[message.role.value]
+    if message.content and not blocks:
+        if role != "tool":
+            return Message(message.content)  # Nothing but injected memory, which the core leaves out.
+        blocks = [TextBlock(text=RECALLED)]
+    # ChatMessage has already made blocks of "images", and would make them again on loading.
+    extras = {key: value for key, value in message.additional_kwargs.items() if key != "images"}
+    whole = {"role": message.role.value, "blocks": blocks, "additional_kwargs": extras}
+    return Message(
+        text=text_of(blocks),
+        role=role,
+        name=_string(extras.get("name")),
+        tool_calls=_tool_calls(blocks, extras),
+        tool_call_id=_string(extras.get("tool_call_id")) if role == "tool" else None,
+        cut_short=was_cut_short(extras),
+        media=tuple(derived_id(_dumps(part)) for part in _flattened(blocks) if isinstance(part, _MEDIA)),
+        native=Native(FRAMEWORK, _dumps(whole)),
+    )
+
+
+def from_core(message: Message) -> ChatMessage:
+    """A new copy of the message that was stored, or the nearest to one that came from elsewhere."""
+    if message.native and message.native.framework == FRAMEWORK:
+        try:
+            return ChatMessage(**json.loads(message.native.data, object_hook=_with_bytes))
+        except ValidationError:
+            logger.warning("turn %s is given as text only: a file that it names may be gone", message.id)
+    blocks: list[BaseContentBlock] = [
+        ToolCallBlock(tool_call_id=call.id, tool_name=call.name, tool_kwargs=_arguments(call))
+        for call in message.tool_calls
+    ]
+    if message.text or not blocks:
+        blocks.insert(0, TextBlock(text=message.text))
+    extras = {"tool_call_id": message.tool_call_id, "name": message.name}
+    return ChatMessage(blocks, role=message.role, additional_kwargs={k: v for k, v in extras.items() if v})
+
+
+def text_of(blocks: Sequence[BaseContentBlock]) -> str:
+    return "\n".join(part.text for part in _flattened(blocks) if isinstance(part, TextBlock))
+
+
+def thinking(message: ChatMessage) -> str:
+    return "\n".join(block.content or "" for block in message.blocks if isinstance(block, ThinkingBlock))
+
+
+def with_text(message: ChatMessage, text: str) -> ChatMessage:
+    """A copy that says something else. Thinking, tool calls and media keep their places."""
+    first = next((n for n, block in enumerate(message.blocks) if isinstance(block, TextBlock)), 0)
+    blocks: list[Any] = [block for block in message.blocks if not isinstance(block, TextBlock)]
+    if text or not blocks:
+        blocks.insert(first, TextBlock(text=text))
+    return message.model_copy(update={"blocks": blocks})
+
+
+def followed_by(message: ChatMessage, text: str) -> ChatMessage:
+    return with_text(message, f"{message.content or ''}\n\n{text}")
+
+
+def inject(memory: str, message: ChatMessage) -> None:
+    """Put recalled memory ahead of the message's own words."""
+    for block in message.blocks:
+        if isinstance(block, TextBlock):
+            block.text = f"{memory}\n\n{block.text}"
+            return
+    message.blocks.insert(0, TextBlock(text=memory))
+
+
+def literal(message: ChatMessage) -> ChatMessage:
+    """The message, safe from the context engines, which fill in any `{query_str}` in their history."""
+    return _Literal.model_construct(**dict(message)) if message.get_template_vars() else message
+
+
+class _Literal(ChatMessage):
+    def get_template_vars(self) -> list[str]:
+        return []
+
+    def format_vars(self, **kwargs: Any) -> "_Literal":
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ChatMessage) and dict(self) == dict(other)
+
+
+def as_json(value: object) -> str:
+    """A tool's arguments as JSON text."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _without_injected(blocks: Sequence[BaseContentBlock]) -> Iterator[BaseContentBlock]:
+    for block in blocks:
+        if not isinstance(block, TextBlock) or not block.text:
+            yield block
+        elif text := without_frames(block.text):
+            yield block.model_copy(update={"text": text})
+
+
+def _flattened(blocks: Sequence[BaseContentBlock]) -> Iterator[BaseContentBlock]:
+    for block in blocks:
+        yield from block.content if isinstance(block, CitableBlock) else [block]
+
+
+def _tool_calls(blocks: Sequence[BaseContentBlock], extras: dict[str, Any]) -> tuple[ToolCall, ...]:
+    calls = [
+        ToolCall(block.tool_call_id or block.tool_name, block.tool_name, as_json(block.tool_kwargs))
+        for block in blocks
+        if isinstance(block, ToolCallBlock)
+    ]
+    # Some integrations keep the provider's own calls beside the blocks, or instead of them.
+    listed = json.loads(_dumps(extras.get("tool_calls") or []))
+    return tuple(calls or (_provider_call(call) for call in listed if isinstance(call, dict)))
+
+
+def _provider_call(call: dict[str, Any]) -> ToolCall:
+    call = call | (call.get("function") or {})
+
+    def first(*keys: str) -> Any:
+        return next((call[key] for key in keys if call.get(key)), None)
+
+    name = first("name", "tool_name") or "tool"
+    arguments = as_json(first("arguments", "input", "args", "tool_kwargs") or {})
+    return ToolCall(str(first("id", "tool_id", "toolUseId") or name), name, arguments)
+
+
+def _arguments(call: ToolCall) -> dict[str, Any] | str:
+    try:
+        arguments = json.loads(call.arguments)
+    except ValueError:
+        return call.arguments
+    return arguments if isinstance(arguments, dict) else call.arguments
+
+
+def _string(value: object) -> str | None:
+    return value if isinstance(value, str) and value.strip() else None
+
+
+def _dumps(value: object) -> str:
+    """JSON that keeps bytes. ChatMessage's own turns a model's signature into text, or fails on it."""
+    return json.dumps(value, default=_plain, skipkeys=True)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, bytes):
+        return {_BYTES: base64.b64encode(value).decode()}
+    return value.model_dump() if isinstance(value, BaseModel) else to_jsonable_python(value, fallback=str)
+
+
+def _with_bytes(value: dict[str, Any]) -> object:
+    return base64.b64decode(value[_BYTES]) if value.keys() == {_BYTES} else value

@@ -1,0 +1,50 @@
+"""A user's memory as a retriever."""
+
+import asyncio
+from typing import Unpack
+
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
+
+from llamaindex_memkit.link import Link, Scope
+from memkit_core import Memory
+from memkit_core.adapters import Location
+
+#: The metadata key that holds why a node was recalled, and tells it from the app's own documents.
+WHY = "memkit_why"
+
+
+class MemkitRetriever(BaseRetriever):
+    """The `k` best hits from all of one user's sessions. `session_id` only labels the audit trail.
+
+    `scope` is `domain`, `timezone`, `shared`, `grants` and `actor`, as for `Memory.session()`.
+    """
+
+    def __init__(
+        self,
+        store: Location | Memory,
+        *,
+        user_id: str,
+        session_id: str = "retriever",
+        k: int = 4,
+        **scope: Unpack[Scope],
+    ) -> None:
+        if store is None:
+            raise ValueError("give store=: a retriever has no memory of its own")
+        super().__init__()
+        self.k = k
+        self._link = Link.open(store, user_id, session_id, **scope)
+
+    def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        nodes = []
+        for hit in self._link.session().search(query_bundle.query_str, self.k):
+            shown = {"at": hit.at.isoformat(timespec="minutes"), "speaker": hit.name or hit.role}
+            kept = {**hit.metadata, "role": hit.role, "session": hit.session, "kind": hit.kind, WHY: hit.why}
+            hidden = [key for key in kept if key not in shown]
+            node = TextNode(id_=hit.id, text=hit.text, metadata=kept | shown)
+            node.excluded_llm_metadata_keys = node.excluded_embed_metadata_keys = hidden
+            nodes.append(NodeWithScore(node=node, score=hit.score))
+        return nodes
+
+    async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        return await asyncio.to_thread(self._retrieve, query_bundle)
