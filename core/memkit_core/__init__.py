@@ -8,10 +8,11 @@ from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
 from memkit_core.firewall.verdicts import UnverifiedError, Verification
 from memkit_core.packing.report import BudgetError, Context, Prompt
+from memkit_core.projections import Chroma, Neo4j
 from memkit_core.records.turns import Message, ToolCall
 from memkit_core.upkeep.copying import copy_store
 
-__all__ = [
+__all__ = ["Chroma", "Neo4j", 
     "BudgetError",
     "ConflictError",
     "Context",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
@@ -12,6 +13,10 @@ from memkit_core.log.views import Views
 from memkit_core.models.chat import ChatModel
 from memkit_core.models.embedder import Embedder
 from memkit_core.models.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from memkit_core.projections.chroma import ChromaIndex
+    from memkit_core.projections.neo4j import Neo4jGraph
 
 
 @dataclass(frozen=True)
@@ -32,3 +37,5 @@ class Engine:
     firewall: Firewall
     #: Seconds that a statement waits, in case it is taken back, before it is promoted.
     confirmation_window: float
+    chroma: "ChromaIndex | None"
+    neo4j: "Neo4jGraph | None"

@@ -21,6 +21,7 @@ from memkit_core.log.views import Views
 from memkit_core.models.chat import ChatModel
 from memkit_core.models.embedder import DEFAULT_MODEL, as_embedder
 from memkit_core.models.tokenizer import DEFAULT_ENCODING, TokenizerLike, as_tokenizer
+from memkit_core.projections import Chroma, Neo4j, open_chroma, open_neo4j
 from memkit_core.stores import Location, Store, open_store
 from memkit_core.text.checks import checked_name, checked_time
 
@@ -42,6 +43,8 @@ class Memory(PrivacyMethods):
         facts: Trust in sources, and how conflicts are settled.
         firewall: The rules and policy of `verify()`.
         confirmation_window: Seconds for which a statement can be taken back before it is promoted.
+        chroma: A Chroma server or folder that indexes the vectors, for very large memories.
+        neo4j: A Neo4j server that mirrors the entity graph.
         key: Encrypts everything at rest. Defaults to `MEMKIT_KEY`, for stores that are not in RAM.
         background: With False, no thread is started, and `flush()` or a worker does the work.
         cache_bytes: The bound on the users' views that this process keeps.
@@ -60,11 +63,15 @@ class Memory(PrivacyMethods):
         facts: FactPolicy | None = None,
         firewall: Firewall | None = None,
         confirmation_window: float = 2.0,
+        chroma: Location | Chroma | None = None,
+        neo4j: str | Neo4j | None = None,
         key: str | bytes | None = None,
         background: bool = True,
         cache_bytes: int = 512 << 20,
         clock: Callable[[], datetime] | None = None,
     ) -> None:
+        if chroma is not None and embedder is None:
+            raise ValueError("chroma= indexes vectors, so it needs an embedder")
         now = _utc_now if clock is None else lambda: checked_time("the clock's time", clock(), UTC)
         self._store = open_store(store) if isinstance(store, str | os.PathLike | None) else store
         if key is None and store is not None:
@@ -84,6 +91,8 @@ class Memory(PrivacyMethods):
                 facts=facts or FactPolicy(),
                 firewall=firewall or Firewall(),
                 confirmation_window=confirmation_window,
+                chroma=None if chroma is None else open_chroma(chroma, logs.cipher),
+                neo4j=None if neo4j is None else open_neo4j(neo4j, logs.cipher),
             )
         except BaseException:
             self._store.close()
@@ -161,6 +170,10 @@ class Memory(PrivacyMethods):
         """Queue again the background work that was set aside after failing."""
         self._worker.retry()
 
+    def rebuild(self) -> None:
+        """Empty what Chroma and Neo4j hold of this memory, and queue the work of filling them again."""
+        self._worker.rebuild()
+
     def close(self, timeout: float = 5.0) -> None:
         """Give background work a bounded time, and close the store. The next process does the rest."""
         if self.closed:
@@ -174,11 +187,14 @@ class Memory(PrivacyMethods):
             self._worker.stop()
             self._store.close()
             self._engine.views.clear()
+            if self._engine.neo4j:
+                self._engine.neo4j.close()
 
     ausers = asynchronous(users)
     aflush = asynchronous(flush)
     abacklog = asynchronous(backlog)
     aretry = asynchronous(retry)
+    arebuild = asynchronous(rebuild)
     aclose = asynchronous(close)
 
     def __enter__(self) -> Self:

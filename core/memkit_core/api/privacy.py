@@ -48,6 +48,8 @@ class PrivacyMethods(Opened):
             log.erase()
             self._engine.views.drop(log)
         pending = [f"{work.stage}: {work.error}" for work in self._worker.reconcile(log, _WAIT_SECONDS)]
+        if self._engine.chroma or self._engine.neo4j:
+            pending.append("the files and write-ahead logs of Chroma or Neo4j, until they reuse the space")
         receipt = Receipt.of(gone, pending + self._engine.logs.store.scrub())
         figures = {kind: float(count) for kind, count in receipt.erased.items()}
         self._engine.audit.note(

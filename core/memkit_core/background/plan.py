@@ -4,6 +4,7 @@ from functools import partial
 
 from memkit_core.background.checking import check_answers
 from memkit_core.background.indexing import embed, save_index
+from memkit_core.background.projecting import chroma_stage, neo4j_stage
 from memkit_core.background.promotion import promote, promote_by_model
 from memkit_core.background.stage import Stage
 from memkit_core.engine import Engine
@@ -20,4 +21,8 @@ def stages(engine: Engine) -> list[Stage]:
     if embedder := engine.embedder:
         steps = [partial(embed, engine)]
         plan.append(Stage("embed", steps, lambda: embedder.name, embedder.prepare, batch=64, lease=30))
+        if engine.chroma:
+            plan.append(chroma_stage(engine.chroma, embedder))
+    if engine.neo4j:
+        plan.append(neo4j_stage(engine.neo4j, engine))
     return plan

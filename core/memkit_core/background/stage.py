@@ -33,6 +33,8 @@ class Stage:
     prepare: Callable[[], None] = lambda: None
     #: Called once records have been deleted from a log, to remove copies kept outside it.
     reconcile: Callable[[Log], None] | None = None
+    #: Removes all such copies of a log, so that they can be made afresh.
+    discard: Callable[[Log], None] | None = None
     #: Seconds for which a record is left alone, unless someone flushes.
     delay: float = 0
     batch: int = 256

@@ -115,6 +115,14 @@ class Worker(ProcessAware):
             for work in self._store.backlog(stage.name, skipped=True):
                 self.rewind(stage, work.owner, work.progress.skipped or 0)
 
+    def rebuild(self) -> None:
+        """Discard the copies that are kept outside the logs, and queue the work of making them again."""
+        for stage in self.stages:
+            if stage.discard:
+                for log in self._logs:
+                    stage.discard(log)
+                    self.rewind(stage, log.key, 0)
+
     def rewind(self, stage: Stage, owner: str, position: int) -> None:
         """Have a stage go over a log again, from a position."""
         lease = self._lease(stage, owner, time.monotonic() + stage.lease + 1)

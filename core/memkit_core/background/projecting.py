@@ -1,0 +1,81 @@
+"""The stages that keep Chroma and Neo4j in step with each log."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from memkit_core.background.stage import Stage
+from memkit_core.engine import Engine
+from memkit_core.facts.book import FactBook
+from memkit_core.log.log import Log
+from memkit_core.models.embedder import Embedder
+from memkit_core.projections import entities
+from memkit_core.recall.tables import unpack
+from memkit_core.records import Record
+from memkit_core.records.facts import Closure, Evidence
+from memkit_core.records.recall import Embedding
+from memkit_core.records.turns import Mark, Turn
+
+if TYPE_CHECKING:
+    from memkit_core.projections.chroma import ChromaIndex
+    from memkit_core.projections.neo4j import Neo4jGraph
+
+_BATCH = 1000
+
+
+def chroma_stage(index: "ChromaIndex", embedder: Embedder) -> Stage:
+    def follow(log: Log, records: Sequence[Record]) -> list[list[Record]]:
+        model, head = embedder.name, log.head()
+        if not any(isinstance(record, Embedding) for record in records):
+            return []
+        after = index.reached(log.key, model)
+        while after < records[-1].position:
+            page = log.page(after, head, _BATCH)
+            found = {r.parents[0]: r for r in page.records if isinstance(r, Embedding) and r.model == model}
+            turns = [stored.record for stored in log.get(list(found)).values() if stored.record]
+            points = [(turn.position, turn.domains, unpack(found[turn.id])) for turn in turns]
+            index.add(log.key, model, points, after, after := page.reached.position)
+        return []
+
+    def reconcile(log: Log) -> None:
+        index.keep_only(log.key, {record.position for record in log.records() if isinstance(record, Turn)})
+
+    return Stage(
+        "chroma",
+        [follow],
+        model=lambda: f"{index.location} {embedder.name}",
+        reconcile=reconcile,
+        discard=lambda log: index.keep_only(log.key, ()),
+        batch=_BATCH,
+        lease=60,
+    )
+
+
+def neo4j_stage(graph: "Neo4jGraph", engine: Engine) -> Stage:
+    def project(log: Log) -> None:
+        owner, key = log.owner, partial(graph.key, log.key)
+        space = owner.name if owner and owner.kind == "shared" else None
+        with engine.views.of(log) as view:
+            book = view.part(FactBook)
+            stamp = entities.stamp(book, view.head, engine.now())
+            known = {scope: book.known(engine.facts, scope, engine.now(), space) for scope in entities.scopes(book)}
+            graphs = {
+                graph.graph_id(log.key, scope): entities.rows(facts, key, readable=graph.readable)
+                for scope, facts in known.items()
+            }
+        graph.replace(log.key, stamp, graphs)
+
+    def follow(log: Log, records: Sequence[Record]) -> list[list[Record]]:
+        if any(isinstance(record, Evidence | Closure | Mark) for record in records):
+            project(log)
+        return []
+
+    return Stage(
+        "neo4j",
+        [follow],
+        model=lambda: f"{graph.location} {graph.readable}",
+        reconcile=project,
+        discard=lambda log: graph.replace(log.key, "", {}),
+        batch=5 * _BATCH,
+        lease=90,
+    )

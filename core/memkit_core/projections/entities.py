@@ -1,0 +1,62 @@
+"""What is known, as the rows that Neo4j is given."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from memkit_core.facts.book import LEEWAY, FactBook, Known
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.graph import edges
+from memkit_core.records.base import Domains
+from memkit_core.stores import Head
+from memkit_core.text.secrets import mask
+
+
+def scopes(book: FactBook) -> set[Domains]:
+    """The sets of domains that have a graph of their own."""
+    return {frozenset(), *(record.domains for record in book.records)} if book.records else set()
+
+
+def scope_for(book: FactBook, domains: Domains) -> Domains:
+    """The fewest domains that show all that a session with these sees."""
+    return frozenset().union(*(scope for scope in scopes(book) if scope <= domains))
+
+
+def stamp(book: FactBook, head: Head, now: datetime) -> str:
+    """Changes whenever the facts do: by a deletion, a record, or the arrival of a future one's time."""
+    return f"{head.generation}.{len(book.records)}.{sum(record.at > now + LEEWAY for record in book.records)}"
+
+
+def rows(known: Known, key: Callable[[str], str], *, readable: bool) -> dict[str, dict[str, Any]]:
+    """Each entity by its key, with its facts and relations. Unless `readable`, only the shape."""
+    found: dict[str, dict[str, Any]] = {}
+
+    def row(entity: str, name: str) -> dict[str, Any]:
+        empty = {"key": key(entity), "name": mask(name) if readable else None, "facts": [], "edges": []}
+        return found.setdefault(key(entity), empty)
+
+    for entity in known.entities:
+        facts = [fact for name in known.entities[entity] for fact in known.versions((entity, name))]
+        row(entity, known.name(entity))["facts"] = [_fact(fact) for fact in facts] if readable else []
+    for source, target, fact in edges(known):
+        row(target, fact.safe_value)
+        attribute = mask(fact.attribute) if readable else None
+        found[key(source)]["edges"].append({"target": key(target), "attribute": attribute})
+    return {name: entity | {"digest": key(repr(entity))} for name, entity in found.items()}
+
+
+def _fact(fact: Fact) -> dict[str, Any]:
+    properties = {
+        "attribute": mask(fact.attribute),
+        "value": fact.safe_value,
+        "context": mask(fact.context),
+        "status": fact.status,
+        "confidence": fact.confidence,
+        "since": fact.since,
+        "until": fact.until,
+    }
+    evidence = [
+        {"source": item.source, "confidence": item.confidence, "at": item.at, "kind": item.kind, "turn": item.turn}
+        for item in fact.evidence
+    ]
+    return {"properties": properties, "evidence": evidence}

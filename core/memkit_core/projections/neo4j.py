@@ -1,0 +1,133 @@
+"""Neo4j as the entity graph. A log has one graph for each set of domains, and every query names one."""
+
+import threading
+from collections.abc import Callable, Collection, Mapping
+from operator import methodcaller
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
+
+import neo4j
+
+from memkit_core.errors import StoreError
+from memkit_core.log.cipher import Cipher
+from memkit_core.models.deadline import Deadline
+from memkit_core.process import ProcessAware
+from memkit_core.projections.settings import Neo4j
+from memkit_core.records.base import Domains
+
+T = TypeVar("T")
+Row = dict[str, Any]
+
+_QUERY_SECONDS = 2.0
+_WRITE_SECONDS = 30.0
+
+_SCHEMA = (
+    "CREATE CONSTRAINT memkit_graph IF NOT EXISTS FOR (g:MemkitGraph) REQUIRE g.graph IS UNIQUE",
+    "CREATE INDEX memkit_owner IF NOT EXISTS FOR (g:MemkitGraph) ON g.owner",
+    "CREATE INDEX memkit_entity IF NOT EXISTS FOR (e:Entity) ON (e.graph, e.key)",
+    "CREATE INDEX memkit_entities IF NOT EXISTS FOR (e:Entity) ON e.graph",
+)
+_GRAPHS = "MATCH (g:MemkitGraph {owner: $owner}) RETURN g.graph"
+# Writing the stamp first also locks the graph against another writer.
+_STAMP = "MERGE (g:MemkitGraph {graph: $graph}) SET g.owner = $owner, g.stamp = $stamp"
+_DIGESTS = "MATCH (e:Entity {graph: $graph}) RETURN e.key, e.digest"
+_EMPTY = """
+    UNWIND $keys AS key MATCH (e:Entity {graph: $graph, key: key})
+    CALL { WITH e MATCH (e)-[r:RELATED]->() DELETE r }
+    MATCH (e)-[:HAS]->(f:Fact) OPTIONAL MATCH (f)-[:SUPPORTED_BY]->(v:Evidence) DETACH DELETE f, v"""
+_REMOVE = "UNWIND $keys AS key MATCH (e:Entity {graph: $graph, key: key}) DETACH DELETE e"
+_FILL = """
+    UNWIND $rows AS row MERGE (e:Entity {graph: $graph, key: row.key})
+    SET e.name = row.name, e.digest = row.digest
+    FOREACH (fact IN row.facts |
+        CREATE (e)-[:HAS]->(f:Fact {graph: $graph}) SET f += fact.properties
+        FOREACH (item IN fact.evidence | CREATE (f)-[:SUPPORTED_BY]->(v:Evidence {graph: $graph}) SET v += item))"""
+_RELATE = """
+    UNWIND $rows AS row MATCH (e:Entity {graph: $graph, key: row.key})
+    UNWIND row.edges AS edge MATCH (other:Entity {graph: $graph, key: edge.target})
+    CREATE (e)-[r:RELATED]->(other) SET r.attribute = edge.attribute"""
+_FORGET = "MATCH (g:MemkitGraph {graph: $graph}) DELETE g"
+_NEIGHBOURS = """
+    MATCH (:MemkitGraph {graph: $graph, stamp: $stamp})
+    RETURN COLLECT { UNWIND $keys AS key MATCH (:Entity {graph: $graph, key: key})-[:RELATED]->(other) RETURN other.key }"""
+
+
+class Neo4jGraph(ProcessAware):
+    def __init__(self, settings: Neo4j, cipher: Cipher) -> None:
+        self.location = settings.location
+        #: Whether names and values may be sent.
+        self.readable = settings.readable or not cipher.key
+        self._url = urlsplit(settings.url)
+        if not self._url.scheme.startswith(("bolt", "neo4j")):
+            raise StoreError(f"{self.location} is not a neo4j:// or bolt:// URL")
+        self._cipher = cipher
+        self._queries, self._writes = Deadline("Neo4j"), Deadline("Neo4j")
+        self._has_schema = False
+        self._inherited: list[object] = []
+        self._lock = threading.Lock()
+        self._driver: neo4j.Driver | None = None
+        self.watch_process()
+
+    def graph_id(self, owner: str, scope: Domains) -> str:
+        return self._cipher.digest(repr((owner, sorted(scope))))
+
+    def key(self, owner: str, entity: str) -> str:
+        return self._cipher.digest(owner + entity)
+
+    def neighbours(self, graph: str, stamp: str, keys: Collection[str]) -> list[str] | None:
+        """Where relations lead from these entities; None if the graph is not at `stamp`."""
+        rows = self._queries.call(
+            lambda: self._transact(lambda tx: tx.run(_NEIGHBOURS, graph=graph, stamp=stamp, keys=list(keys)).value()),
+            _QUERY_SECONDS,
+        )
+        return rows[0] if rows else None
+
+    def replace(self, owner: str, stamp: str, graphs: Mapping[str, Mapping[str, Row]]) -> None:
+        """Make an owner's graphs these, in one transaction, writing only the entities that differ."""
+
+        def write(tx: neo4j.Transaction) -> None:
+            for graph in {*tx.run(_GRAPHS, owner=owner).value(), *graphs}:
+                tx.run(_STAMP, graph=graph, owner=owner, stamp=stamp)
+                _replace_entities(tx, graph, graphs.get(graph, {}))
+                if graph not in graphs:
+                    tx.run(_FORGET, graph=graph)
+
+        self._writes.call(self._set_up, _WRITE_SECONDS)
+        self._writes.call(lambda: self._transact(write), _WRITE_SECONDS)
+
+    def close(self) -> None:
+        if self._driver:
+            self._driver.close()
+
+    def after_fork_in_child(self) -> None:
+        self._inherited.append(self._driver)  # Closing it here would hang up on the parent.
+        self._lock, self._driver = threading.Lock(), None
+
+    def _set_up(self) -> None:
+        for statement in () if self._has_schema else _SCHEMA:
+            self._transact(methodcaller("run", statement))
+        self._has_schema = True
+
+    def _transact(self, work: Callable[[neo4j.Transaction], T]) -> T:
+        url = self._url
+        with self._lock:
+            self._driver = self._driver or neo4j.GraphDatabase.driver(
+                f"{url.scheme}://{url.netloc.rpartition('@')[2]}",
+                auth=(unquote(url.username or ""), unquote(url.password)) if url.password else None,
+                connection_timeout=_QUERY_SECONDS,
+                liveness_check_timeout=0,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        with self._driver.session(database=url.path.strip("/") or None) as session, session.begin_transaction() as tx:
+            return work(tx)
+
+
+def _replace_entities(tx: neo4j.Transaction, graph: str, wanted: Mapping[str, Row]) -> None:
+    held = dict(tx.run(_DIGESTS, graph=graph).values())
+    changed = [row for key, row in wanted.items() if held.get(key) != row["digest"]]
+    gone = list(held.keys() - wanted.keys())
+    tx.run(_EMPTY, graph=graph, keys=gone + [row["key"] for row in changed])
+    tx.run(_REMOVE, graph=graph, keys=gone)
+    tx.run(_FILL, graph=graph, rows=changed)
+    tx.run(_RELATE, graph=graph, rows=changed)
