@@ -2,11 +2,15 @@
 
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import textwrap
+import threading
 import zlib
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -77,3 +81,54 @@ def empty_store(name, url=None):
     with psycopg.connect(url) as db:
         db.execute(f"CREATE SCHEMA {fresh}")
     return f"{url}?options=-csearch_path%3D{fresh}"
+
+
+class Relay:
+    """Stands between memkit and a test server, to stage an outage: `state` is up, down or hanging."""
+
+    def __init__(self, url, state="up"):
+        target = urlsplit(url)
+        self._target, self._state, self._sockets = (target.hostname, target.port), state, []
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self.url = url.replace(f":{target.port}", f":{self.port}")
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    @property
+    def state(self):
+        return self._state
+
+    @state.setter
+    def state(self, state):
+        self._state = state
+        while self._sockets:
+            self._hang_up(self._sockets.pop())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._hang_up(self._listener)
+        self.state = "down"
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                self._sockets.append(client)
+                if self.state == "down":
+                    self._hang_up(client)
+                elif self.state == "up":
+                    self._sockets.append(upstream := socket.create_connection(self._target))
+                    for ends in (client, upstream), (upstream, client):
+                        threading.Thread(target=self._pump, args=ends, daemon=True).start()
+
+    def _pump(self, source, sink):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                sink.sendall(data)
+        self._hang_up(sink)
+
+    def _hang_up(self, connection):
+        with suppress(OSError), connection:
+            connection.shutdown(socket.SHUT_RDWR)

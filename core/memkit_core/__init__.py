@@ -12,8 +12,9 @@ from memkit_core.projections import Chroma, Neo4j
 from memkit_core.records.turns import Message, ToolCall
 from memkit_core.upkeep.copying import copy_store
 
-__all__ = ["Chroma", "Neo4j", 
+__all__ = [
     "BudgetError",
+    "Chroma",
     "ConflictError",
     "Context",
     "EncryptionError",
@@ -23,6 +24,7 @@ __all__ = ["Chroma", "Neo4j",
     "MemkitError",
     "Memory",
     "Message",
+    "Neo4j",
     "Prompt",
     "Session",
     "StoreError",

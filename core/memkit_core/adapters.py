@@ -30,7 +30,7 @@ __all__ = [
 
 
 _REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
-_AT_LIMIT = {"length", "max_tokens", "context_exceeded", "model_context_window_exceeded"}
+_AT_LIMIT = {"length", "max_tokens", "max_output_tokens", "context_exceeded", "model_context_window_exceeded"}
 
 
 class _Pool(ProcessAware):
@@ -70,7 +70,10 @@ def reconnect(location: str) -> Memory:
 
 def was_cut_short(metadata: Mapping[str, Any]) -> bool:
     """Whether a provider's details of an answer say that it stopped at a length limit."""
-    return any(str(metadata.get(key)).lower() in _AT_LIMIT for key in _REASON_KEYS)
+    reasons = [metadata[key] for key in _REASON_KEYS if key in metadata]
+    if isinstance(details := metadata.get("incomplete_details"), Mapping):
+        reasons.append(details.get("reason"))
+    return any(str(reason).lower() in _AT_LIMIT for reason in reasons)
 
 
 def _pooled(location: str) -> Memory:

@@ -4,7 +4,7 @@ import os
 import weakref
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Self
+from typing import NoReturn, Self
 
 from memkit_core.api.privacy import PrivacyMethods
 from memkit_core.api.scope import asynchronous
@@ -162,6 +162,10 @@ class Memory(PrivacyMethods):
         self._engine.audit.flush()
         return left
 
+    def work(self) -> None:
+        """Do the background work of every process that shares the store, until this memory is closed."""
+        self._worker.serve()
+
     def backlog(self) -> list[Pending]:
         """The background work that is waiting, failing or set aside."""
         return self._worker.backlog()
@@ -208,6 +212,9 @@ class Memory(PrivacyMethods):
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an open Memory cannot be pickled or copied; keep its .location and open it again")
 
     def __repr__(self) -> str:
         return f"Memory({self.location!r})"

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from memkit_core.background.stage import Stage
 from memkit_core.engine import Engine
 from memkit_core.facts.book import FactBook
 from memkit_core.log.log import Log
-from memkit_core.models.embedder import Embedder
+from memkit_core.models.embedder import Embedder, Vectors
 from memkit_core.projections import entities
-from memkit_core.recall.tables import unpack
 from memkit_core.records import Record
 from memkit_core.records.facts import Closure, Evidence
 from memkit_core.records.recall import Embedding
@@ -33,7 +34,7 @@ def chroma_stage(index: "ChromaIndex", embedder: Embedder) -> Stage:
             page = log.page(after, head, _BATCH)
             found = {r.parents[0]: r for r in page.records if isinstance(r, Embedding) and r.model == model}
             turns = [stored.record for stored in log.get(list(found)).values() if stored.record]
-            points = [(turn.position, turn.domains, unpack(found[turn.id])) for turn in turns]
+            points = [(turn.position, turn.domains, _vectors(found[turn.id])) for turn in turns]
             index.add(log.key, model, points, after, after := page.reached.position)
         return []
 
@@ -58,7 +59,9 @@ def neo4j_stage(graph: "Neo4jGraph", engine: Engine) -> Stage:
         with engine.views.of(log) as view:
             book = view.part(FactBook)
             stamp = entities.stamp(book, view.head, engine.now())
-            known = {scope: book.known(engine.facts, scope, engine.now(), space) for scope in entities.scopes(book)}
+            known = {
+                scope: book.known(engine.facts, scope, engine.now(), space) for scope in entities.scopes(book)
+            }
             graphs = {
                 graph.graph_id(log.key, scope): entities.rows(facts, key, readable=graph.readable)
                 for scope, facts in known.items()
@@ -79,3 +82,8 @@ def neo4j_stage(graph: "Neo4jGraph", engine: Engine) -> Stage:
         batch=5 * _BATCH,
         lease=90,
     )
+
+
+def _vectors(embedding: Embedding) -> Vectors:
+    rows = np.frombuffer(embedding.vectors, np.int8).reshape(-1, embedding.width).astype(np.float32)
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1), np.float32)

@@ -69,6 +69,12 @@ class Worker(ProcessAware):
                     self._threads[stage.label] = thread
                     thread.start()
 
+    def serve(self) -> None:
+        """Keep looking for work, since other processes' writes wake nobody here."""
+        self._threaded = True
+        while not self._stopped.wait(_POLL_SECONDS):
+            self.wake()
+
     def flush(self, timeout: float | None) -> list[Pending]:
         """Do all the work that is waiting now, and return what could not be done."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout

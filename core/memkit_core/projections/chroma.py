@@ -77,7 +77,9 @@ class ChromaIndex(ProcessAware):
             if collection.metadata["read"] < after:
                 raise UnavailableError("a collection was lost, and will be filled again")
             if points:
-                collection.upsert(ids, self._outgoing(np.concatenate([vectors for *_, vectors in points])), scopes)
+                collection.upsert(
+                    ids, self._outgoing(np.concatenate([vectors for *_, vectors in points])), scopes
+                )
             upto = max([collection.metadata["upto"], *(position for position, *_ in points)])
             collection.modify(metadata={"read": read, "upto": upto})
 
@@ -95,7 +97,9 @@ class ChromaIndex(ProcessAware):
 
     def _prune(self, collection: Any, positions: Collection[int]) -> None:
         held: list[str] = []
-        while page := self._write(partial(collection.get, include=[], limit=20 * _PAGE, offset=len(held)))["ids"]:
+        while page := self._write(partial(collection.get, include=[], limit=20 * _PAGE, offset=len(held)))[
+            "ids"
+        ]:
             held += page
         doomed = [id_ for id_ in held if _position(id_) not in positions]
         for start in range(0, len(doomed), _PAGE):
@@ -137,10 +141,14 @@ class ChromaIndex(ProcessAware):
             return found
         self._models().upsert([self._model_key(model)], [[0.0]])
         # Vectors have unit length, so the default distance orders them as the cosine does.
-        return self._client.get_or_create_collection(name, metadata={"read": 0, "upto": 0}, embedding_function=None)
+        return self._client.get_or_create_collection(
+            name, metadata={"read": 0, "upto": 0}, embedding_function=None
+        )
 
     def _models(self) -> Any:
-        return self._client.get_or_create_collection(f"{_MODELS}-{self._cipher.digest('')}", embedding_function=None)
+        return self._client.get_or_create_collection(
+            f"{_MODELS}-{self._cipher.digest('')}", embedding_function=None
+        )
 
     def _model_key(self, model: str) -> str:
         return self._cipher.digest(f"{model} {self._scrambled}")

@@ -56,7 +56,13 @@ def _fact(fact: Fact) -> dict[str, Any]:
         "until": fact.until,
     }
     evidence = [
-        {"source": item.source, "confidence": item.confidence, "at": item.at, "kind": item.kind, "turn": item.turn}
+        {
+            "source": item.source,
+            "confidence": item.confidence,
+            "at": item.at,
+            "kind": item.kind,
+            "turn": item.turn,
+        }
         for item in fact.evidence
     ]
     return {"properties": properties, "evidence": evidence}

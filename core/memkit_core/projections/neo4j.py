@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import neo4j
-
 from memkit_core.errors import StoreError
 from memkit_core.log.cipher import Cipher
 from memkit_core.models.deadline import Deadline
@@ -77,7 +76,9 @@ class Neo4jGraph(ProcessAware):
     def neighbours(self, graph: str, stamp: str, keys: Collection[str]) -> list[str] | None:
         """Where relations lead from these entities; None if the graph is not at `stamp`."""
         rows = self._queries.call(
-            lambda: self._transact(lambda tx: tx.run(_NEIGHBOURS, graph=graph, stamp=stamp, keys=list(keys)).value()),
+            lambda: self._transact(
+                lambda tx: tx.run(_NEIGHBOURS, graph=graph, stamp=stamp, keys=list(keys)).value()
+            ),
             _QUERY_SECONDS,
         )
         return rows[0] if rows else None
@@ -119,7 +120,10 @@ class Neo4jGraph(ProcessAware):
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
-        with self._driver.session(database=url.path.strip("/") or None) as session, session.begin_transaction() as tx:
+        with (
+            self._driver.session(database=url.path.strip("/") or None) as session,
+            session.begin_transaction() as tx,
+        ):
             return work(tx)
 
 

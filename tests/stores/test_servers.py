@@ -1,0 +1,84 @@
+"""What PostgreSQL and Redis add to the conformance suite: outages, passwords and settings."""
+
+import pickle
+from contextlib import ExitStack
+
+import psycopg
+import pytest
+import redis
+
+import servers
+from memkit_core import Memory, StoreError
+from support import Relay, empty_store, server
+
+
+@pytest.mark.parametrize("kind", ["postgres", "redis"])
+def test_with_the_store_down_a_write_fails_loudly_and_can_be_retried(kind, caplog):
+    with Relay(empty_store(kind)) as relay:
+        url = relay.url.replace("postgres@", "postgres:hunter22@").replace(
+            "redis://", "redis://default:hunter22@"
+        )
+        with Memory(url, embedder=None) as memory:
+            chat = memory.session("ana", "s")
+            chat.add("before")
+            relay.state = "down"
+            with pytest.raises(StoreError) as failure:
+                chat.add("during", id="1")
+            relay.state = "up"
+            chat.add("during", id="1")
+            chat.add("during", id="1")
+            assert [message.text for message in chat.messages()] == ["before", "during"]
+            assert memory.flush() == []
+            assert "hunter22" not in f"{failure.value!r} {caplog.text} {memory!r}"
+            with pytest.raises(TypeError, match="location"):
+                pickle.dumps(memory)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://bob:hunter22@127.0.0.1:{port}/db",
+        "postgresql://127.0.0.1:{port}/db?password=hunter22&sslmode=disable",
+        "postgresql://bob:hunter22%zz@127.0.0.1:{port}/db",
+        "postgresql://bob:a@hunter22/x@127.0.0.1:{port}/db",
+        "redis://:hunter22@127.0.0.1:{port}/0",
+        "redis://:hunter22#x@127.0.0.1:{port}/0",
+        "redis://bob:hunter22@127.0.0.1:{port}x/0",
+    ],
+)
+def test_a_password_never_reaches_an_error(url):
+    with Relay("tcp://127.0.0.1:0", state="down") as relay, pytest.raises(StoreError) as failure:
+        Memory(url.format(port=relay.port))
+    assert "hunter22" not in str(failure.value)
+    assert failure.value.__cause__ is None
+
+
+def test_a_redis_that_would_evict_memories_is_refused():
+    server("redis")
+    with ExitStack() as stack:
+        evicting = servers.redis(stack, "--maxmemory-policy", "allkeys-lru")
+        with pytest.raises(StoreError, match=r"allkeys-lru.*noeviction"):
+            Memory(evicting.url)
+
+
+def test_in_a_cluster_users_are_spread_and_each_is_in_one_slot():
+    url = empty_store("redis_cluster")
+    with Memory(url, embedder=None, background=False) as memory:
+        for n in range(30):
+            memory.session(f"user {n}", "s").add("hello")
+    with redis.RedisCluster.from_url(server("redis_cluster")) as cluster:
+        keys = list(cluster.scan_iter(f"{url.rpartition('=')[2]}:*"))
+        assert len({cluster.get_node_from_key(key).name for key in keys}) == 3
+        owners = [key.rpartition(b":")[2] for key in keys if b":live:" in key]
+        assert {len({cluster.keyslot(key) for key in keys if key.endswith(owner)}) for owner in owners} == {1}
+
+
+def test_a_newer_format_on_a_server_is_refused():
+    postgres, cache = empty_store("postgres"), empty_store("redis")
+    Memory(postgres, embedder=None).close()
+    with psycopg.connect(postgres) as db, redis.Redis.from_url(server("redis")) as client:
+        db.execute("UPDATE memkit_format SET version = 99")
+        client.set(f"{cache.rpartition('=')[2]}:format", "[99, 1]")
+    for url in postgres, cache:
+        with pytest.raises(StoreError, match="format 99"):
+            Memory(url)
