@@ -5,7 +5,7 @@ from memkit_core.api.session import Session
 from memkit_core.errors import ConflictError, EncryptionError, MemkitError, StoreError
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import FactPolicy
-from memkit_core.firewall.policy import Firewall
+from memkit_core.firewall.policy import Firewall, Rule
 from memkit_core.firewall.verdicts import UnverifiedError, Verification
 from memkit_core.packing.report import BudgetError, Context, Prompt
 from memkit_core.projections import Chroma, Neo4j
@@ -26,6 +26,7 @@ __all__ = [
     "Message",
     "Neo4j",
     "Prompt",
+    "Rule",
     "Session",
     "StoreError",
     "ToolCall",

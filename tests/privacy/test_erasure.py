@@ -52,7 +52,7 @@ def test_an_erased_user_is_in_no_byte_of_any_file_with_another_process_open(path
         assert ask() == ["0", "0"]
     assert [word for word in (b"warfarin", b"tartu", b"lindqvist", b"priit") if word in on_disk] == []
     assert b"I keep bees" in raw_bytes(path)
-    assert (receipt.erased["turn"], receipt.erased["vector"], receipt.pending) == (401, 401, ())
+    assert (receipt.erased["turn"], receipt.erased["embedding"], receipt.pending) == (401, 401, ())
     assert "checkpoints" in receipt.unreachable[0]
     assert memory.users() == ["ben"]
 

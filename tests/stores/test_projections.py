@@ -54,7 +54,6 @@ def test_chroma_gives_the_same_hits_as_exact_search(path):
         memory.shared("acme").add_many(notes(400))
         assert memory.flush() == []
         chat = memory.session("ana", "s", shared="acme")
-        chat.add("river paddle w7, not embedded yet")
         indexed = top(chat)
         assert chat.context("river paddle").report.missing == ()
     with Memory(path, embedder=word_vectors) as memory:

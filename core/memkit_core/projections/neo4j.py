@@ -40,7 +40,8 @@ _FILL = """
     SET e.name = row.name, e.digest = row.digest
     FOREACH (fact IN row.facts |
         CREATE (e)-[:HAS]->(f:Fact {graph: $graph}) SET f += fact.properties
-        FOREACH (item IN fact.evidence | CREATE (f)-[:SUPPORTED_BY]->(v:Evidence {graph: $graph}) SET v += item))"""
+        FOREACH (item IN fact.evidence |
+            CREATE (f)-[:SUPPORTED_BY]->(v:Evidence {graph: $graph}) SET v += item))"""
 _RELATE = """
     UNWIND $rows AS row MATCH (e:Entity {graph: $graph, key: row.key})
     UNWIND row.edges AS edge MATCH (other:Entity {graph: $graph, key: edge.target})
@@ -48,7 +49,8 @@ _RELATE = """
 _FORGET = "MATCH (g:MemkitGraph {graph: $graph}) DELETE g"
 _NEIGHBOURS = """
     MATCH (:MemkitGraph {graph: $graph, stamp: $stamp})
-    RETURN COLLECT { UNWIND $keys AS key MATCH (:Entity {graph: $graph, key: key})-[:RELATED]->(other) RETURN other.key }"""
+    RETURN COLLECT {
+        UNWIND $keys AS key MATCH (:Entity {graph: $graph, key: key})-[:RELATED]->(other) RETURN other.key }"""
 
 
 class Neo4jGraph(ProcessAware):
@@ -63,7 +65,7 @@ class Neo4jGraph(ProcessAware):
         self._queries, self._writes = Deadline("Neo4j"), Deadline("Neo4j")
         self._has_schema = False
         self._inherited: list[object] = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._driver: neo4j.Driver | None = None
         self.watch_process()
 
@@ -102,12 +104,13 @@ class Neo4jGraph(ProcessAware):
 
     def after_fork_in_child(self) -> None:
         self._inherited.append(self._driver)  # Closing it here would hang up on the parent.
-        self._lock, self._driver = threading.Lock(), None
+        self._lock, self._driver = threading.RLock(), None
 
     def _set_up(self) -> None:
-        for statement in () if self._has_schema else _SCHEMA:
-            self._transact(methodcaller("run", statement))
-        self._has_schema = True
+        with self._lock:
+            for statement in () if self._has_schema else _SCHEMA:
+                self._transact(methodcaller("run", statement))
+            self._has_schema = True
 
     def _transact(self, work: Callable[[neo4j.Transaction], T]) -> T:
         url = self._url

@@ -35,7 +35,7 @@ _CONTENT = ("text", "name", "metadata", "tool_calls", "subject", "value", "value
 class Receipt:
     """What an erasure did. It holds no content."""
 
-    #: How many records of each kind went, such as {"turn": 2, "evidence": 1, "vector": 2}.
+    #: How many records of each kind went, such as {"turn": 2, "evidence": 1, "embedding": 2}.
     erased: Mapping[str, int]
     #: The ids of the turns among them.
     turns: tuple[str, ...]
