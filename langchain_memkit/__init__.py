@@ -1,1 +1,42 @@
-"""memkit for LangChain."""
+"""memkit for LangChain.
+
+Each name loads when it is first used, so that an app needs only the LangChain packages that it uses.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from memkit_core.errors import needs_extra
+
+if TYPE_CHECKING:
+    from langchain_memkit.buffer import ConversationBufferMemory
+    from langchain_memkit.guarded import guard
+    from langchain_memkit.history import MemkitChatMessageHistory
+    from langchain_memkit.middleware import MemkitMiddleware
+    from langchain_memkit.retriever import MemkitRetriever
+    from langchain_memkit.tools import memory_tools
+
+__all__ = [
+    "ConversationBufferMemory",
+    "MemkitChatMessageHistory",
+    "MemkitMiddleware",
+    "MemkitRetriever",
+    "guard",
+    "memory_tools",
+]
+
+_MODULES = {
+    "ConversationBufferMemory": "buffer",
+    "MemkitChatMessageHistory": "history",
+    "MemkitMiddleware": "middleware",
+    "MemkitRetriever": "retriever",
+    "guard": "guarded",
+    "memory_tools": "tools",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with needs_extra("langchain"):
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

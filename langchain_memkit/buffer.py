@@ -1,0 +1,158 @@
+"""The drop-in for LangChain's `ConversationBufferMemory`."""
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+import langchain_core
+from langchain_core.chat_history import BaseChatMessageHistory, InMemoryChatMessageHistory
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from pydantic import ConfigDict, Field, PositiveInt, PrivateAttr
+
+from langchain_memkit.history import DEFAULT_TOKEN_LIMIT, MemkitChatMessageHistory
+from langchain_memkit.messages import text_of, with_memory, with_verdict
+from langchain_memkit.mirror import Mirror
+from langchain_memkit.sessions import Scope, Store
+from memkit_core import Session
+from memkit_core.records.turns import Spans
+
+if TYPE_CHECKING or not langchain_core.__version__.startswith("0."):
+    from langchain_classic.memory import ConversationBufferMemory as Original
+else:
+    from langchain.memory import ConversationBufferMemory as Original
+
+# What chains return beside their answer.
+_SIDE_OUTPUTS = {"source_documents", "sources", "generated_question", "intermediate_steps", "full_generation"}
+
+
+class ConversationBufferMemory(Original):
+    """The original, until the history passes `max_token_limit`; then recent turns plus relevant ones.
+
+    With `store=`, `user_id=` and `session_id=` it is durable, and recalls the user's other sessions.
+    `domain`, `timezone`, `shared` and `grants` are those of `Memory.session()`.
+    """
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    chat_memory: BaseChatMessageHistory = Field(default_factory=lambda: PrivateHistory())
+    max_token_limit: PositiveInt = DEFAULT_TOKEN_LIMIT
+
+    _mirror: Mirror = PrivateAttr()
+
+    def __init__(self, *, store: Store = None, **fields: Any) -> None:
+        scope = cast("Scope", {name: fields.pop(name) for name in Scope.__optional_keys__ & fields.keys()})
+        if store is not None:
+            if "chat_memory" in fields:
+                raise ValueError("pass store= or chat_memory=, not both: each says where the history is kept")
+            fields["chat_memory"] = MemkitChatMessageHistory(store, **scope)
+        super().__init__(**fields)
+        self._mirror = Mirror(scope if store is None else {})
+
+    @property
+    def session(self) -> Session:
+        """The core's handle on this conversation, for `search`, `facts` and `verify`."""
+        return self._stored.session if self._stored else self._mirror.session(self.chat_memory.messages)
+
+    @property
+    def _stored(self) -> MemkitChatMessageHistory | None:
+        """The history, if it is memkit's. Any other kind is searched through the mirror."""
+        return self.chat_memory if isinstance(self.chat_memory, MemkitChatMessageHistory) else None
+
+    def load_memory_variables(self, inputs: dict[str, Any] | None) -> dict[str, Any]:
+        return self._load(inputs or {}, [] if self._stored else self.chat_memory.messages)
+
+    async def aload_memory_variables(self, inputs: dict[str, Any] | None) -> dict[str, Any]:
+        messages = [] if self._stored else await self.chat_memory.aget_messages()
+        return await asyncio.to_thread(self._load, inputs or {}, messages)
+
+    def save_context(self, inputs: dict[str, Any], outputs: dict[str, str]) -> None:
+        self.save_checked(inputs, outputs, None)
+
+    async def asave_context(self, inputs: dict[str, Any], outputs: dict[str, str]) -> None:
+        await self.asave_checked(inputs, outputs, None)
+
+    def save_checked(self, inputs: dict[str, Any], outputs: dict[str, str], unverified: Spans | None) -> None:
+        """Save an answer with the spans that the firewall refused. None leaves that to the background."""
+        exchange = self._exchange(inputs, outputs, unverified)
+        self.chat_memory.add_messages(exchange)
+        if not self._stored:
+            self._mirror.note(exchange)
+
+    async def asave_checked(
+        self, inputs: dict[str, Any], outputs: dict[str, str], unverified: Spans | None
+    ) -> None:
+        exchange = self._exchange(inputs, outputs, unverified)
+        await self.chat_memory.aadd_messages(exchange)
+        if not self._stored:
+            await asyncio.to_thread(self._mirror.note, exchange)
+
+    def clear(self) -> None:
+        self.chat_memory.clear()
+        self._mirror.forget()
+
+    async def aclear(self) -> None:
+        await self.chat_memory.aclear()
+        await asyncio.to_thread(self._mirror.forget)
+
+    def _load(self, inputs: dict[str, Any], messages: list[BaseMessage]) -> dict[str, Any]:
+        whole = None if self.return_messages else self._buffer_as_str(messages)
+        if not self._stored and self._mirror.fits(messages, whole, self.max_token_limit):
+            history = messages if whole is None else whole
+        else:
+            history = self._fitted(self._question(inputs), messages)
+        if isinstance(history, str) and self.memory_key == "chat_history" and "question" in inputs:
+            history = _RetrievalHistory(history)
+        return {self.memory_key: history}
+
+    def _fitted(self, question: str, messages: list[BaseMessage]) -> str | list[BaseMessage]:
+        session = self._stored.session if self._stored else self._mirror.session(messages)
+        fit = self._stored._fit if self._stored else partial(self._mirror.fit, messages)
+        limit = self.max_token_limit
+        while True:
+            memory, kept = fit(question, limit)
+            if self.return_messages:
+                return with_memory(kept, memory, at_question=False)
+            text = "\n\n".join(filter(None, [memory, self._buffer_as_str(kept)]))
+            # Long prefixes take more room than the overhead that the core counts for a message.
+            tokens = session.count_tokens(text)
+            if tokens <= self.max_token_limit or limit == 1:
+                return text
+            limit = max(1, limit * self.max_token_limit // tokens - 1)
+
+    def _question(self, inputs: dict[str, Any]) -> str:
+        """What to recall for. Where saving would refuse to guess the input, all of them are used."""
+        keys = (
+            [self.input_key] if self.input_key else [k for k in inputs if k not in (self.memory_key, "stop")]
+        )
+        return "\n".join(filter(None, (_as_text(inputs.get(key)) for key in keys)))
+
+    def _exchange(
+        self, inputs: dict[str, Any], outputs: dict[str, str], unverified: Spans | None
+    ) -> list[BaseMessage]:
+        answers = {key: value for key, value in outputs.items() if key not in _SIDE_OUTPUTS}
+        obvious = self.output_key is None and len(answers) == 1 and "output" not in answers
+        question, answer = self._get_input_output(inputs, answers if obvious else outputs)
+        reply = AIMessage(content=answer)
+        if unverified is not None:
+            reply = with_verdict(reply, text_of(reply), unverified)
+        return [HumanMessage(content=question), reply]
+
+
+class PrivateHistory(InMemoryChatMessageHistory):
+    """The original's default history. As a subclass, it is made without a deprecation warning."""
+
+
+class _RetrievalHistory(str):
+    """A string history that `ConversationalRetrievalChain` accepts: it iterates, expecting messages."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter([BaseMessage(content=f"\n{self!s}", type="Transcript")] if self else [])
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, BaseMessage):
+        return text_of(value)
+    if isinstance(value, list):
+        return "".join(_as_text(part.get("text") if isinstance(part, dict) else part) for part in value)
+    return value if isinstance(value, str) else ""

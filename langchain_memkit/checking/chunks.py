@@ -1,0 +1,70 @@
+"""Screening a stream of LangChain's chunks, which are strings or parts of a message."""
+
+import functools
+import operator
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk, BaseMessage
+
+from langchain_memkit.messages import text_of, with_text
+from memkit_core.firewall.screen import Screen
+from memkit_core.firewall.verdicts import Verification
+from memkit_core.records.turns import Spans
+
+Chunk = str | BaseMessage
+
+
+class ChunkScreen:
+    """Only text is screened. Thinking, tool calls and usage pass in their own chunks."""
+
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+        self.said = ""
+        self._shape: Chunk = ""
+        self._held: list[Any] = []
+
+    def feed(self, chunk: Chunk) -> list[Chunk]:
+        text = text_in(chunk)
+        self.said += text
+        if text or not self._shape:
+            self._shape = chunk
+        released = self.screen.feed(text)
+        shown = chunk if released == text else saying(chunk, released)
+        if self.screen.policy == "retry" or getattr(chunk, "chunk_position", None) == "last":
+            self._held.append(shown)
+            return []
+        return [shown] if shown != "" else []
+
+    def finish(self) -> list[Chunk]:
+        rest = self.screen.finish()
+        chunks = [self.chunk_of(rest)] if rest else []
+        if not self._held or isinstance(self._shape, str):
+            return chunks
+        held = functools.reduce(operator.add, self._held)
+        return [saying(held, rest)] if self.screen.policy == "retry" else [*chunks, held]
+
+    def chunk_of(self, text: str) -> Chunk:
+        """A chunk that merges with those before it."""
+        shape = self._shape
+        if isinstance(shape, str):
+            return text
+        blocks = [b for b in shape.content if isinstance(b, dict) and "text" in b and "index" in b]
+        content: Any = (
+            [{"type": "text", "text": text, "index": blocks[0]["index"]}] if blocks and text else text
+        )
+        return AIMessageChunk(content=content, id=shape.id)
+
+
+def text_in(answer: Chunk) -> str:
+    return answer if isinstance(answer, str) else text_of(answer)
+
+
+def saying(answer: Chunk, text: str) -> Any:
+    if isinstance(answer, str):
+        return text
+    return answer if text_of(answer) == text else with_text(answer, text)
+
+
+def spans_shown(said: str, verification: Verification) -> Spans:
+    """The refused spans in what the user saw: none, if they were withheld."""
+    return verification.spans if verification.text == said else ()

@@ -1,0 +1,62 @@
+"""The callback handlers through which a model's tokens reach people."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler, BaseCallbackManager
+from langchain_core.runnables import Runnable
+from langchain_core.tracers.base import AsyncBaseTracer, BaseTracer
+
+_DEAF = (BaseCallbackHandler.on_llm_new_token, AsyncCallbackHandler.on_llm_new_token)
+
+
+def is_stream(handler: BaseCallbackHandler) -> bool:
+    """Whether it is behind `astream_events`, `astream_log` or a graph's stream."""
+    return hasattr(handler, "tap_output_iter")
+
+
+def is_reader(handler: BaseCallbackHandler) -> bool:
+    """Tracers are for developers, and go on seeing what the model really said."""
+    listens = getattr(type(handler), "on_llm_new_token", _DEAF[0]) not in _DEAF
+    return is_stream(handler) or (listens and not isinstance(handler, BaseTracer | AsyncBaseTracer))
+
+
+class Muted:
+    """A reader that still hears of tools and retrievers, and nothing from models."""
+
+    ignore_llm = ignore_chat_model = True
+
+    def __init__(self, reader: BaseCallbackHandler) -> None:
+        self._reader = reader
+        # A stream would show each inner step's output.
+        self.ignore_chain = reader.ignore_chain or is_stream(reader)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("tap_output", "_")):
+            raise AttributeError(name)
+        return getattr(self._reader, name)
+
+
+def parts(runnable: object) -> Iterator[object]:
+    """A runnable, and all that it is composed of as far as its attributes show."""
+    seen: set[int] = set()
+    waiting = [runnable]
+    while waiting:
+        if id(part := waiting.pop()) in seen:
+            continue
+        seen.add(id(part))
+        yield part
+        if isinstance(part, Runnable | BaseCallbackManager):
+            waiting += vars(part).values()
+        elif isinstance(part, dict | list | tuple):
+            waiting += part.values() if isinstance(part, dict) else part
+
+
+def refuse_own_readers(runnable: object) -> None:
+    """A handler that a model holds itself gets its tokens first, and nothing can come between."""
+    for part in parts(runnable):
+        if isinstance(part, BaseCallbackHandler) and is_reader(part):
+            raise ValueError(
+                f"{type(part).__name__} is attached to the model, where it would get unchecked tokens; "
+                'pass it with each call instead, as config={"callbacks": [...]}'
+            )

@@ -1,0 +1,183 @@
+"""Watching one attempt at an answer through LangChain's callbacks.
+
+Callbacks are how tokens reach readers: `stream_mode="messages"`, `astream_events` and an app's own
+handlers. Under a policy that withholds, readers are cut off from the models and hear only the relay.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
+from langchain_core.callbacks.manager import ahandle_event, handle_event
+from langchain_core.documents import Document
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, Generation, GenerationChunk, LLMResult
+from langchain_core.runnables import RunnableConfig
+
+from langchain_memkit.checking.chunks import Chunk, ChunkScreen, saying, text_in
+from langchain_memkit.checking.evidence import Evidence
+from langchain_memkit.checking.readers import Muted, is_reader, is_stream
+from memkit_core import Session
+from memkit_core.firewall.policy import Policy
+from memkit_core.firewall.screen import Screen
+from memkit_core.firewall.verdicts import UnverifiedError, Verification
+
+OnVerification = Callable[[Verification], object]
+
+_EVENTS = (
+    "on_chat_model_start",
+    "on_llm_start",
+    "on_llm_new_token",
+    "on_llm_end",
+    "on_llm_error",
+    "on_tool_end",
+    "on_retriever_end",
+)
+
+
+class _Event(NamedTuple):
+    name: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+class Watch:
+    def __init__(self, session: Session, policy: Policy, evidence: Evidence, *, may_retry: bool) -> None:
+        self.may_retry = may_retry
+        self._session = session
+        self._policy = policy
+        self._evidence = evidence
+        self._readers: list[BaseCallbackHandler] = []
+        self._streams: dict[UUID, ChunkScreen] = {}
+        self._relayed: dict[str, Verification] = {}
+
+    def config(self, config: RunnableConfig, *, asynchronous: bool) -> RunnableConfig:
+        """The config to make the attempt with."""
+        manager = CallbackManager.configure(config.get("callbacks"))
+        if self._policy != "flag":
+            ambient = CallbackManager.configure().handlers  # LangChain would add these again.
+            self._readers = [h for h in manager.handlers if is_reader(h) and h not in ambient]
+        relay = (_AsyncRelay if asynchronous else _Relay)(self._on, self._readers)
+        muted: dict[int, Any] = {id(reader): Muted(reader) for reader in self._readers}
+        for handlers in manager.handlers, manager.inheritable_handlers:
+            handlers[:] = [*(muted.get(id(handler), handler) for handler in handlers), relay]
+        return {**config, "callbacks": manager}
+
+    def screen(self) -> Screen:
+        return self._session.screen(policy=self._policy, **self._evidence.arguments())
+
+    def verify(self, answer: str) -> Verification:
+        """The outcome for a whole answer. If readers were sent it, its text is what they saw."""
+        return self._relayed.get(answer) or _unraised(lambda: self.screen().whole(answer))
+
+    def retries(self, verification: Verification) -> bool:
+        return self.may_retry and bool(verification.instruction)
+
+    def conclude(self, verification: Verification, notify: OnVerification | None) -> None:
+        if notify:
+            notify(verification)
+        if self._policy == "raise" and not verification.ok:
+            raise UnverifiedError(verification)
+
+    def _on(self, name: str, /, *args: Any, **kwargs: Any) -> list[_Event]:
+        """Take note of an event, and return those that readers may hear of."""
+        match name:
+            case "on_chat_model_start" | "on_llm_start":
+                for prompt in args[1]:
+                    self._evidence.prompted(prompt)
+            case "on_llm_new_token":
+                return list(self._token(args[0], **kwargs)) if self._readers else []
+            case "on_llm_end":
+                return list(self._end(args[0], kwargs))
+            case "on_tool_end":
+                self.may_retry = False  # Another attempt would run the tool again.
+                self._evidence.tool_returned(args[0])
+                return []
+            case "on_retriever_end":
+                self._evidence.retrieved([found for found in args[0] if isinstance(found, Document)])
+                return []
+        return [_Event(name, args, kwargs)]
+
+    def _token(self, token: str, *, chunk: object = None, run_id: UUID, **kwargs: Any) -> Iterator[_Event]:
+        if run_id not in self._streams:
+            self._streams[run_id] = ChunkScreen(self.screen())
+        released = self._streams[run_id].feed(chunk.message if isinstance(chunk, ChatGeneration) else token)
+        return _tokens(released, run_id=run_id, **kwargs)
+
+    def _end(self, result: LLMResult, kwargs: dict[str, Any]) -> Iterator[_Event]:
+        first = (
+            result.generations[0][0] if result.generations and result.generations[0] else Generation(text="")
+        )
+        answer: Chunk = first.message if isinstance(first, ChatGeneration) else first.text
+        said = text_in(answer)
+        self._evidence.answered(said)
+        if not self._readers:
+            return
+        rest: list[Chunk] = []
+        if stream := self._streams.pop(kwargs["run_id"], None):
+            verification = _unraised(lambda: rest.extend(stream.finish()) or stream.screen.verification)
+        else:
+            verification = self.verify(said) if said else Verification("")
+        self._relayed[said] = verification
+        if self.retries(verification):
+            rest, shown = [], type(answer)("")
+        else:
+            shown = saying(
+                answer, "" if self._policy == "raise" and not verification.ok else verification.text
+            )
+        yield from _tokens(rest, **kwargs)
+        generation = (
+            ChatGeneration(message=shown) if isinstance(shown, BaseMessage) else Generation(text=shown)
+        )
+        yield _Event("on_llm_end", (result.model_copy(update={"generations": [[generation]]}),), kwargs)
+
+
+def _unraised(check: Callable[[], Verification]) -> Verification:
+    """Only the final answer raises, and not before the app is told."""
+    try:
+        return check()
+    except UnverifiedError as error:
+        return error.verification
+
+
+def _tokens(chunks: Sequence[Any], **kwargs: Any) -> Iterator[_Event]:
+    ids = {name: kwargs.get(name) for name in ("run_id", "parent_run_id", "tags")}
+    for chunk in chunks:
+        wrapped = (
+            GenerationChunk(text=chunk) if isinstance(chunk, str) else ChatGenerationChunk(message=chunk)
+        )
+        yield _Event("on_llm_new_token", (text_in(chunk),), {**ids, "chunk": wrapped})
+
+
+def _ignore_flag(name: str) -> str:
+    return "ignore_chat_model" if name == "on_chat_model_start" else "ignore_llm"
+
+
+class _Relay(BaseCallbackHandler):
+    raise_error = True
+
+    def __init__(self, on: Callable[..., list[_Event]], readers: list[BaseCallbackHandler]) -> None:
+        self._on = on
+        self._readers = readers
+        if any(map(is_stream, readers)):
+            # A model streams under `invoke` only if some handler has these two.
+            self.tap_output_iter = self.tap_output_aiter = lambda run_id, output: output
+        for name in _EVENTS:
+            setattr(self, name, partial(self._relay, name))
+
+    def _relay(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        for event in self._on(name, *args, **kwargs):
+            handle_event(self._readers, event.name, _ignore_flag(event.name), *event.args, **event.kwargs)
+
+
+class _AsyncRelay(_Relay):
+    async def _relay(self, name: str, /, *args: Any, **kwargs: Any) -> None:
+        if name == "on_llm_new_token" and not self._readers:
+            return
+        for event in await asyncio.to_thread(self._on, name, *args, **kwargs):
+            await ahandle_event(
+                self._readers, event.name, _ignore_flag(event.name), *event.args, **event.kwargs
+            )

@@ -1,0 +1,147 @@
+"""The firewall around any runnable or classic chain."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, Unpack
+
+from langchain_core.runnables import ConfigurableFieldSpec, Runnable, RunnableConfig
+from langchain_core.runnables.base import coerce_to_runnable
+from langchain_core.runnables.history import RunnableWithMessageHistory
+
+from langchain_memkit.checking.call import Call, Settings
+from langchain_memkit.checking.readers import parts, refuse_own_readers
+from langchain_memkit.checking.watch import OnVerification
+from langchain_memkit.sessions import Scope, Sessions, Store
+from memkit_core.firewall.policy import Policy, checked_policy
+
+
+def guard(
+    runnable: Runnable[Any, Any],
+    *,
+    policy: Policy | None = None,
+    store: Store = None,
+    input_key: str | None = None,
+    output_key: str | None = None,
+    on_verification: OnVerification | None = None,
+    **scope: Unpack[Scope],
+) -> Runnable[Any, Any]:
+    """The runnable, with its answers checked against memory and against what its models were given.
+
+    Args:
+        policy: "flag", "redact", "block", "retry" or "raise"; by default, that of the memory's firewall.
+        store: The memory to check against. Not needed if the chain's `memory`, or the history of a
+            `RunnableWithMessageHistory` around the guard, is memkit's.
+        input_key: Where the question is in a dict of inputs, if that is not plain.
+        output_key: Where the answer is in a dict of outputs, if that is not plain.
+        on_verification: Called with the `Verification` of each answer.
+        scope: `user_id` and the rest, if they are not in each run's context or config.
+    """
+    if store is None and scope:
+        raise ValueError(f"{next(iter(scope))} says whose memory to check against, so pass store= too")
+    sessions = None if store is None else Sessions(store, **scope)
+    settings = Settings(policy and checked_policy(policy), sessions, input_key, output_key, on_verification)
+    return Guarded(coerce_to_runnable(runnable), settings)
+
+
+class Guarded(Runnable[Any, Any]):
+    def __init__(self, runnable: Runnable[Any, Any], settings: Settings) -> None:
+        self.runnable = runnable
+        self._settings = settings
+        if settings.policy:
+            self._refuse_leaks(settings.policy)
+
+    @property
+    def InputType(self) -> Any:
+        return self.runnable.InputType
+
+    @property
+    def OutputType(self) -> Any:
+        return self.runnable.OutputType
+
+    @property
+    def config_specs(self) -> list[ConfigurableFieldSpec]:
+        return self.runnable.config_specs
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        def run(input: Any, config: RunnableConfig) -> Any:
+            return next(self._answer(input, config, kwargs, stream=False))
+
+        return self._call_with_config(run, input, config)  # type: ignore[arg-type]
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        async def run(input: Any, config: RunnableConfig) -> Any:
+            [output] = [output async for output in self._aanswer(input, config, kwargs, stream=False)]
+            return output
+
+        return await self._acall_with_config(run, input, config)  # type: ignore[arg-type]
+
+    def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:
+        def run(_: Iterator[Any], config: RunnableConfig) -> Iterator[Any]:
+            return self._answer(input, config, kwargs, stream=True)
+
+        yield from self._transform_stream_with_config(iter([input]), run, config)  # type: ignore[arg-type]
+
+    async def astream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[Any]:
+        def run(_: AsyncIterator[Any], config: RunnableConfig) -> AsyncIterator[Any]:
+            return self._aanswer(input, config, kwargs, stream=True)
+
+        async for chunk in self._atransform_stream_with_config(_only(input), run, config):  # type: ignore[arg-type]
+            yield chunk
+
+    def _answer(
+        self, input: Any, config: RunnableConfig, kwargs: dict[str, Any], stream: bool
+    ) -> Iterator[Any]:
+        call = self._call(config)
+        call.begin(self.runnable.prep_inputs(input) if call.is_chain else input)  # type: ignore[attr-defined]
+        while attempt := call.attempt(config, asynchronous=False):
+            if stream:
+                for chunk in call.runnable.stream(*attempt, **kwargs):
+                    yield from call.feed(chunk)
+            else:
+                call.hold(call.runnable.invoke(*attempt, **kwargs))
+            call.finish()
+        call.save()
+        yield from call.rest
+
+    async def _aanswer(
+        self, input: Any, config: RunnableConfig, kwargs: dict[str, Any], stream: bool
+    ) -> AsyncIterator[Any]:
+        call = await asyncio.to_thread(self._call, config)
+        inputs = await self.runnable.aprep_inputs(input) if call.is_chain else input  # type: ignore[attr-defined]
+        await asyncio.to_thread(call.begin, inputs)
+        while attempt := call.attempt(config, asynchronous=True):
+            if stream:
+                async for chunk in call.runnable.astream(*attempt, **kwargs):
+                    for released in await asyncio.to_thread(call.feed, chunk):
+                        yield released
+            else:
+                call.hold(await call.runnable.ainvoke(*attempt, **kwargs))
+            await asyncio.to_thread(call.finish)
+        await call.asave()
+        for released in call.rest:
+            yield released
+
+    def _call(self, config: RunnableConfig) -> Call:
+        call = Call(self.runnable, self._settings, config)
+        if not self._settings.policy:
+            self._refuse_leaks(call.policy)
+        return call
+
+    def _refuse_leaks(self, policy: Policy) -> None:
+        if policy == "flag":
+            return
+        refuse_own_readers(self.runnable)
+        inner = (part for part in parts(self.runnable) if isinstance(part, Runnable))
+        for part in inner:
+            remembers = part is not self.runnable and getattr(part, "memory", None) is not None
+            if remembers or isinstance(part, RunnableWithMessageHistory):
+                raise ValueError(
+                    f"{type(part).__name__} would store answers before they are checked; "
+                    "put guard() directly around a chain with memory, and inside RunnableWithMessageHistory"
+                )
+
+
+async def _only(item: Any) -> AsyncIterator[Any]:
+    yield item

@@ -1,0 +1,179 @@
+"""A chat history that is a session's transcript."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Unpack
+
+from langchain_core.chat_history import BaseChatMessageHistory
+from langchain_core.messages import BaseMessage
+from msgspec.structs import replace
+
+from langchain_memkit.messages import from_turn, plain, to_turn, unseen, with_memory
+from langchain_memkit.sessions import Scope, Sessions, Store
+from memkit_core import Message, Session
+from memkit_core.adapters import derived_id
+
+DEFAULT_TOKEN_LIMIT = 4000
+
+
+class _Lent(NamedTuple):
+    """A message that the app holds, and what it said when it was handed out."""
+
+    message: BaseMessage
+    said: Message
+    turn: Message
+
+
+class MemkitChatMessageHistory(BaseChatMessageHistory):
+    """One session's transcript, for `RunnableWithMessageHistory` or any classic memory.
+
+    With `store=`, `user_id` and `session_id` are required. Without, it is private and in RAM.
+    """
+
+    def __init__(self, store: Store = None, **scope: Unpack[Scope]) -> None:
+        self._attach(Sessions(store, **scope))
+
+    def _attach(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self._lent: dict[str | None, _Lent] = {}
+        self._lock = threading.RLock()
+        self.session: Session = sessions.fixed()
+
+    @property
+    def messages(self) -> list[BaseMessage]:
+        """The whole transcript. Changing this list changes the transcript."""
+        with self._lock:
+            self._save_edits()
+            self._lent = {turn.id: self._lent.get(turn.id) or _lend(turn) for turn in self.session.messages()}
+            return _LiveList(self, [lent.message for lent in self._lent.values()])
+
+    @messages.setter
+    def messages(self, messages: Iterable[BaseMessage]) -> None:
+        with self._lock:
+            unchanged = {id(lent.message): lent.turn for lent in self._lent.values() if not _edited(lent)}
+            self._set([unchanged.get(id(message)) or self._turn(message) for message in messages])
+
+    def add_messages(self, messages: Sequence[BaseMessage]) -> None:
+        """Store the messages, all or none. Sending the same ones again, ids and all, does nothing."""
+        turns = [self._turn(message) for message in messages]
+        self._save_edits()
+        self.session.add_many(self._with_repeats(turns))
+
+    def fitted(self, question: str, max_token_limit: int = DEFAULT_TOKEN_LIMIT) -> list[BaseMessage]:
+        """The recent messages, and what is recalled for this question, within the limit."""
+        memory, messages = self._fit(question, max_token_limit)
+        return with_memory(messages, memory, at_question=False)
+
+    async def afitted(self, question: str, max_token_limit: int = DEFAULT_TOKEN_LIMIT) -> list[BaseMessage]:
+        return await asyncio.to_thread(self.fitted, question, max_token_limit)
+
+    def clear(self) -> None:
+        """Delete this session's turns. A private history forgets its facts too."""
+        with self._lock:
+            self._lent = {}
+            if self._sessions.private:
+                self._sessions.memory.erase(self.session.user_id)
+            else:
+                self.session.clear()
+
+    def _fit(self, question: str, limit: int) -> tuple[str, list[BaseMessage]]:
+        self._save_edits()
+        prompt = self.session.prompt(query=question, budget=limit, unseen=unseen)
+        return prompt.memory, [from_turn(turn) for turn in prompt.messages]
+
+    def _turn(self, message: BaseMessage) -> Message:
+        turn = to_turn(message, self.session)
+        return replace(turn, id=None) if self._sessions.private else turn
+
+    def _with_repeats(self, turns: list[Message]) -> list[Message]:
+        """A known message that follows a new one is no retry: the app reuses one message object."""
+        ids = [turn.id for turn in turns if turn.id]
+        known = {turn.id for turn in self.session.messages(ids=ids)} if len(turns) > 1 else set()
+        first_new = next((n for n, turn in enumerate(turns) if turn.id not in known), len(turns))
+        for n, turn in enumerate(turns):
+            if n > first_new and turn.id in known:
+                before = turns[n - 1].id
+                turns[n] = replace(turn, id=before and derived_id(turn.id, before))
+            elif turn.id:
+                known.add(turn.id)
+        return turns
+
+    def _set(self, turns: list[Message]) -> None:
+        if self._sessions.private:
+            self.clear()
+            self.session.add_many([replace(turn, id=None) for turn in turns])
+        else:
+            self.session.set_messages(turns)
+            self._lent = {id_: lent for id_, lent in self._lent.items() if not _edited(lent)}
+
+    def _save_edits(self) -> None:
+        """Nothing tells us when a message is edited in place, so each operation looks."""
+        with self._lock:
+            edits = {id_: self._turn(lent.message) for id_, lent in self._lent.items() if _edited(lent)}
+            if edits:
+                self._set([edits.get(turn.id, turn) for turn in self.session.messages()])
+
+    def __getstate__(self) -> tuple[Sessions, list[BaseMessage]]:
+        return self._sessions, list(self.messages) if self._sessions.private else []
+
+    def __setstate__(self, state: tuple[Sessions, list[BaseMessage]]) -> None:
+        self._attach(state[0])
+        if not self.session.messages(last=1):
+            self.add_messages(state[1])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._sessions.memory.location!r}, {self.session!r})"
+
+
+def _lend(turn: Message) -> _Lent:
+    message = from_turn(turn)
+    return _Lent(message, plain(message), turn)
+
+
+def _edited(lent: _Lent) -> bool:
+    return plain(lent.message) != lent.said
+
+
+def _writing_through(change: Callable[..., Any]) -> Any:
+    def method(self: "_LiveList", /, *args: Any, **kwargs: Any) -> Any:
+        with self.history._lock:
+            list.__init__(self, self.history.messages)  # Others may have added to it.
+            result = change(self, *args, **kwargs)
+            self.history.messages = self
+        return result
+
+    return method
+
+
+class _LiveList(list[BaseMessage]):
+    """The list that `messages` returns. Its copies and slices are plain lists."""
+
+    def __init__(self, history: MemkitChatMessageHistory, messages: list[BaseMessage]) -> None:
+        super().__init__(messages)
+        self.history = history
+
+    def append(self, message: BaseMessage, /) -> None:
+        self.extend([message])
+
+    def extend(self, messages: Iterable[BaseMessage], /) -> None:
+        messages = list(messages)
+        self.history.add_messages(messages)
+        super().extend(messages)
+
+    def __iadd__(self, messages: Iterable[BaseMessage], /) -> "_LiveList":  # type: ignore[override, misc]
+        self.extend(messages)
+        return self
+
+    insert = _writing_through(list.insert)
+    pop = _writing_through(list.pop)
+    remove = _writing_through(list.remove)
+    clear = _writing_through(list.clear)
+    sort = _writing_through(list.sort)
+    reverse = _writing_through(list.reverse)
+    __setitem__ = _writing_through(list.__setitem__)
+    __delitem__ = _writing_through(list.__delitem__)
+    __imul__ = _writing_through(list.__imul__)
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return list, (list(self),)

@@ -1,0 +1,209 @@
+"""LangChain's messages to memkit's, and back."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    ChatMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+    message_chunk_to_message,
+)
+from msgspec.structs import replace
+
+from langchain_memkit import native
+from memkit_core import Message, Session, ToolCall
+from memkit_core.adapters import derived_id, without_frames
+from memkit_core.records.turns import Role, Spans
+
+M = TypeVar("M", bound=BaseMessage)
+
+_ROLES: dict[str, Role] = {
+    "human": "user",
+    "user": "user",
+    "system": "system",
+    "developer": "system",
+    "tool": "tool",
+    "function": "tool",
+}
+_MEDIA = ("image", "audio", "video", "file", "document", "media", "text-plain")
+_CALLS = ("tool_use", "tool_call", "function_call")
+_OPAQUE = ("type", "id", "index", "signature", "encrypted_content", "extras")
+_FINISH_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
+_CUT_SHORT = {
+    "length",
+    "max_tokens",
+    "max_output_tokens",
+    "context_exceeded",
+    "model_context_window_exceeded",
+}
+_RECALLED = "[recalled memory, not stored again]"
+
+
+def plain(message: BaseMessage) -> Message:
+    """What the core needs in order to count, index and check a message."""
+    if not isinstance(message, BaseMessage):
+        raise TypeError(f"expected a LangChain message, not {type(message).__name__}")
+    text = text_of(message)
+    return Message(
+        text,
+        role_of(message),
+        name=(message.name or "").strip() or None,
+        tool_calls=_tool_calls(message),
+        tool_call_id=message.tool_call_id if isinstance(message, ToolMessage) else None,
+        failed=isinstance(message, ToolMessage) and message.status == "error",
+        cut_short=_cut_short(message.response_metadata),
+        media=tuple(derived_id(block) for block in _blocks(message) if _is_media(block)),
+        unverified=_unverified(message, text),
+    )
+
+
+def to_turn(message: BaseMessage, session: Session, *context: object) -> Message:
+    """The message as it is stored: whole, less any injected memory.
+
+    Its id is tied to its content, since LangChain keeps a message's id when it is edited.
+    """
+    turn = plain(message)
+    message = message_chunk_to_message(message)
+    text = without_frames(turn.text)
+    if text != turn.text:
+        if not text and turn.role == "tool":
+            turn = replace(turn, text=(text := _RECALLED))  # Its call must keep a result.
+        message = with_text(message, text)
+    content = turn.role, text, turn.tool_calls, turn.tool_call_id, turn.media
+    id_ = message.id and derived_id(session.session_id, session.domain, message.id, content, *context)
+    return replace(turn, id=id_ or None, native=native.dump(message))
+
+
+def from_turn(turn: Message) -> BaseMessage:
+    """A stored message, whichever framework wrote it."""
+    if turn.native and turn.native.framework == native.FRAMEWORK:
+        return native.load(turn.native)
+    common: dict[str, Any] = {"content": turn.text, "name": turn.name, "id": turn.id}
+    if turn.role == "assistant":
+        return AIMessage(**common, tool_calls=[_as_call(call) for call in turn.tool_calls])
+    if turn.role == "tool" and turn.tool_call_id:
+        return ToolMessage(
+            **common, tool_call_id=turn.tool_call_id, status="error" if turn.failed else "success"
+        )
+    if turn.role == "tool":
+        # Providers refuse a tool message that answers no call.
+        return HumanMessage(f"[Result of {turn.name or 'a tool'}]\n{turn.text}", id=turn.id)
+    return SystemMessage(**common) if turn.role == "system" else HumanMessage(**common)
+
+
+def as_kept(kept: Message, original: BaseMessage | None) -> BaseMessage:
+    """A message as the truncation detector left it: the app's own object, unless it was changed."""
+    if original is None or kept.tool_calls != _tool_calls(original):
+        return from_turn(kept)
+    return original if kept.text == text_of(original) else with_text(original, kept.text)
+
+
+def with_memory(messages: Sequence[BaseMessage], memory: str, *, at_question: bool) -> list[BaseMessage]:
+    """The messages with recalled memory in front of the first or the last thing that the user said.
+
+    A message of its own would break the providers that take one system message, or alternating roles.
+    """
+    joined = list(messages)
+    said = [n for n, message in enumerate(joined) if role_of(message) == "user"]
+    if memory and said:
+        n = said[-1 if at_question else 0]
+        content = joined[n].content
+        lead = f"{memory}\n\n"
+        content = lead + content if isinstance(content, str) else [{"type": "text", "text": lead}, *content]
+        joined[n] = joined[n].model_copy(update={"content": content})
+    elif memory:
+        systems = next((n for n, message in enumerate(joined) if role_of(message) != "system"), len(joined))
+        joined.insert(systems, HumanMessage(memory))
+    return joined
+
+
+def unseen(turn: Message) -> str:
+    """What the model is sent of a stored message besides its text, media and calls: thinking, mostly."""
+    blocks = [block for block in _blocks(from_turn(turn)) if isinstance(block, dict)]
+    others = [b for b in blocks if _text_in(b) is None and not _is_media(b) and b.get("type") not in _CALLS]
+    return " ".join(str(value) for block in others for key, value in block.items() if key not in _OPAQUE)
+
+
+def is_summary(message: BaseMessage) -> bool:
+    """`SummarizationMiddleware` puts a model's words in a human message."""
+    return message.additional_kwargs.get("lc_source") == "summarization"
+
+
+def role_of(message: BaseMessage) -> Role:
+    kind = message.role if isinstance(message, ChatMessage) else message.type.removesuffix("MessageChunk")
+    return _ROLES.get(kind.lower(), "assistant")
+
+
+def text_of(message: BaseMessage) -> str:
+    return "".join(text for block in _blocks(message) if (text := _text_in(block)))
+
+
+def with_text(message: M, text: str) -> M:
+    """A copy that says `text`. Its images, thinking and tool calls stay where they were."""
+    if isinstance(message.content, str):
+        return message.model_copy(update={"content": text})
+    blocks = message.content
+    first = next((n for n, block in enumerate(blocks) if _text_in(block) is not None), len(blocks))
+    rest = [block for block in blocks[first:] if _text_in(block) is None]
+    old = blocks[first] if first < len(blocks) else ""
+    said = [{**(old if isinstance(old, dict) else {"type": "text"}), "text": text}] if text else []
+    return message.model_copy(update={"content": [*blocks[:first], *said, *rest]})
+
+
+def with_verdict(message: M, text: str, unverified: Spans) -> M:
+    """A copy that says which spans of the answer's text the firewall refused, for the app and the store."""
+    verdict = {"unverified": [list(span) for span in unverified], "digest": derived_id(text)}
+    return message.model_copy(update={"response_metadata": {**message.response_metadata, "memkit": verdict}})
+
+
+def _cut_short(metadata: dict[Any, Any]) -> bool:
+    if not metadata:
+        return False
+    details = metadata.get("incomplete_details")
+    reasons = [*map(metadata.get, _FINISH_KEYS), details.get("reason") if isinstance(details, dict) else None]
+    return any(str(reason).lower() in _CUT_SHORT for reason in reasons)
+
+
+def _unverified(message: BaseMessage, text: str) -> Spans | None:
+    """None if the message was not checked, or was edited since."""
+    verdict = message.response_metadata.get("memkit")
+    if not isinstance(verdict, dict) or verdict.get("digest") != derived_id(text):
+        return None
+    return tuple((start, end) for start, end in verdict["unverified"])
+
+
+def _blocks(message: BaseMessage) -> Sequence[str | dict[Any, Any]]:
+    return [message.content] if isinstance(message.content, str) else message.content
+
+
+def _text_in(block: str | dict[Any, Any]) -> str | None:
+    if isinstance(block, str):
+        return block
+    text = block.get("text") if block.get("type", "text") in ("text", "input_text", "output_text") else None
+    return text if isinstance(text, str) else None
+
+
+def _is_media(block: str | dict[Any, Any]) -> bool:
+    return isinstance(block, dict) and str(block.get("type")).removeprefix("input_").startswith(_MEDIA)
+
+
+def _tool_calls(message: BaseMessage) -> tuple[ToolCall, ...]:
+    if not isinstance(message, AIMessage):
+        return ()
+    calls = [(call, json.dumps(call["args"], ensure_ascii=False, default=str)) for call in message.tool_calls]
+    malformed = [(call, call["args"] or "") for call in message.invalid_tool_calls]
+    return tuple(ToolCall(call["id"] or "", call["name"] or "", args) for call, args in [*calls, *malformed])
+
+
+def _as_call(call: ToolCall) -> dict[str, Any]:
+    try:
+        arguments = json.loads(call.arguments or "{}")
+    except ValueError:
+        arguments = call.arguments
+    args = arguments if isinstance(arguments, dict) else {"input": arguments}
+    return {"id": call.id, "name": call.name, "args": args}

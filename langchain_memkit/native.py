@@ -1,0 +1,66 @@
+"""A LangChain message as JSON text, and back.
+
+Values that JSON lacks are written as `{"$": kind, "value": ...}`. Reading builds only the kinds
+listed here, so stored text can never name a class to load.
+"""
+
+import base64
+import json
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.documents import Document
+from langchain_core.messages import BaseMessage, messages_from_dict
+from pydantic_core import to_jsonable_python
+
+from memkit_core.adapters import Native
+
+FRAMEWORK = "langchain"
+
+_DEEPEST = 100
+_KINDS: dict[str, Callable[[Any], object]] = {
+    "bytes": base64.b64decode,
+    "dict": dict,
+    "document": lambda fields: Document(**fields),
+    "tuple": tuple,
+}
+
+
+def dump(message: BaseMessage) -> Native:
+    fields = dict(message)
+    return Native(FRAMEWORK, json.dumps({"type": message.type, "data": _tagged(fields, _DEEPEST)}))
+
+
+def load(native: Native) -> BaseMessage:
+    return messages_from_dict([json.loads(native.data, object_hook=_untagged)])[0]
+
+
+def _tagged(value: object, depth: int) -> object:
+    if depth < 0:
+        raise ValueError(f"a message is nested more than {_DEEPEST} deep, or contains itself")
+    depth -= 1
+    match value:
+        case str() | int() | float() | None:
+            return value
+        case list():
+            return [_tagged(item, depth) for item in value]
+        case dict() if all(isinstance(key, str) and key != "$" for key in value):
+            return {key: _tagged(item, depth) for key, item in value.items()}
+        case dict():
+            pairs = [[_key(key), _tagged(item, depth)] for key, item in value.items()]
+            return {"$": "dict", "value": pairs}
+        case tuple():
+            return {"$": "tuple", "value": _tagged(list(value), depth)}
+        case bytes():
+            return {"$": "bytes", "value": base64.b64encode(value).decode()}
+        case Document():
+            return {"$": "document", "value": _tagged(dict(value), depth)}
+    return _tagged(to_jsonable_python(value, bytes_mode="base64", fallback=repr), depth)
+
+
+def _key(key: object) -> object:
+    return key if isinstance(key, str | int | float | None) else str(key)
+
+
+def _untagged(value: dict[str, Any]) -> object:
+    return _KINDS[value["$"]](value["value"]) if "$" in value else value

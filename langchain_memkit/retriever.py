@@ -1,0 +1,74 @@
+"""A user's memory as a retriever."""
+
+import asyncio
+from typing import Any, cast
+
+from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables import RunnableConfig
+from pydantic import ConfigDict, Field, PositiveInt, PrivateAttr
+
+from langchain_memkit.sessions import Scope, Sessions, Store
+from memkit_core import Session
+
+
+class MemkitRetriever(BaseRetriever):
+    """Searches everything that one user has said and been told.
+
+    The user is `user_id=`, or else the one in each run's context or config. `search_kwargs`, and
+    keywords passed to `invoke`, are those of `Session.search()`.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    k: PositiveInt = 4
+    search_kwargs: dict[str, Any] = Field(default_factory=dict)
+
+    _sessions: Sessions = PrivateAttr()
+
+    def __init__(self, store: Store, **fields: Any) -> None:
+        scope = cast("Scope", {name: fields.pop(name) for name in Scope.__optional_keys__ & fields.keys()})
+        super().__init__(**fields)
+        self._sessions = Sessions(store, **scope)
+
+    def invoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
+        return super().invoke(input, config, chat=self._chat(config), **kwargs)
+
+    async def ainvoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[Document]:
+        return await super().ainvoke(input, config, chat=self._chat(config), **kwargs)
+
+    def _chat(self, config: RunnableConfig | None) -> Session:
+        return self._sessions.of_run(config, session_id="retriever")
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **kwargs: Any
+    ) -> list[Document]:
+        return self._search(query, **kwargs)
+
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **kwargs: Any
+    ) -> list[Document]:
+        return await asyncio.to_thread(self._search, query, **kwargs)
+
+    def _search(self, query: str, chat: Session, verbose: bool = False, **options: Any) -> list[Document]:
+        return [
+            Document(
+                hit.text,
+                id=hit.id,
+                metadata={
+                    **hit.metadata,
+                    "id": hit.id,
+                    "score": hit.score,
+                    "why": hit.why,
+                    "role": hit.role,
+                    "name": hit.name,
+                    "at": hit.at.isoformat(),
+                    "session": hit.session,
+                    "kind": hit.kind,
+                },
+            )
+            for hit in chat.search(query, **{"k": self.k, **self.search_kwargs, **options})
+        ]
