@@ -17,8 +17,7 @@ from msgspec.structs import replace
 
 from langchain_memkit import native
 from memkit_core import Message, Session, ToolCall
-from memkit_core.adapters import derived_id, without_frames
-from memkit_core.records.turns import Role, Spans
+from memkit_core.adapters import RECALLED, Role, Spans, derived_id, was_cut_short, without_frames
 
 M = TypeVar("M", bound=BaseMessage)
 
@@ -33,15 +32,6 @@ _ROLES: dict[str, Role] = {
 _MEDIA = ("image", "audio", "video", "file", "document", "media", "text-plain")
 _CALLS = ("tool_use", "tool_call", "function_call")
 _OPAQUE = ("type", "id", "index", "signature", "encrypted_content", "extras")
-_FINISH_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
-_CUT_SHORT = {
-    "length",
-    "max_tokens",
-    "max_output_tokens",
-    "context_exceeded",
-    "model_context_window_exceeded",
-}
-_RECALLED = "[recalled memory, not stored again]"
 
 
 def plain(message: BaseMessage) -> Message:
@@ -56,7 +46,7 @@ def plain(message: BaseMessage) -> Message:
         tool_calls=_tool_calls(message),
         tool_call_id=message.tool_call_id if isinstance(message, ToolMessage) else None,
         failed=isinstance(message, ToolMessage) and message.status == "error",
-        cut_short=_cut_short(message.response_metadata),
+        cut_short=was_cut_short(message.response_metadata),
         media=tuple(derived_id(block) for block in _blocks(message) if _is_media(block)),
         unverified=_unverified(message, text),
     )
@@ -71,9 +61,7 @@ def to_turn(message: BaseMessage, session: Session, *context: object) -> Message
     message = message_chunk_to_message(message)
     text = without_frames(turn.text)
     if text != turn.text:
-        if not text and turn.role == "tool":
-            turn = replace(turn, text=(text := _RECALLED))  # Its call must keep a result.
-        message = with_text(message, text)
+        message = with_text(message, text or RECALLED)
     content = turn.role, text, turn.tool_calls, turn.tool_call_id, turn.media
     id_ = message.id and derived_id(session.session_id, session.domain, message.id, content, *context)
     return replace(turn, id=id_ or None, native=native.dump(message))
@@ -159,14 +147,6 @@ def with_verdict(message: M, text: str, unverified: Spans) -> M:
     """A copy that says which spans of the answer's text the firewall refused, for the app and the store."""
     verdict = {"unverified": [list(span) for span in unverified], "digest": derived_id(text)}
     return message.model_copy(update={"response_metadata": {**message.response_metadata, "memkit": verdict}})
-
-
-def _cut_short(metadata: dict[Any, Any]) -> bool:
-    if not metadata:
-        return False
-    details = metadata.get("incomplete_details")
-    reasons = [*map(metadata.get, _FINISH_KEYS), details.get("reason") if isinstance(details, dict) else None]
-    return any(str(reason).lower() in _CUT_SHORT for reason in reasons)
 
 
 def _unverified(message: BaseMessage, text: str) -> Spans | None:

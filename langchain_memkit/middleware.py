@@ -2,15 +2,23 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Annotated, Any, NotRequired, Unpack
 
-from langchain.agents.middleware.types import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain.agents.middleware.types import (
+    AgentMiddleware,
+    AgentState,
+    ModelRequest,
+    ModelResponse,
+    PrivateStateAttr,
+)
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.runnables.config import ensure_config, var_child_runnable_config
+from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.channels import UntrackedValue
 from langgraph.runtime import Runtime
 from pydantic_core import to_jsonable_python
 
@@ -18,16 +26,20 @@ from langchain_memkit.checking.chunks import saying, spans_shown
 from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.readers import refuse_own_readers
 from langchain_memkit.checking.watch import OnVerification, Watch
-from langchain_memkit.messages import text_of, with_verdict
+from langchain_memkit.messages import is_summary, text_of, with_verdict
 from langchain_memkit.sessions import Scope, Sessions, Store
 from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
-from memkit_core import Message, Session
+from memkit_core import Message, Session, UnverifiedError
 from memkit_core.firewall.policy import Policy, checked_policy
-from memkit_core.firewall.verdicts import UnverifiedError
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
+
+
+class _State(AgentState[Any]):
+    #: A thread that memory has never seen, as it came in. It is in no checkpoint or output.
+    memkit_incoming: NotRequired[Annotated[list[AnyMessage], UntrackedValue, PrivateStateAttr]]
 
 
 class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
@@ -46,6 +58,8 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         scope: `user_id`, `session_id`, `domain`, `timezone`, `shared` and `grants`, if they are the
             same for every run.
     """
+
+    state_schema = _State
 
     def __init__(
         self,
@@ -66,7 +80,19 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         self._window = window
         self._policy = policy and checked_policy(policy)
         self._on_verification = on_verification
-        self.tools = tools_for(self._sessions) if tools else []
+        self._has_tools = tools
+
+    @property
+    def tools(self) -> list[BaseTool]:  # type: ignore[override]
+        return tools_for(self._sessions) if self._has_tools else []
+
+    def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
+        # Nothing is stored yet: hooks that run before the model may redact what the user sent.
+        unseen = len(state["messages"]) > 1 and not self._sessions.of_run().messages(last=1)
+        return {"memkit_incoming": state["messages"]} if unseen else None
+
+    async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return await asyncio.to_thread(self.before_agent, state, runtime)
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         call = self._prepare(request)
@@ -98,8 +124,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         policy = self._policy or session.firewall.policy
         if policy != "flag":
             refuse_own_readers(request.model)
-        # Not sooner: hooks that run before the model may redact what the user sent.
-        thread = Thread(session, request.state["messages"])
+        thread = Thread(session, [*_summarized_unseen(request.state), *request.state["messages"]])
         thread.save()
         system = text_of(request.system_message) if request.system_message else ""
         messages: Any = thread.fit(request.messages, system, self._limit, self._room(request, session))
@@ -160,6 +185,14 @@ class _ModelCall:
             saying(answer, verification.text), verification.text, spans_shown(said, verification)
         )
         return replace(response, result=[shown, *response.result[1:]])
+
+
+def _summarized_unseen(state: Mapping[str, Any]) -> list[AnyMessage]:
+    """The messages that a summary replaced before they could be stored, unless they need redacting."""
+    if "pii_input_fingerprints" in state or not any(map(is_summary, state["messages"])):
+        return []
+    kept = {message.id for message in state["messages"]}
+    return [message for message in state.get("memkit_incoming", ()) if message.id not in kept]
 
 
 def _strings(value: object) -> Iterator[str]:

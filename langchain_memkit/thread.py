@@ -27,7 +27,8 @@ class Thread:
             # An answer is told apart by its question too: apps and caches reuse whole messages.
             self._turns.append(to_turn(message, session, question))
         before = self._turns[: _question_at(self._turns)]
-        self._no_history = all(turn.role == "user" for turn in before) and not any(map(is_summary, state))
+        self._one_exchange = all(turn.role == "user" for turn in before)
+        self._summarized = any(map(is_summary, state))
         #: The turn that each message is stored as; None if it was erased.
         self._ids: dict[str | None, str | None] = {}
         self._earlier: list[Message] = []
@@ -40,7 +41,7 @@ class Thread:
     def save(self) -> None:
         if not self._turns:
             return
-        if self._no_history and self._is_new_exchange():
+        if self._one_exchange and self._is_new_exchange():
             ids: Sequence[str | None] = self._session.add_many(self._turns)
         else:
             ids = self._session.set_messages(self._turns, keep_earlier=True)
@@ -56,7 +57,7 @@ class Thread:
         if limit is None:
             needed = [Message(system, "system"), *turns[:head], *turns[_question_at(turns) :]]
             limit = DEFAULT_TOKEN_LIMIT + self._session.count_tokens(needed)
-        if self._no_history:
+        if self._one_exchange and not self._summarized:
             turns[head:head] = self._earlier = self._load_earlier(limit // _SHORTEST_MESSAGE)
         prompt = self._session.prompt(
             turns, budget=limit, window=window, system=system, history=False, unseen=unseen

@@ -12,10 +12,9 @@ from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.watch import OnVerification, Watch
 from langchain_memkit.messages import plain, with_verdict
 from langchain_memkit.sessions import Sessions
-from memkit_core import Memory, Session
+from memkit_core import Memory, Session, UnverifiedError, Verification
+from memkit_core.adapters import Spans
 from memkit_core.firewall.policy import Policy
-from memkit_core.firewall.verdicts import UnverifiedError, Verification
-from memkit_core.records.turns import Spans
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,9 @@ class Call:
         self.policy = settings.policy or self._session.firewall.policy
         self._output_key = settings.output_key
         if self.is_chain and self._output_key is None:
-            self._output_key = shapes.answer_key(dict.fromkeys(chain.output_keys), None)
+            # An AgentExecutor around a runnable declares no key for its answer.
+            keys = [key for key in chain.output_keys if key != "intermediate_steps"] or ["output"]
+            self._output_key = shapes.answer_key(dict.fromkeys(keys), None)
         self._instruction: str | None = ""
         #: What is left to release once the last attempt is finished.
         self.rest: list[Any] = []
@@ -188,5 +189,5 @@ class Call:
         return verification
 
     def _outputs(self) -> dict[str, Any]:
-        keys = self.runnable.output_keys  # type: ignore[attr-defined]
+        keys = [self._output_key, *self.runnable.output_keys]  # type: ignore[attr-defined]
         return {key: value for key, value in self.rest[0].items() if key in keys}

@@ -7,9 +7,9 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk, BaseMessage
 
 from langchain_memkit.messages import text_of, with_text
+from memkit_core import Verification
+from memkit_core.adapters import Spans
 from memkit_core.firewall.screen import Screen
-from memkit_core.firewall.verdicts import Verification
-from memkit_core.records.turns import Spans
 
 Chunk = str | BaseMessage
 

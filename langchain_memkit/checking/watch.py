@@ -20,10 +20,9 @@ from langchain_core.runnables import RunnableConfig
 from langchain_memkit.checking.chunks import Chunk, ChunkScreen, saying, text_in
 from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.readers import Muted, is_reader, is_stream
-from memkit_core import Session
+from memkit_core import Session, UnverifiedError, Verification
 from memkit_core.firewall.policy import Policy
 from memkit_core.firewall.screen import Screen
-from memkit_core.firewall.verdicts import UnverifiedError, Verification
 
 OnVerification = Callable[[Verification], object]
 
@@ -33,6 +32,7 @@ _EVENTS = (
     "on_llm_new_token",
     "on_llm_end",
     "on_llm_error",
+    "on_tool_start",
     "on_tool_end",
     "on_retriever_end",
 )
@@ -89,11 +89,13 @@ class Watch:
                 for prompt in args[1]:
                     self._evidence.prompted(prompt)
             case "on_llm_new_token":
-                return list(self._token(args[0], **kwargs)) if self._readers else []
+                return list(self._token(*args, **kwargs)) if self._readers else []
             case "on_llm_end":
                 return list(self._end(args[0], kwargs))
-            case "on_tool_end":
+            case "on_tool_start":
                 self.may_retry = False  # Another attempt would run the tool again.
+                return []
+            case "on_tool_end":
                 self._evidence.tool_returned(args[0])
                 return []
             case "on_retriever_end":

@@ -10,7 +10,7 @@ from langchain_core.tools import tool
 
 from langchain_memkit import ConversationBufferMemory, MemkitChatMessageHistory, MemkitRetriever, guard
 from langchain_support import calling, classic, texts
-from memkit_core.firewall.verdicts import UnverifiedError
+from memkit_core import UnverifiedError
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -19,7 +19,7 @@ from langgraph.types import Command
 
 from langchain_memkit import MemkitMiddleware
 from langchain_support import Scripted, calling, filler, texts
-from memkit_core.packing.report import BudgetError
+from memkit_core import BudgetError
 from memkit_core.stores import SqliteStore
 
 MONDAY = {"configurable": {"user_id": "ana", "thread_id": "monday"}}
@@ -233,6 +233,16 @@ def test_summaries_are_shown_and_never_stored(build, llm, chat, keep):
         *("Weather?", "", "Rain in Ghent.", "It rains."),
         *("yes", "Noted.", "Which locker is mine?", "Noted."),
     ]
+
+
+@pytest.mark.parametrize("redacting", [None, "before", "after"])
+def test_an_old_thread_that_is_summarized_at_once_is_stored_unless_it_needs_redacting(build, chat, redacting):
+    summary = SummarizationMiddleware(Scripted(), trigger=("messages", 4), keep=("messages", 1))
+    pii = PIIMiddleware("email")
+    agent = build(*{None: [summary], "before": [pii, summary], "after": [summary, pii]}[redacting])
+    thread = [("user", "I am ana@example.com"), ("ai", "Hi."), ("user", "a"), ("ai", "b"), ("user", "c")]
+    assert set(agent.invoke({"messages": thread}, MONDAY)) == {"messages"}
+    assert texts(chat.messages()) == [text for _, text in thread[4 if redacting else 0 :]] + ["Noted."]
 
 
 def test_what_other_middleware_redacts_is_not_stored(build, llm, chat):

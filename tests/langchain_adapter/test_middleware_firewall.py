@@ -10,8 +10,7 @@ from pydantic import BaseModel
 
 from langchain_memkit import MemkitMiddleware
 from langchain_support import Scripted, calling, texts
-from memkit_core import Firewall, Memory
-from memkit_core.firewall.verdicts import UnverifiedError
+from memkit_core import Firewall, Memory, UnverifiedError
 
 MONDAY = {"configurable": {"user_id": "ana", "thread_id": "monday"}}
 ASK = {"messages": "Where is my order?"}
