@@ -1,16 +1,18 @@
 """The working context for one model call."""
 
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from memkit_core.api.facts import FactMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.search import SearchMethods
-from memkit_core.api.state import StateMethods
+from memkit_core.api.verify import VerifyMethods
+from memkit_core.facts.briefing import Briefing
 from memkit_core.packing.block import pack
 from memkit_core.packing.detector import Detector
 from memkit_core.packing.exchanges import Fitter, Unseen
 from memkit_core.packing.quotes import Flag, Quote, Setting
+from memkit_core.packing.readings import Readings
 from memkit_core.packing.report import BudgetError, Context, Prompt, Report
 from memkit_core.packing.transcripts import Conversation, Transcript, Transcripts
 from memkit_core.packing.working import Recollection
@@ -29,7 +31,7 @@ _CANDIDATES = 120
 _RECENT = 3
 
 
-class ContextMethods(SearchMethods, FactMethods, StateMethods):
+class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
     def context(self, query: str, budget: int = 1200, *, exclude: Collection[str] = ()) -> Context:
         """What memory has for a question, as text for a prompt, in no more than `budget` tokens.
 
@@ -113,27 +115,27 @@ class ContextMethods(SearchMethods, FactMethods, StateMethods):
         query = well_formed(query)
         briefing = self._briefing(query)
         ranking = self._rank(query, limit=_CANDIDATES, recent=recent, exclude=known, hints=briefing.hints)
-        settings = {
-            shared: Setting(self._zone, query, shared, self._flags(shared), briefing.outdated)
-            for shared in {found.shared for found in ranking.candidates}
-        }
+        spaces = {found.shared for found in ranking.candidates}
+        settings = {shared: self._setting(query, shared, briefing) for shared in spaces}
         quotes = [Quote(found.record, found.score, settings[found.shared]) for found in ranking.candidates]
         return Recollection(briefing, self._state_lines(), quotes, self._doubted, known, (*ranking.missing,))
 
-    def _flags(self, shared: str | None) -> Callable[[Turn], Sequence[Flag]]:
+    def _setting(self, query: str, shared: str | None, briefing: Briefing) -> Setting:
         with self._view(self._shared[shared] if shared else None) as view:
-            marks = view.part(Transcripts).marks
-        return lambda turn: [(mark.label, mark.spans) for mark in marks.get(turn.id, ()) if self._sees(mark)]
+            marks, readings = view.part(Transcripts).marks, view.part(Readings)
+
+        def flags(turn: Turn) -> list[Flag]:
+            found: list[Flag] = [(m.label, m.spans) for m in marks.get(turn.id, ()) if self._sees(m)]
+            if turn.role == "assistant" and not shared and not found:
+                found += [("unverified", spans) for spans in self._unverified([turn]).values()]
+            return found
+
+        return Setting(self._zone, query, shared, readings, flags, briefing.outdated)
 
     def _doubted(self, answers: Sequence[Message]) -> dict[str, Spans]:
         with self._view() as view:
-            marks = view.part(Transcripts).marks
-        return {
-            m.parents[0]: m.spans
-            for a in answers
-            for m in marks.get(a.id or "", ())
-            if m.label == "unverified"
-        }
+            stored = [view.by_id.get(answer.id or "") for answer in answers]
+        return self._unverified([turn for turn in stored if isinstance(turn, Turn) and self._sees(turn)])
 
     def _recollect_beside(self, query: str, shown: Sequence[Message]) -> Recollection:
         said = [message for message in shown if message.role != "system"]

@@ -1,7 +1,7 @@
 """The truncation detector: fits a system prompt, memory and a conversation into one budget."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 from memkit_core.packing.block import TAG_TOKENS, Block, pack
 from memkit_core.packing.exchanges import Exchange, Fitter, Unseen, split
@@ -13,6 +13,7 @@ from memkit_core.records.turns import Message
 
 #: The most that memory takes of a prompt. When history wants the room too, memory gets half at most.
 MEMORY_TOKENS = 1200
+_LEAST_MEMORY = 0.1
 #: Results that must be shortened anyway leave this much of the room to memory and history.
 _LEFT_BY_RESULTS = 0.25
 
@@ -60,7 +61,7 @@ class Detector:
             raise self._too_small("the system prompt", self._fixed)
 
         whole = self._history(len(current), room, cutting=False)
-        allowance = min(MEMORY_TOKENS, max(room // 2, 0 if whole is None else room - _tokens(whole)))
+        allowance = self._allowance(len(current), room, whole)
         fits_anyway = whole is not None and _tokens(whole) <= room - allowance
         sure = (whole if fits_anyway else self._history(len(current), room - allowance)) or []
         found = recollect(query, self._originals(current + sure))
@@ -116,6 +117,15 @@ class Detector:
             what = "the system prompt, the question and the latest tool calls"
             raise self._too_small(what, self._fixed + exchange.tokens)
         return exchange
+
+    def _allowance(self, skip: int, room: int, whole: Sequence[Exchange] | None) -> int:
+        """The tokens that memory may have."""
+        contested = room // 2
+        # A follow-up is about the last exchange, so memory makes way for that one.
+        beside_last = room - _tokens(list(islice(self._exchanges(), skip, skip + 1)))
+        if beside_last >= room * _LEAST_MEMORY:
+            contested = min(contested, beside_last)
+        return min(MEMORY_TOKENS, max(contested, 0 if whole is None else room - _tokens(whole)))
 
     def _history(self, skip: int, room: int, *, cutting: bool = True) -> list[Exchange] | None:
         """The newest exchanges that fit. Unless `cutting`, all of them uncut, or None."""

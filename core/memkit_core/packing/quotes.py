@@ -3,17 +3,17 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import islice
 from typing import NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 from memkit_core.packing.block import Item, indented
+from memkit_core.packing.readings import Readings
 from memkit_core.packing.sizes import guess, guess_message
 from memkit_core.recall.excerpt import excerpt
 from memkit_core.records.turns import Message, Role, Spans, Turn
-from memkit_core.text.dates import DateMention, find_dates
-from memkit_core.text.indexable import indexable
+from memkit_core.text.dates import DateMention
 from memkit_core.text.secrets import MASK, secret_spans
 
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w.'’·-]*(?: [\w.'’·-]+){0,4}")
@@ -37,30 +37,28 @@ class Setting(NamedTuple):
     query: str
     #: The shared space that they come from, or None for the user's own memory.
     shared: str | None
+    readings: Readings
     #: These two are asked only of turns that are about to be shown.
     flags: Callable[[Turn], Sequence[Flag]]
     outdated: Callable[[Turn, str | None], str]
 
 
 class Quote(Item):
-    __slots__ = ("_setting", "_text", "turn")
+    __slots__ = ("_setting", "turn")
 
     def __init__(self, turn: Turn, score: float, setting: Setting) -> None:
         super().__init__(turn.id, score, guess_message(turn) if turn.tool_calls else guess(turn.text))
         self.turn = turn
         self._setting = setting
-        self._text: str | None = None
 
     def heading(self) -> str:
-        return f"{self.turn.at.astimezone(self._setting.zone).date()}:"
+        return f"{self._day()}:"
 
     def place(self) -> tuple[datetime, int]:
         return self.turn.at, self.turn.position
 
     def text(self) -> str:
-        if self._text is None:
-            self._text = indexable(self.turn)
-        return self._text
+        return self._setting.readings.of(self.turn).text
 
     def line(self, text: str) -> str:
         turn, shared = self.turn, self._setting.shared
@@ -75,15 +73,18 @@ class Quote(Item):
     def excerpt(self, characters: int) -> str:
         return excerpt(self.text(), self._setting.query, characters) if characters > 0 else ""
 
+    def _day(self) -> date:
+        return self.turn.at.astimezone(self._setting.zone).date()
+
     def _dates(self, text: str) -> str:
         """A line that says which days "yesterday" and the like were."""
-        if self.turn.role not in ("user", "assistant"):
-            return ""  # A document's "yesterday" need not count from the day that it was fetched.
-        shown = self.turn.at.astimezone(self._setting.zone).date()
+        reading = self._setting.readings.of(self.turn)
+        if not (dates := reading.dates if text == reading.text else reading.dates_in(text)):
+            return ""
         notes = dict.fromkeys(
             f"{' '.join(text[found.start : found.end].split())} = {_days(found)}"
-            for found in find_dates(text, self.turn.at.astimezone(ZoneInfo(self.turn.zone)))
-            if found.relative and not found.first == found.last == shown
+            for found in dates
+            if not found.first == found.last == self._day()
         )
         return f"\n[{'; '.join(islice(notes, _MOST_DATES))}]" if notes else ""
 
@@ -122,6 +123,8 @@ def _days(found: DateMention) -> str:
 
 
 def _marks(said: Turn | Message, flags: Sequence[Flag]) -> list[str]:
+    if not (flags or said.unverified or said.failed or said.cut_short):
+        return []
     flags = [*flags, ("unverified", said.unverified)] if said.unverified else flags
     marks = [_about(label, spans, said.text) for label, spans in dict.fromkeys(flags)]
     return marks + ["failed"] * said.failed + ["cut short"] * said.cut_short
