@@ -293,3 +293,16 @@ def test_any_conversation_fits_or_says_that_it_cannot(conversation, stored, budg
     assert len(own) + len(cut(prompt, "old")) + len(cut(prompt, "unpaired")) == len(conversation) + 1
     if cut(prompt, "old"):
         assert next(message for message in own if message.role != "system").role == "user"
+
+
+def test_memory_makes_way_for_the_last_exchange(memory, chat):
+    memory.session("ana", "sunday").add_many(Message(f"Essay {n} was about rivers") for n in range(80))
+    chat.add_many([*small_talk(20), Message("Write it"), Message("rivers " * 700, "assistant")])
+    prompt = chat.prompt([Message("Shorten that essay")], budget=1000)
+    assert prompt.messages[-3].text == "Write it"
+    assert "Essay" in prompt.memory
+
+
+def test_the_only_hit_is_kept_whatever_room_the_history_takes_back(chat):
+    chat.add_many([Message("My kayak is in locker 4471"), *small_talk(100), Message("Where is the kayak?")])
+    assert all("4471" in chat.prompt(budget=budget).memory for budget in range(200, 240))
