@@ -44,6 +44,7 @@ class Detector:
         self._fixed += REPLY_TOKENS if query is None else 0
         self._unread = map(fitter.verbatim, split(conversation.newest_first()))
         self._read: list[Exchange] = []
+        self._squeezed: dict[int, Exchange] = {}
 
     def verbatim(self) -> Prompt | None:
         """The conversation just as it is, if it fits."""
@@ -135,7 +136,7 @@ class Detector:
                 continue
             exchange = self._fitter.paired(exchange)
             if cutting:
-                exchange = self._fitter.squeezed(exchange)
+                exchange = self._squeezed[n] = self._squeezed.get(n) or self._fitter.squeezed(exchange)
                 if exchange.tokens > room:
                     exchange = self._fitter.shortened(exchange, room // 2)
             if exchange.tokens > room:
