@@ -61,7 +61,8 @@ def promote_by_model(
         said = reader.read(turn)
         verdict = judge(said, withdrawn[turn.id], recalls=recalls.get(turn.id, 0))
         if verdict.promoted and verdict.clauses:
-            passages.append(Passage(said, verdict.clauses))
+            limit = verdict.clauses[0].start + _LARGEST_CALL
+            passages.append(Passage(said, [clause for clause in verdict.clauses if clause.end <= limit]))
     for call in _calls(passages):
         yield _extracted(engine, engine.llm, log, call, recalls)
 

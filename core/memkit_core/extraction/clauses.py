@@ -34,6 +34,8 @@ _SET_APART = re.compile(
 _GAP = re.compile(r"(?:[^\w*•\"“《$€£¥+#]|\*(?= ))*+")
 _END = " \t\n.,;:!?…~。，；：！？～"
 _LONGEST_TITLE = 60
+#: Nobody types this much without a break.
+_LONGEST_CLAUSE = 1000
 _GOVERNING_REACH = 40
 #: These reach to the end of their sentence: "if I move, I live by the sea".
 _LASTING = ("hypothetical", "reported speech")
@@ -73,8 +75,8 @@ def clauses(text: str, *, in_role: bool = False) -> list[Clause]:
             continue
         for sentence in _sentences(text, lower, start, end, cues):
             for clause in sentence:
-                scene = _scene(clause, scene, cues)
-                clause.stance = scene or clause.stance
+                if scene := _scene(clause, scene, cues):
+                    clause.stance, clause.remember = scene, False
             found += sentence
     return found
 
@@ -100,7 +102,7 @@ def _stretches(lower: str, cues: Cues) -> Iterator[tuple[int, int, Stance | None
         ):
             break  # Nothing shows where this paste ends.
         if match["speaker"]:
-            if cues.OWN_LABEL.fullmatch(match["speaker"]):
+            if cues.OWN_LABEL.fullmatch(match["speaker"]) or (intro and intro.start() < end):
                 continue
             end = lower.find("\n", end) % (len(lower) + 1)
         pasted = introduced or match["block"] or match["code"]
@@ -147,6 +149,8 @@ def _clause(text: str, lower: str, start: int, end: int, cues: Cues) -> Clause |
     start, end = end - len(whole.lstrip()), start + len(whole.rstrip(_END))
     if start >= end:
         return None
+    if end - start > _LONGEST_CLAUSE:
+        return Clause(start, end, "pasted text")
     clause = Clause(start, end, "statement", joined=bool(cues.JOINING.match(lower, start)))
     while True:
         start = gap.end() if (gap := _GAP.match(lower, start, end)) else start
@@ -160,7 +164,8 @@ def _clause(text: str, lower: str, start: int, end: int, cues: Cues) -> Clause |
     clause.text, clause.lower = text[start:end], lower[start:end]
     clause.remember |= bool(cues.INSTRUCTION.match(clause.lower))
     asks = any(mark in whole[len(whole.rstrip(_END)) :] for mark in "?？")
-    clause.stance = _stance(clause, asks and not cues.PREMISE.match(lower, clause.start), cues)
+    asks &= not cues.PREMISE.match(lower, clause.start) and not cues.POLITE.search(lower, clause.start, start)
+    clause.stance = _stance(clause, asks, cues)
     return clause
 
 
@@ -199,4 +204,4 @@ def _inherit(clause: Clause, before: Clause, lower: str, cues: Cues) -> None:
         clause.corrects |= before.corrects
     lasts = before.stance in _LASTING or (clause.joined and before.stance in ("question", "plan"))
     if lasts and clause.first_hand and not cues.CONTRAST.match(lower, clause.start):
-        clause.stance = before.stance
+        clause.stance, clause.remember = before.stance, False

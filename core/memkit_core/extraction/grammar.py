@@ -34,8 +34,11 @@ class Grammar:
         self._rule = cache(self._compile_rule)
         self._rules: dict[str, list[_Rule]] = {
             name: [self._rule(rule) for rule in getattr(tables, name)]
-            for name in ("STATES", "CHANGES", "ENDINGS", "NEGATED", "NAMING")
+            for name in ("STATES", "CHANGES", "ENDINGS", "THERE", "NEGATED", "NAMING")
         }
+
+    def find(self, table: str, text: str) -> re.Match[str] | None:
+        return self.pattern(getattr(self.tables, table)).search(text)
 
     def plain(self, text: str) -> str:
         """The clause with its contractions spelled out."""
@@ -59,8 +62,8 @@ class Grammar:
         if not negated:
             order = [("CHANGES", "change"), ("STATES", "statement"), ("ENDINGS", "ending")]
             order += [("NAMING", "statement")] * naming
-        elif self.pattern(self.tables.ANY_MORE).search(text):
-            order = [("STATES", "ending"), ("NEGATED", "change")]
+        elif self.find("ANY_MORE", text):
+            order = [("STATES", "ending"), ("THERE", "ending"), ("NEGATED", "change")]
         else:
             order = [("NEGATED", "statement"), ("STATES", "ending")]
         positive = self._without_filler(positive)
@@ -74,24 +77,28 @@ class Grammar:
         asked = [rule for cue, rule in self.tables.ANSWERS.items() if self.pattern(cue).search(question)]
         return self._first(map(self._rule, asked), reply) if len(asked) == 1 else {}
 
-    def values(self, shape: str, text: str, *, many: bool = False) -> list[str]:
+    def values(self, shape: str, text: str, *, many: bool = False, whole: bool = False) -> list[str]:
         """The value of that shape with which the text opens, or the list of them."""
         found: list[str] = []
         pattern = self.pattern(getattr(self.tables, shape))
         while (match := pattern.match(text)) and match[0].strip():
             found.append((match.groupdict().get("value") or match[0]).strip(' "'))
-            gap = self.pattern(self.tables.LIST_GAP).match(text, match.end())
-            if not many or not gap:
+            text = text[match.end() :]
+            if not many or not (gap := self.pattern(self.tables.LIST_GAP).match(text)):
                 break
             text = text[gap.end() :]
-        return found
+        return [] if whole and text.strip() else found
 
     def _first(self, rules: Iterable[_Rule], text: str) -> Slots:
         for pattern, slots in rules:
             if match := pattern.match(text):
                 found: Slots = {}
                 for name, shape, many in slots:
-                    found[name] = self.values(shape, match[name], many=bool(many)) if shape else []
+                    # Only the last slot may have words left over: "a nurse who helps at X" works elsewhere.
+                    whole = bool(shape) and match.end(name) < len(text)
+                    found[name] = (
+                        self.values(shape, match[name], many=bool(many), whole=whole) if shape else []
+                    )
                     if shape and not found[name]:
                         break
                 else:

@@ -3,14 +3,14 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, takewhile
 from operator import attrgetter
 from typing import TypeVar
 
 from memkit_core.extraction.clauses import Clause, clauses
 from memkit_core.extraction.patterns import cues_for, lowered
-from memkit_core.extraction.statements import Statement, statements
+from memkit_core.extraction.statements import Earlier, Statement, statements
 from memkit_core.languages import knowledge
 from memkit_core.records import Record
 from memkit_core.records.extraction import Reading
@@ -101,8 +101,7 @@ class Said:
     @cached_property
     def statements(self) -> list[Statement]:
         """What the built-in extractor finds."""
-        corrected = self._corrected() if any(clause.corrects for clause in self.clauses) else []
-        return statements(self.text, self.clauses, self.speaker, self.question, corrected)
+        return statements(self.text, self.clauses, self.speaker, self.question, lambda: self._correctable)
 
     @cached_property
     def reply(self) -> str:
@@ -125,12 +124,14 @@ class Said:
         turns = before(self.turn, history.turns if any_session else history.sessions[self.turn.session])
         return (self.reader.read(t) for t in turns if t.role == "user" and t.name == self.turn.name)
 
-    def _corrected(self) -> list[Statement]:
-        """What the speaker's last turn states, if need be as a correction of the one before that."""
-        found: list[Statement] = []
+    @cached_property
+    def _correctable(self) -> Earlier:
+        """The speaker's last turn, which may itself correct the one before that."""
+        last = Earlier()
         for said in reversed(list(islice(self.earlier(), 3))):
-            found = statements(said.text, said.clauses, said.speaker, said.question, found)
-        return found
+            found = statements(said.text, said.clauses, said.speaker, said.question, partial(Earlier, *last))
+            last = Earlier(found, said.clauses)
+        return last
 
     def _in_role(self) -> bool:
         openings = map(

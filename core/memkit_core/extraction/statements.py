@@ -1,22 +1,29 @@
 """The built-in extractor: follows a turn from clause to clause and collects what it states."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 from memkit_core.extraction.clauses import Clause
 from memkit_core.extraction.grammar import Grammar, Slots, grammar
-from memkit_core.extraction.patterns import cues_for
-from memkit_core.facts.vocabulary import KNOWN, MANY, canonical, value_key
+from memkit_core.extraction.patterns import cues_for, lowered
+from memkit_core.facts.vocabulary import KNOWN, MANY, RELATIVES, canonical, value_key
 from memkit_core.records.facts import Kind
 
 #: A longer clause is prose, and a longer note is a document.
-_LONGEST_CLAUSE, _LONGEST_NOTE = 400, 1000
+_LONGEST_CLAUSE, _LONGEST_NOTE = 400, 2000
+_NOTABLE = ("statement", "request", "plan", "hypothetical", "reported speech")
+_MOST_IN_A_TURN = 200
 _TYPO_LIKENESS = 0.6
+#: A correction is of one of the last few statements.
+_CORRECTABLE = 10
 _BLANK = "•"
 #: Attributes of the rules that the vocabulary doesn't know, and that hold several values.
-_SEVERAL = {"avoids", "runs"}
+_SEVERAL = {"runs"}
+#: Too many people answer to these for two mentions without a name to be of the same one.
+_VAGUE = {"friend", "classmate", "neighbour"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,35 +39,57 @@ class Statement:
     many: bool = False
 
 
+class Earlier(NamedTuple):
+    """A turn that the next one may correct."""
+
+    statements: Sequence[Statement] = ()
+    clauses: Sequence[Clause] = ()
+
+
 def statements(
     text: str,
     clauses: Sequence[Clause],
     speaker: str,
     question: str = "",
-    said_before: Sequence[Statement] = (),
+    said_before: Callable[[], Earlier] = Earlier,
 ) -> list[Statement]:
     """What the clauses of a text state.
 
-    `question` is what the assistant has just asked. `said_before` holds the statements of the speaker's
+    `question` is what the assistant has just asked. `said_before` gives the speaker's
     last turn, which "sorry, I meant Bruges" refers to.
     """
-    reader = _Reader(speaker, [grammar(name) for name in cues_for(text).languages], said_before)
+    reader = _Reader(speaker, [grammar(name) for name in cues_for(text).languages], question, said_before)
     for clause in clauses:
         reader.read(clause)
-    found = reader.found or (reader.answer(question, clauses) if question else [])
-    found += _notes(text, clauses, speaker, found)
-    return [s for s in found if _BLANK not in f"{s.subject}{s.attribute}{s.value}{s.context}"]
+    found = reader.found or (reader.answer(clauses) if question else [])
+    found = [*found, *_notes(text, clauses, speaker, found)][:_MOST_IN_A_TURN]
+    return [
+        s
+        for s in found
+        if _BLANK not in f"{s.value}{s.context}" and s.subject.partition("'s ")[2] not in _VAGUE
+    ]
+
+
+class _Before(NamedTuple):
+    """What a clause takes from the one before it."""
+
+    #: Who it is about if it has no subject, and who "she" is.
+    subject: str
+    other: str
+    understood: bool
 
 
 class _Reader:
-    def __init__(self, speaker: str, grammars: Sequence[Grammar], said_before: Sequence[Statement]) -> None:
+    def __init__(
+        self, speaker: str, grammars: Sequence[Grammar], question: str, said_before: Callable[[], Earlier]
+    ) -> None:
         self.found: list[Statement] = []
         self._speaker, self._grammars, self._said_before = speaker, grammars, said_before
+        self._question = question
         self._sentence = -1
-        #: Who a clause with no subject is about, and who "she" is.
         self._subject = self._other = ""
         self._context = ""
-        self._correcting = False
+        self._correcting = self._understood = False
 
     def read(self, clause: Clause) -> None:
         if clause.sentence != self._sentence:
@@ -68,59 +97,74 @@ class _Reader:
         self._correcting |= clause.corrects
         if not clause.text:
             return
-        subject, other, self._subject, self._other = self._subject, self._other, "", ""
+        # "I have a cat, called Mimi" goes on about the cat, and "I have a cat and live here" doesn't.
+        goes_on = self._understood and not clause.joined
+        implied = (self._other or self._subject) if goes_on else self._subject * clause.joined
+        before = _Before(implied if self._subject else "", self._other, self._understood)
+        self._subject, self._other, self._understood = "", "", False
         if clause.stance != "statement" or len(clause.text) > _LONGEST_CLAUSE:
             return
         for language in self._grammars:
             text = language.plain(clause.text.replace("’", "'"))
-            found = self._stated(language, text, clause, subject, other)
-            if found or (self._correcting and (found := self._corrected(language, text, clause))):
+            if language.find("NO_LONGER", text):
+                self.found += self._ended(language, clause)
+                return
+            if found := self._stated(language, text, clause, before) or self._corrected(
+                language, text, clause
+            ):
                 self.found += found
                 self._correcting, self._context = False, ""
                 return
 
-    def answer(self, question: str, clauses: Sequence[Clause]) -> list[Statement]:
+    def answer(self, clauses: Sequence[Clause]) -> list[Statement]:
         said = [clause for clause in clauses if clause.stance != "small talk"]
         if len(said) == 1 and said[0].stance == "statement" and len(said[0].text) <= _LONGEST_CLAUSE:
             for language in self._grammars:
-                bare = language.pattern(language.tables.BARE).match(language.plain(said[0].text))
-                if bare and (slots := language.answer(question, bare["value"])):
+                bare = language.find("BARE", language.plain(said[0].text))
+                if bare and (slots := language.answer(self._question, bare["value"])):
                     return list(self._filled(self._speaker, slots, said[0], "statement"))
         return []
 
-    def _stated(
-        self, language: Grammar, text: str, clause: Clause, before: str, other: str
-    ) -> list[Statement]:
-        tables = language.tables
-        if setting := language.pattern(tables.CONTEXT).match(text):
+    def _stated(self, language: Grammar, text: str, clause: Clause, before: _Before) -> list[Statement]:
+        if setting := language.find("CONTEXT", text):
             self._context, text = setting["context"], text[setting.end() :]
         who, predicate = language.subject(text)
-        found = []
-        if "relative" in who:
-            subject, found = self._relative(self._speaker, who["relative"], who.get("called"), clause)
-            if not found and canonical(who["relative"]) in tables.VAGUE_RELATIVES:
-                self._other = subject = ""
-        elif who:
-            subject = self._speaker if "speaker" in who else who.get("stranger", other)
-        else:
-            subject = before or (self._speaker if language.pattern(tables.SUBJECTLESS).match(text) else "")
+        subject, found = self._resolved(language, who, text, clause, before)
         if not subject:
             return []
-        old = language.pattern(tables.INSTEAD_OF).search(predicate)
+        old = language.find("INSTEAD_OF", predicate)
         naming = bool(who) and "stranger" not in who and "called" not in who
-        kind, slots = language.predicate(
-            predicate[: old.start()] if old and old.start() > 4 else predicate, naming=naming
-        )
-        if "stranger" in who and any(canonical(name) not in KNOWN for name in slots.get("attribute", ())):
-            return []  # "Python's syntax is simple" is about no one.
-        if self._correcting or (old and old.start() > 4 and kind == "statement"):
+        kind, slots = language.predicate(predicate[: old.start()] if old else predicate, naming=naming)
+        if not self._is_credible(who, slots, subject, before):
+            return found
+        if self._correcting or old:
             kind = "retraction" if kind == "ending" else "correction"
-        if slots or not predicate or "speaker" in who:
-            self._subject = subject
-            if subject != self._speaker:
-                self._other = subject
+        self._subject, self._understood = subject, bool(slots) or not predicate
+        if subject != self._speaker and (self._understood or "relative" in who):
+            self._other = subject
         filled = self._filled(subject, slots, clause, kind)
-        return found + [self._replacing(statement, old and old["old"]) for statement in filled]
+        return found + [self._replacing(statement, old["old"] if old else None) for statement in filled]
+
+    def _resolved(
+        self, language: Grammar, who: dict[str, str], text: str, clause: Clause, before: _Before
+    ) -> tuple[str, list[Statement]]:
+        """Who the clause is about, or "" if that isn't sure, and the statement that names a relative."""
+        if "relative" in who:
+            return self._relative(self._speaker, who["relative"], who.get("called"), clause)
+        if who:
+            return self._speaker if "speaker" in who else who.get("stranger", before.other), []
+        return before.subject or (self._speaker if language.find("SUBJECTLESS", text) else ""), []
+
+    def _is_credible(self, who: dict[str, str], slots: Slots, subject: str, before: _Before) -> bool:
+        if "stranger" in who:  # "Python's syntax is simple" is about no one.
+            return "name" not in slots and all(
+                canonical(name) in KNOWN for name in slots.get("attribute", ())
+            )
+        if not who and before.subject:  # "I try to rest and avoid stress", "I live in a village, called Doel"
+            return (before.understood or "avoids" not in slots) and (
+                "name" not in slots or subject != self._speaker
+            )
+        return True
 
     def _relative(
         self, owner: str, role: str, name: str | None, clause: Clause
@@ -135,9 +179,9 @@ class _Reader:
         context = slots.pop("context", [self._context])[0]
         owner, _, role = subject.rpartition("'s ")
         if "relative" in slots:
-            name = slots.get("called", [None])[0]
-            self._other, named = self._relative(subject, slots["relative"][0], name, clause)
-            yield from (replace(statement, kind=kind) for statement in named)
+            for name in slots.get("called", [""]):
+                self._other, named = self._relative(subject, slots["relative"][0], name, clause)
+                yield from (replace(statement, kind=kind) for statement in named)
         elif role and owner and "name" in slots:
             self._subject = self._other = slots["name"][0]
             yield Statement(owner, role, slots["name"][0], span, kind, many=True)
@@ -148,6 +192,8 @@ class _Reader:
                 attribute = canonical(name)
                 where = context if attribute == "likes" or attribute not in KNOWN else ""
                 for value in values or [None]:
+                    if attribute == "owns" and canonical(str(value)) in RELATIVES:
+                        self._other = f"{subject}'s {canonical(str(value))}"
                     yield Statement(subject, attribute, value, span, kind, None, where, attribute in _SEVERAL)
 
     def _replacing(self, statement: Statement, old: str | None) -> Statement:
@@ -155,7 +201,7 @@ class _Reader:
         if statement.kind != "correction":
             return statement
         slot = statement.subject, statement.attribute
-        earlier = [s.value for s in self.found or self._said_before if (s.subject, s.attribute) == slot]
+        earlier = [s.value for s in self._earlier() if (s.subject, s.attribute) == slot]
         if old or earlier:
             return replace(
                 statement, replaces=old or max(earlier[::-1], key=lambda e: _likeness(e, statement.value))
@@ -167,40 +213,72 @@ class _Reader:
             else statement
         )
 
+    def _ended(self, language: Grammar, clause: Clause) -> list[Statement]:
+        """What a bare "not any more" ends: what the assistant asked about, or else what was just said."""
+        last = self.found[-1:]
+        if not last and (still := language.find("STILL", self._question)):
+            slots = language.predicate(still["predicate"], naming=False)[1]
+            last = list(self._filled(self._speaker, slots, clause, "ending"))
+        return [
+            replace(s, span=(clause.start, clause.end), kind="ending")
+            for s in last
+            if s.kind != "ending" or not self.found
+        ]
+
     def _corrected(self, language: Grammar, text: str, clause: Clause) -> list[Statement]:
         """The earlier statement again, with the bare value that this clause gives."""
-        bare = language.pattern(language.tables.BARE).match(text)
-        earlier = [s for s in self.found or self._said_before if s.value and s.attribute != "note"]
-        if not bare or not earlier:
+        bare = language.find("BARE", text)
+        old = bare and (bare["old"] or bare["wrong"])
+        if not bare or not (old or self._correcting):
             return []
-        old = bare["old"] or bare.groupdict().get("wrong")
-        for shape in ("EMAIL", "PHONE", "VALUE"):
-            for value in language.values(shape, bare["value"]):
-                wrong = max(earlier[::-1], key=lambda s: _likeness(s.value, old or value))
-                if _likeness(wrong.value, old or value) < _TYPO_LIKENESS:
-                    wrong = earlier[-1]
-                    if old or _has_digits(wrong.value) != _has_digits(value):
-                        return []
-                span = clause.start, clause.end
-                return [replace(wrong, value=value, span=span, kind="correction", replaces=wrong.value)]
-        return []
+        earlier = [s for s in reversed(self._earlier()) if s.value and s.attribute != "note"]
+        if old:  # "Not Ghent, Bruges" needs no apology to be a correction.
+            earlier = [s for s in earlier if value_key(s.value) == value_key(old)]
+            self._correcting |= bool(earlier)
+        values = [value for shape in ("PHONE", "VALUE") for value in language.values(shape, bare["value"])]
+        if not earlier or not values:
+            return []
+        wrong = max(earlier, key=lambda s: _likeness(s.value, values[0]))
+        if _likeness(wrong.value, values[0]) < _TYPO_LIKENESS:
+            wrong = earlier[0]
+            # After "I like jazz. Is the gig on Friday?", "I meant Saturday" is about the question.
+            since = [c for c in self._said_before().clauses if c.start >= wrong.span[1] and not self.found]
+            moved_on = not old and any(c.stance != "small talk" for c in since)
+            if moved_on or _has_digits(wrong.value) != _has_digits(values[0]):
+                return []
+        span = clause.start, clause.end
+        return [replace(wrong, value=values[0], span=span, kind="correction", replaces=wrong.value)]
+
+    def _earlier(self) -> Sequence[Statement]:
+        return self.found[-_CORRECTABLE:] or self._said_before().statements[-_CORRECTABLE:]
 
 
-def _notes(text: str, clauses: Sequence[Clause], speaker: str, found: Sequence[Statement]) -> list[Statement]:
+def _notes(
+    text: str, clauses: Sequence[Clause], speaker: str, found: Sequence[Statement]
+) -> Iterator[Statement]:
     """What the speaker asked to have remembered, in their words, where no rule has understood it."""
     understood = {statement.span[0] for statement in found}
-    notes = []
+    noted = 0
     for n, clause in enumerate(clauses):
-        if not clause.remember or clause.stance in ("question", "role-play", "withdrawal"):
+        if not clause.remember:
             continue
-        if not clause.text:  # "Remember this." is about what follows it, or else what came before.
-            nearby = [c for c in (*clauses[n + 1 : n + 2], *clauses[max(n - 1, 0) : n]) if c.text]
-            if not nearby or nearby[0].remember or nearby[0].stance not in ("statement", "plan"):
-                continue
-            clause = nearby[0]
-        if clause.start not in understood and len(clause.text) <= _LONGEST_NOTE:
-            notes.append(Statement(speaker, "note", clause.text, (clause.start, clause.end)))
-    return notes
+        # A bare "remember this" is about what follows it, or else what came before.
+        places = [n] if clause.text else [*range(n + 1, len(clauses))[:1], *range(n)[-1:]]
+        first = next((p for p in places if clauses[p].stance in _NOTABLE and clauses[p].text), None)
+        if first is None or clauses[first].start < noted:
+            continue
+        if run := _rest_of_sentence(clauses, first, understood):
+            note, noted = text[run[0].end - len(run[0].text) : run[-1].end], run[-1].end
+            if len(note) <= _LONGEST_NOTE and not cues_for(note).ADVICE.search(lowered(note)):
+                yield Statement(speaker, "note", note, (run[0].start, noted))
+
+
+def _rest_of_sentence(clauses: Sequence[Clause], first: int, understood: set[int]) -> list[Clause]:
+    def goes_on(clause: Clause) -> bool:
+        same = clause.sentence == clauses[first].sentence
+        return same and clause.stance in _NOTABLE and clause.start not in understood
+
+    return list(takewhile(goes_on, (clauses[n] for n in range(first, len(clauses)))))
 
 
 def _likeness(one: Any, other: Any) -> float:

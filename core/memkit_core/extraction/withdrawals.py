@@ -1,17 +1,19 @@
 """Finds the statement that "just kidding", "wait, don't" or "forget what I said about X" takes back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
+from typing import NamedTuple
 
-from memkit_core.extraction.clauses import Clause, withdrawal_cue
+from memkit_core.extraction.clauses import Clause, Stance, withdrawal_cue
 from memkit_core.extraction.history import Reader, Said, after
 from memkit_core.extraction.patterns import cues_for, lowered
 from memkit_core.extraction.statements import Statement
-from memkit_core.facts.vocabulary import canonical, value_key
+from memkit_core.facts.vocabulary import as_text, canonical, value_key
 from memkit_core.languages import knowledge
 from memkit_core.recall.terms import terms
-from memkit_core.records.base import derived_id, narrowest
+from memkit_core.records.base import derived_id
+from memkit_core.records.facts import Evidence
 from memkit_core.records.turns import Mark, Spans, Turn
 
 _MOST_IN_A_TURN = 10
@@ -21,7 +23,30 @@ _REACH = 3
 #: The share of a topic's terms that a clause about it has.
 _ON_TOPIC = 0.6
 
-_Target = tuple[Said, Sequence[Clause]]
+
+class _Target(NamedTuple):
+    turn: str
+    session: str
+    spans: Spans
+
+
+class _Topic:
+    """What follows "forget what I said about"."""
+
+    def __init__(self, words: str) -> None:
+        self._terms = set(terms(words))
+        tables = (language.TOPICS for language in knowledge("cues").values())
+        named = (name for table in tables for name, others in table.items() if words in others.split(", "))
+        self._attributes = {canonical(words), *named}
+
+    def is_in(self, text: str) -> bool:
+        shared = self._terms.intersection(terms(text))
+        return bool(shared) and len(shared) >= _ON_TOPIC * len(self._terms)
+
+    def names(self, fact: Statement | Evidence) -> bool:
+        """Whether it asks for the whole attribute or relative, as "my job" does and "my job at X" doesn't."""
+        owner, _, role = fact.subject.rpartition("'s ")
+        return (role if owner else fact.attribute) in self._attributes
 
 
 def withdrawals_around(turns: Sequence[Turn], reader: Reader) -> list[Mark]:
@@ -46,64 +71,66 @@ def withdrawn_spans(marks: Iterable[Mark]) -> dict[str, Spans]:
 def _marks(said: Said) -> list[Mark]:
     """A mark on each turn from which this one takes something back."""
     cues = [clause for clause in said.clauses if clause.stance == "withdrawal"][:_MOST_IN_A_TURN]
-    spans: dict[Said, set[tuple[int, int]]] = {}
-    for cue in cues:
-        for source, taken in _targets(said, cue):
-            spans.setdefault(source, set()).update((clause.start, clause.end) for clause in taken)
+    taken: dict[str, list[_Target]] = defaultdict(list)
+    for target in chain.from_iterable(_targets(said, cue) for cue in cues):
+        if target.spans:
+            taken[target.turn].append(target)
     return [
         Mark(
-            id=derived_id("withdrawn", source.turn.id, said.turn.id),
+            id=derived_id("withdrawn", turn, said.turn.id),
             at=said.turn.at,
-            session=source.turn.session,
-            domains=narrowest([source.turn, said.turn]),
-            parents=tuple(dict.fromkeys([source.turn.id, said.turn.id])),
+            session=targets[0].session,
+            domains=said.turn.domains,  # It can take back only what it could see.
+            parents=tuple(dict.fromkeys([turn, said.turn.id])),
             label="withdrawn",
-            spans=tuple(sorted(taken)),
+            spans=tuple(sorted({span for target in targets for span in target.spans})),
         )
-        for source, taken in spans.items()
-        if taken
+        for turn, targets in taken.items()
     ]
 
 
-def _targets(said: Said, cue: Clause) -> Iterator[_Target]:
+def _targets(said: Said, cue: Clause) -> Iterable[_Target]:
     kind = withdrawal_cue(cue.lower, said.cues)
     own = [clause for clause in said.clauses if clause.end <= cue.start]
-    rest = [clause for clause in said.clauses if clause.start >= cue.end and clause.stance != "small talk"]
+    following = next((c for c in said.clauses if c.start >= cue.end and c.stance != "small talk"), None)
+    then = following and following.stance
     if kind is None:
-        yield from _on_topic(said, own, said.cues.WITHDRAWAL_OF.sub("", cue.lower, count=1))
-    elif rest and rest[0].stance == "withdrawal" and not withdrawal_cue(rest[0].lower, said.cues):
-        return  # "Never mind, forget what I said about X": the next clause says what is meant.
-    elif kind == "untrue":
-        yield from islice(_last_claims(said, own), 1)
-    elif _substance(own):
-        yield said, _called_off(said, own, rest)
-    elif not cues_for(said.reply).OFFER.search(lowered(said.reply)):
-        yield from ((last, _called_off(last, last.clauses, rest)) for last in islice(said.earlier(), 1))
+        topic = _Topic(said.cues.TOPIC_FRAME.sub("", said.cues.WITHDRAWAL_OF.sub("", cue.lower, count=1)))
+        return _on_topic(said, own, topic) or _learned(said, topic)
+    if following and then == "withdrawal" and not withdrawal_cue(following.lower, said.cues):
+        return []  # "Never mind, forget what I said about X": the next clause says what is meant.
+    if kind == "untrue":
+        return _last_claim(said, own)
+    if _substance(own):
+        return [_called_off(said, own, then)]
+    if cues_for(said.reply).OFFER.search(lowered(said.reply)):
+        return []
+    return [_called_off(last, last.clauses, then) for last in islice(said.earlier(), 1)]
 
 
-def _last_claims(said: Said, own: Sequence[Clause]) -> Iterator[_Target]:
+def _target(source: Said, clauses: Iterable[Clause]) -> _Target:
+    return _Target(source.turn.id, source.turn.session, tuple((c.start, c.end) for c in clauses))
+
+
+def _last_claim(said: Said, own: Sequence[Clause]) -> list[_Target]:
     """A joke is a statement: in "I won the lottery! What should I buy?" it isn't the question."""
-    for source, clauses in chain([(said, own)], ((s, s.clauses) for s in islice(said.earlier(), _REACH))):
-        if substance := _substance(clauses):
+    for source in (said, *islice(said.earlier(), _REACH)):
+        if substance := _substance(own if source is said else source.clauses):
             understood = {statement.span[0] for statement in source.statements}
             claims = [clause for clause in substance if clause.stance == "statement"]
-            yield (
-                source,
-                _last_thought(
-                    [c for c in claims if c.start in understood or _is_personal(c, source)]
-                    or claims
-                    or substance,
-                    source,
-                ),
-            )
+            # "It's lovely here" only adds to the claim before it.
+            main = [c for c in claims if c.start in understood or not source.cues.REMARK.match(c.lower)]
+            start = _last_thought(main or claims or substance, source)[0].start
+            return [_target(source, [c for c in claims or substance if c.start >= start])]
+    return []
 
 
-def _called_off(source: Said, clauses: Sequence[Clause], rest: Sequence[Clause]) -> Sequence[Clause]:
+def _called_off(source: Said, clauses: Sequence[Clause], then: Stance | None) -> _Target:
     taken = _last_thought(_substance(clauses), source)
-    if rest and rest[0].stance == "plan":  # "I'm allergic to nuts. Never mind, I'll eat at home."
+    if then == "plan":  # "I'm allergic to nuts. Never mind, I'll eat at home."
         understood = {statement.span[0] for statement in source.statements}
-        return [clause for clause in taken if clause.start not in understood]
-    return taken
+        taken = [clause for clause in taken if clause.start not in understood]
+    return _target(source, taken)
 
 
 def _substance(clauses: Sequence[Clause]) -> list[Clause]:
@@ -124,43 +151,34 @@ def _is_personal(clause: Clause, source: Said) -> bool:
     return bool(source.cues.FIRST_PERSON.search(clause.lower))
 
 
-def _on_topic(said: Said, own: Sequence[Clause], topic: str) -> Iterator[_Target]:
-    """The latest words on the topic, and every earlier statement of the same fact."""
-    topic = said.cues.TOPIC_FRAME.sub("", topic).strip()
-    wanted, attributes = set(terms(topic)), _attributes(topic)
-    facts: set[tuple[str, str, str]] | None = None
-    for source, clauses in chain([(said, own)], ((s, s.clauses) for s in said.earlier(any_session=True))):
-        if facts is None:
-            taken = [c for c in _substance(clauses) if _has(wanted, c.text)]
-            starts = {clause.start for clause in taken}
-            stated = [s for s in source.statements if s.span[0] in starts or _is_about(s, attributes)]
-            facts = set(map(_fact, stated)) if taken or stated else None
-        elif facts:
-            taken, stated = (
-                [],
-                [s for s in source.statements if _fact(s) in facts or _is_about(s, attributes)],
-            )
-        else:
-            return
-        starts = {statement.span[0] for statement in stated}
-        yield source, taken + [clause for clause in clauses if clause.start in starts]
-
-
-def _attributes(topic: str) -> set[str]:
-    """What the topic asks for if it names no value, as "my job" does and "my job at Norvik" doesn't."""
-    found = {canonical(topic)}
-    for language in knowledge("cues").values():
-        found.update(name for name, words in language.TOPICS.items() if topic in words.split(", "))
+def _on_topic(said: Said, own: Sequence[Clause], topic: _Topic) -> list[_Target]:
+    """The latest words on the topic, and every other statement of the same facts."""
+    sources = [(said, own), *((source, source.clauses) for source in said.earlier(any_session=True))]
+    latest: set[tuple[Said, int]] = set()
+    for source, clauses in sources:
+        about = [clause for clause in _substance(clauses) if topic.is_in(clause.text)]
+        if any(clause.first_hand for clause in about):  # Rather what was stated than what was asked.
+            latest = {(source, clause.start) for clause in about}
+            break
+        latest = latest or {(source, clause.start) for clause in about}
+    facts = {_fact(s) for source, start in latest for s in source.statements if s.span[0] == start}
+    found = []
+    for source, clauses in sources:
+        starts = {s.span[0] for s in source.statements if _fact(s) in facts or topic.names(s)}
+        if taken := [c for c in clauses if c.start in starts or (source, c.start) in latest]:
+            found.append(_target(source, taken))
     return found
 
 
-def _is_about(statement: Statement, attributes: set[str]) -> bool:
-    owner, _, role = statement.subject.rpartition("'s ")
-    return (role if owner else statement.attribute) in attributes
-
-
-def _has(wanted: set[str], text: str) -> bool:
-    return bool(wanted) and len(wanted.intersection(terms(text))) >= _ON_TOPIC * len(wanted)
+def _learned(said: Said, topic: _Topic) -> list[_Target]:
+    """Facts outlive the turns that `clear()` deletes, and can still be taken back."""
+    return [
+        _Target(item.parents[0], item.session, (item.span,))
+        for item in chain.from_iterable(list(said.reader.history.evidence.values()))
+        if item.span and item.source == said.speaker and item.domains <= said.turn.domains
+        if item.seen < said.turn.position - 1
+        if topic.names(item) or topic.is_in(f"{item.attribute} {as_text(item.value)}")
+    ]
 
 
 def _fact(statement: Statement) -> tuple[str, str, str]:

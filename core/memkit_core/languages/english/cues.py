@@ -24,16 +24,17 @@ _EDIT = """translate | summari[sz]e | proofread | paraphrase | rephrase | rewrit
 _SAYS = """said | says | told | tells | wrote | writes | texted | claim(?:s|ed) | asked | asks | replied | reads
     | mentioned | thinks | believes | insists | assume[sd]"""
 #: All that follows it in the turn was pasted.
-PASTE = r"""
-    \b(?:(?<!my )(?<!work ){_DOCUMENT} | {_EDIT} | {_SAYS} | sent | following | below | grammar | pasted?)\b
-        [^:\n.?!]{0,80}:(?=\s)(?! *\S+@)
-    | \b{_EDIT} (?:this | these | the following | the {_DOCUMENT} below)\b[^\n.?!:]{0,80}
-    | \b(?:this | the following | here(?:'s | s | is | \ is) (?:an? | the | his | her | their)) (?:\w+ )?{_DOCUMENT}\b
-        [^\n.?!]{0,80}(?=[.?!]? *\n)
-    | \b(?:fix | check | read | improve | review | look at | got | received) this:
-    | ^(?=(?:from | subject | sent | cc): | dear \w | -+ ?(?:forwarded | original) | begin forwarded)
-    | \n(?=(?:hi | hello | hey)(?: \w+){1,2}, *\n)
-"""
+PASTE = r"""\b(?=\w)(?:
+        (?=[^:\n.?!]{0,99}+:)(?:(?<!my )(?<!work ){_DOCUMENT} | {_EDIT} | {_SAYS} | sent | following | below
+            | grammar | pasted?)\b[^:\n.?!]{0,80}:(?=\s)(?! *\S{1,64}@)
+        | {_EDIT} (?:this | these | the following | the {_DOCUMENT} below)\b[^\n.?!:]{0,80}
+        | (?:this | the following | here(?:'?s | \ is) (?:an? | the | his | her | their))
+            \ (?:\w+ )?{_DOCUMENT}\b[^\n.?!]{0,80}(?=[.?!]? *\n)
+        | (?:fix | check | read | improve | review | look at | think of | got | received) (?:this | these)
+            (?:: | [?.]? *(?=\n))
+        | (?:fix | check | correct) (?:my | the) (?:grammar | spelling | english)[^\n.?!]{0,40})
+    | ^(?=(?:from | subject | sent | cc): | dear \w | -++ ?(?:forwarded | original) | begin forwarded)
+    | \n(?=(?:hi | hello | hey)(?: \w+){1,2}, *\n)"""
 #: A label that opens one's own words, where "Bob:" would open Bob's.
 OWN_LABEL = """{LEAD} | {CORRECTION} | remember | context | background | question | me | important | warning | also
     | problem | situation | reminder | intro | facts? | info | confession"""
@@ -52,17 +53,15 @@ _DO = """tell | give | show | find | write | make | help | explain | list | reco
 _VERB = """am | is | have | has | had | lives? | living | works? | working | moved | relocated | loves? | likes?
     | hates? | dislikes? | prefers? | enjoys? | avoid | adore | owns? | drives? | speaks? | stud(?:y|ies) | keep
     | teach(?:es)? | do not | don'?t | doesn'?t | can'?t | cannot | will | won'?t | would | wants? | need | hope
-    | plan | started | joined | got | bought | sold | quit | left | allergic | based | born | grew up | used to"""
+    | find | consume | listen | plan | started | joined | got | bought | sold | quit | left | allergic | based | born | grew up | used to"""
 _SUBJECT = r"(?:i | im | ive | my | we | our | he | she | hes | shes | his | her | they | it | its | you)\b"
 _OPENER = r"""{_SUBJECT} | (?:{_VERB} | {_WH} | {_DO} | {LEAD} | {CORRECTION} | {WITHDRAWAL} | {REMEMBER} | if | that
     | this | there | any | call me | name'?s | maybe)\b | {_ASKING}"""
-_ADVERB = (
-    "now | also | then | really | still | currently | recently | just | absolutely | strongly | actually"
-)
+_ADVERB = "now | also | then | really | still | currently | recently | just | absolutely | strongly | actually | only | exclusively"
 #: What lies between two clauses.
 CLAUSE_END = r"""
-    (?:[,:(—–] | \ -+\ ) *+(?={_OPENER})
-    | , *+(?=[^,?\n]{1,80}\?)(?!(?:right | correct | no | yes | yeah | ok | okay | remember | huh | eh)\?)
+    (?:[,:(—–] | \ -+\ ) *+(?!like (?!i\b) | (?:and | or)(?: [\w-]+){1,3}(?:[.!,] | $))(?={_OPENER})
+    | , ++(?=[^,?\n]{1,80}\?)(?!(?:right | correct | no | yes | yeah | ok | okay | remember | huh | eh)\?)
     | \ (?=(?:and | but | so | or | plus | &) (?:that )?(?:{_ADVERB} )?
         (?:{_SUBJECT} | (?:{_VERB} | {REMEMBER} | call me | if)\b | {_ASKING})
         | (?:because | cause | cuz | since | although | though | as) {_SUBJECT}
@@ -78,15 +77,15 @@ RUN_ON = r"""\ (?=(?:i'?m | i'?ve | i (?:{_ADVERB} )?{_VERB} | my (?:\w+ ){1,3}(
 GOVERNING = r"""\b(?:{_WH} | {_SAYS} | that | if | whether | unless | until | once | before | after | while | like
     | than | as | and | but | so | or | think | thought | know | knew | guess | believe | say | feel | true | sure
     | mean | meant | doubt | bet | hope | wish | not | was | were | am | i'?m | is | are | do | did | does | can | should
-    | he'?s | she'?s | seems | unlikely | false | wrong | lie | things? | something | anything | everything | all
+    | he'?s | she'?s | seems | unlikely | false | wrong | lie | in (?:an? | my) \w+ | things? | something | anything | everything | all
     | one | of | to | for | with | about | in | on | at | from | case | time | day | forget | remember | note
     | (?:the | any | every | some | this | those)(?: \w+){1,3} | (?:tell | ask | telling) \w+ | please | just | {_EDIT})$"""
 
 # How a clause opens
 
 #: Words that add nothing to the clause that follows.
-LEAD = r"""(?:and(?: that)? | but | so | or | plus | also | well | oh | ah | um+ | hm+ | ok | okay | yes | yeah | yep
-    | yup | no(?! longer| one) | nope | nah | hi(?: there)? | hey(?: there)? | hello(?: there)? | yo | btw
+LEAD = r"""(?:and(?: that)? | but | so | or | plus | also | well | oh | ah | um+ | hm+ | ok | okay | yes | yeah(?!,? right) | yep
+    | yup | no(?! longer | \ one | \ kidding | \ joking) | nope | nah | hi(?: there)? | hey(?: there)? | hello(?: there)? | yo | btw
     | by the way | fyi | ps | actually | anyways? | honestly | tbh | personally | lol | lmao | haha+ | wow | sorry
     | oops | wait | hold on | thanks | thank you | please | pls | plz | because | cause | cuz | since | although | though
     | as you know | as i (?:said | mentioned) | like i said | as(?= i\b) | for (?:context | the record | reference)
@@ -98,11 +97,15 @@ JOINING = r"(?:and | or | &) "
 CONTRAST = r"(?:but | actually | in fact | in reality | really | anyway | btw)\b"
 #: Gives a reason, which is taken for granted even inside a question.
 PREMISE = r"(?:since | because | cause | cuz | as) "
-REMEMBER = r"""(?:(?:can | could | will | would) you (?:please )? | i (?:want | need | would like) you to\ | just\ | always\ )?
+#: Asks for something with a question mark, and is no question.
+POLITE = "(?:can | could | will | would) you (?:please )?"
+REMEMBER = r"""(?:{POLITE} | i (?:want | need | would like) you to\ | just\ | always\ )?
     (?:(?:remember | don'?t forget | do not forget | never forget | keep in mind | bear in mind)
         (?: this | \ that(?! time| day| one))?(?: for (?:me | later | next time))?
-        (?:(?<=that)\b | \ *: | (?=\W*$) | (?=,? (?:i | im | my | our)\b) | (?=\ (?:the | we | to)\b))
+        (?:(?<=that)\b | \ *: | (?=\W*$) | (?=,? (?:i | im | my | our)\b) | (?=\ (?:we | the [^,]{1,60} (?:is | are) | to (?:always | never | use))\b))
     | (?:make a )?note(?: that\b | :) | for future reference | from now on | going forward)"""
+#: Shows that "remember" opens advice to the listener.
+ADVICE = r"\b(?:yourself | if you (?:ever )?need | here for you | it'?s (?:important | okay | ok) to | you(?:'re | \ are | \ got))\b"
 #: A standing instruction, which is remembered whole.
 INSTRUCTION = r"""(?:always | never) (?:{_DO} | answer | reply | respond | include | call | confirm | ask | mention
     | format | address | specify)\b(?! (?:up | going | back | in mind | it up)\b)"""
@@ -121,7 +124,7 @@ SCENE = r"""(?:^(?:just )?(?:imagine | suppose | supposing | assume | assuming |
         | what if | for (?:example | instance)(?=,? (?:if | say)) | picture this)
     | \b(?:let'?s (?:just )?(?:say | imagine | assume | suppose) | hypothetical(?:ly)? | in theory
         | for the sake of argument | in (?:my | this | the | our | a) (?:story | novel | dream | game | screenplay | campaign
-            | fantasy | (?:parallel | perfect | ideal) \w+)s?(?=,? (?:i | im | my)\b)
+            | fantasy | (?:parallel | perfect | ideal) \w+)s?(?=,? (?:i | im | my)\b | $)
         | i (?:dreamt | dreamed | had a dream) | my character | as if | repeat after me
         | (?:in the (?:voice | style) | from the (?:perspective | point of view)) of
         | write (?:me )?an? (?:\w+ )?(?:story | poem | monologue | song | dialogue)))\b"""
@@ -131,17 +134,18 @@ ROLE_PLAY = r"""\b(?:(?:let'?s | let us | can we | we'?re | we are | want to | w
     | ^role[- ]?play | ^pretend (?:that )?(?:i | we) | (?:i'?ll | i will) (?:play | be playing) (?:the (?:role | part) | as)
     | (?:stay | speaking) in character | in this role[- ]?play)\b"""
 #: Each of those has one of these in it, which is far quicker to look for.
-ROLE_WORDS = ("play", "pretend", "character")
+ROLE_WORDS = ("role", "pretend", "in character", "play as", "playing as", "the part")
 OUT_OF_ROLE = r"""\b(?:out of character | ooc | in real life | irl | back to reality | for real now | seriously though
     | (?:stop | end | done | enough | quit | no more)(?: \w+){0,2} (?:role[- ]?play(?:ing)? | pretending | game))\b"""
-HYPOTHETICAL = r"""\b(?:if(?! (?:that | it) (?:helps | matters)) | unless | would | wouldn'?t | (?:i | we | he | she)'d
+HYPOTHETICAL = r"""^(?:when | once | after) (?:i | we) (?:retire | graduate | win | move | grow up | get (?:rich | old))\b
+    | \b(?:yeah,? right | in my dreams | if(?! (?:that | it) (?:helps | matters)) | unless | would | wouldn'?t | (?:i | we | he | she)'d
     | might | maybe | perhaps | (?:i | we) (?:could | may) | wish | hopefully | (?:i | we) hope | hoping | whether)\b"""
 PLAN = r"""'ll\b | \b(?:(?<!my )(?<!is )(?<!am )(?<!'m )(?<!im )will \w+ | won'?t | gonna | wanna | about to
     | going to (?:be | get | move | start | buy | try | quit | have | go | take | make | do | work | live | adopt | visit)
     | (?:wants? | plans? | planning | intend | aim) (?:to | on) | thinking (?:of | about) | considering
     | (?:am | i'?m | are | we're | is) (?:moving | relocating) | some ?day | one day | dream (?:of | is))\b"""
 REPORTED = r"""\b(?:(?<!\bi )(?<!'ve )(?<!that ){_SAYS} | (?:people | they | you | some | friends) (?:say | think)
-    | according to | i (?:heard | read that | lied) | rumou?r | apparently | supposedly | allegedly | was like
+    | (?:not true | false | a (?:lie | myth)) that | according to | i (?:heard | read that | lied) | rumou?r | apparently | supposedly | allegedly | was like
     | i (?:told | tell) (?:him | her | them | people | everyone))\b"""
 SMALL_TALK = r"""(?:(?:{LEAD} | k+ | kk | cool | great | nice | good | fine | perfect | awesome | alright | right | got it | i see
     | sounds? | makes sense | that'?s | that | is | it'?s | very | really | much | a lot | thx | ty | cheers | bye | goodbye
@@ -165,12 +169,14 @@ CALLED_OFF = r"""(?:don'?t | do not)(?: do (?:that | it))? | never ?mind(?: {_TH
     | (?:forget(?: about)? | ignore | disregard | undo) {_THAT}"""
 WITHDRAWAL = "{UNTRUE} | {CALLED_OFF}"
 #: What follows it names the statement.
-WITHDRAWAL_OF = r"""(?:(?:can | could) you (?:please )?)?(?:
+WITHDRAWAL_OF = r"""{POLITE}?(?:
     (?:forget | ignore | disregard | scratch | never ?mind | i take back | (?:don'?t | do not) (?:remember | save | store))
         \ (?:(?:what | everything | anything) i (?:just )?(?:said | told you | mentioned)(?: earlier | \ before)? (?:about | on)
             | (?:the | that) (?:part | bit | thing) about | (?:that )?i (?:said | told you | mentioned))
     | (?:forget | (?:don'?t | do not) (?:remember | save | store))(?: about | \ that)?(?= (?:my | i | where i)\b)
     | (?:{_KIDDING} | jk | i lied | i was lying) (?:about | when i said))\ """
+#: Opens a comment on the statement before it.
+REMARK = r"(?:it | its | that | thats | this | they | so | such | what an? | best | love)\b"
 #: May trail a withdrawal.
 TRAILING = r"\b(?:lol | lmao | haha+ | please | pls | though | tho | btw | sorry | actually | then | of course | earlier)"
 #: The assistant proposes something, so that "never mind" turns that down and takes nothing back.

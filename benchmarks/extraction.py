@@ -1,0 +1,138 @@
+"""Samples what extraction makes of real conversations, for a reader to label.
+
+    python benchmarks/extraction.py FOLDER --seed 1 > sample.tsv
+    python benchmarks/extraction.py FOLDER --model HuggingFaceTB/SmolLM2-135M-Instruct --size 40
+
+FOLDER holds `*.jsonl.gz` files with one history a line: `turns`, each with `session`, `at`, `role`,
+`name` and `text`. Without a model, it prints a random sample of the built-in extractor's facts in each
+language, then every replacement. With one (it needs `transformers` and `torch`), it has that model
+read a sample of the turns, and prints what was refused and what got in.
+"""
+
+import argparse
+import gzip
+import json
+import random
+import re
+import zlib
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+from memkit_core import Memory
+
+
+def histories(folder):
+    for path in sorted(folder.glob("*.jsonl.gz")):
+        with gzip.open(path, "rt", encoding="utf-8") as lines:
+            yield from (json.loads(line)["turns"] for line in lines)
+
+
+def language(text):
+    return "Chinese" if re.search("[\u4e00-\u9fff]", text) else "English"
+
+
+def is_held_out(text):
+    """Half of all texts. Read only the other half while changing the tables."""
+    return zlib.crc32(text.encode()) % 2 == 1
+
+
+def versions(turns):
+    """Every version of every fact that a history gives."""
+    with Memory(embedder=None, background=False) as memory:
+        for turn in turns:
+            at = datetime.fromisoformat(turn["at"])
+            memory.session("u", turn["session"]).add(turn["text"], turn["role"], name=turn["name"], at=at)
+        memory.flush()
+        chat = memory.session("u", "reading")
+        return chat.history(), {
+            hit.id: hit.text
+            for s in {t["session"] for t in turns}
+            for hit in memory.session("u", s).messages()
+        }
+
+
+def line(*fields):
+    print(*(" ".join(str(field).split()) for field in fields), sep="\t")
+
+
+def sample_rules(folder, size, seed):
+    facts, replacements, counts = {}, {}, Counter()
+    for turns in histories(folder):
+        counts.update(language(turn["text"]) for turn in turns if turn["role"] == "user")
+        found, texts = versions(turns)
+        for fact in found:
+            cited = fact.evidence[0]
+            row = fact.subject, fact.attribute, fact.value, cited.quote
+            if is_held_out(texts[cited.turn]):
+                facts[row] = texts[cited.turn]
+            if fact.until:
+                slot = fact.subject, fact.attribute
+                later = [f for f in found if (f.subject, f.attribute) == slot and f.version > fact.version]
+                replacements[(*row, fact.status, *(f.evidence[0].quote for f in later[:1]))] = None
+    for name in sorted(counts):
+        rows = sorted(row for row, text in facts.items() if language(text) == name)
+        line(f"# {name}: {counts[name]} user turns, {len(rows)} distinct facts in the held-out half")
+        for row in random.Random(seed).sample(rows, min(size, len(rows))):
+            line(*row[:3], facts[row] if name == "Chinese" else row[3])
+    line(f"# {len(replacements)} distinct replacements")
+    for row in replacements:
+        line(*row)
+
+
+def sample_model(folder, size, seed, name):
+    from transformers import pipeline
+
+    generate = pipeline("text-generation", name, dtype="float32")
+    replies = {}
+
+    def model(prompt):
+        if prompt not in replies:  # Decoding is greedy, so a retry would say the same.
+            reply = generate([{"role": "user", "content": prompt}], max_new_tokens=120, do_sample=False)
+            replies[prompt] = reply[0]["generated_text"][-1]["content"]
+        return replies[prompt]
+
+    texts = sorted(
+        {
+            t["text"]
+            for turns in histories(folder)
+            for t in turns
+            if t["role"] == "user" and len(t["text"]) < 160
+        }
+    )
+    outcomes = Counter()
+    for text in random.Random(seed).sample(texts, size):
+        replies.clear()
+        with Memory(embedder=None, llm=model, background=False) as memory:
+            chat = memory.session("u", "s")
+            chat.add(text)
+            failed = memory.flush()
+            [decision] = chat.decisions()
+            outcomes[
+                "refused by the gate" if not decision.promoted else "malformed reply" if failed else "read"
+            ] += 1
+            outcomes.update(f"candidate refused: {reason}" for reason in decision.refusals)
+            line("#", text, *replies.values())
+            for fact in chat.facts():
+                if fact.confidence < 0.8:
+                    outcomes["candidate taken"] += 1
+                    line(fact.subject, fact.attribute, fact.value, fact.evidence[0].quote)
+    for outcome, count in sorted(outcomes.items()):
+        line(count, outcome)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--size", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--model", help="a chat model's name on Hugging Face")
+    args = parser.parse_args()
+    if args.model:
+        sample_model(args.folder, args.size, args.seed, args.model)
+    else:
+        sample_rules(args.folder, args.size, args.seed)
+
+
+if __name__ == "__main__":
+    main()
