@@ -110,6 +110,7 @@ def test_only_a_turn_too_long_to_fit_is_excerpted(chat, later):
     context = later.context("locker code", budget=300)
     assert "The locker code is in the red notebook." in context.text
     assert cut(context, "excerpted") == [id_]
+    assert context.tokens > 200
 
 
 def test_every_candidate_is_shown_or_reported(chat, later):

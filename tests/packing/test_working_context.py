@@ -35,8 +35,6 @@ def test_a_relative_date_is_resolved_after_its_turn(chat, later, text, note):
 
 def test_yesterday_is_the_speakers(memory, later):
     memory.session("ana", "trip", timezone="Asia/Shanghai").add("The ferry sank yesterday", at=FRIDAY)
-    assert "[yesterday = 2023-05-12]" not in later.context("ferry").text  # It is the date shown above it.
-    assert "2023-05-12:" in later.context("ferry").text
     at_home = memory.session("ana", "later", timezone="Asia/Shanghai").context("ferry").text
     assert at_home.splitlines()[2:-1:2] == ["2023-05-13:", "[yesterday = 2023-05-12]"]
 

@@ -152,12 +152,14 @@ class _Packer:
         misses = 0
         for _, item, part in self._offers(contenders):
             if part:
-                self._take_excerpt(number, item, part)
+                if item not in self._chosen:
+                    self._take_excerpt(number, item, part)
             # A guess can be far too high, so the best are measured whatever it says.
             elif item.guess <= 1.5 * (self._room + self._held(item)) or item in contenders[:_BEST]:
                 misses = 0 if self._take_whole(number, item) else misses + 1
             if misses >= _MISSES and self._room < _SMALLEST_EXCERPT:
                 break
+        self._widen_excerpts(number, contenders[:_BEST])
         self._room += reserved
 
     def block(self) -> Block:
@@ -194,14 +196,23 @@ class _Packer:
         return self._take(section, item, tight, "whitespace")
 
     def _take_excerpt(self, section: int, item: Item, tokens: int) -> None:
-        if item in self._chosen:
-            return
-        room = self._room - self._count(item.line("")) - self._heading_cost(item.heading()) - 2
+        label = self._count(item.line("")) + self._heading_cost(item.heading())
+        room = self._room + self._held(item) - label - 2
         if room >= _SMALLEST_EXCERPT // 2:
             longest = len(item.text()) - 1
             text = shrunk(item.excerpt, longest, lambda part: self._count(indented(part)), min(tokens, room))
             if text:
                 self._take(section, item, text, "excerpted")
+
+    def _widen_excerpts(self, section: int, items: Sequence[Item]) -> None:
+        """Room that nothing else wanted is shared among the excerpts."""
+        partial = [
+            item for item in items if item in self._chosen and self._chosen[item].change == "excerpted"
+        ]
+        more = self._room // max(1, len(partial))
+        for item in partial:
+            if more > self._held(item):
+                self._take_excerpt(section, item, self._held(item) + more)
 
     def _take(self, section: int, item: Item, text: str, change: Reason | None) -> bool:
         heading, line = item.heading(), item.line(text)
@@ -215,7 +226,7 @@ class _Packer:
         return True
 
     def _held(self, item: Item) -> int:
-        """The tokens of an excerpt that the whole would replace."""
+        """The tokens of an excerpt that more of the item would replace."""
         return self._chosen[item].tokens if item in self._chosen else 0
 
     def _heading_cost(self, heading: str) -> int:
