@@ -8,8 +8,9 @@ from memkit_core.api.scope import asynchronous
 from memkit_core.api.search import SearchMethods
 from memkit_core.api.verify import VerifyMethods
 from memkit_core.facts.briefing import Briefing
+from memkit_core.firewall.ledger import Ledger
 from memkit_core.packing.block import pack
-from memkit_core.packing.detector import Detector
+from memkit_core.packing.detector import MEMORY_TOKENS, Detector
 from memkit_core.packing.exchanges import Fitter, Unseen
 from memkit_core.packing.quotes import Flag, Quote, Setting
 from memkit_core.packing.readings import Readings
@@ -26,7 +27,8 @@ DEFAULT_PROMPT_TOKENS = 4000
 #: Kept free in a model's window.
 RESERVE_TOKENS = 200
 
-_CANDIDATES = 120
+#: Recall is asked for one turn for each so many tokens of a budget, and never fewer than for the default.
+_TOKENS_A_CANDIDATE = 10
 #: The last turns tell what a follow-up is about.
 _RECENT = 3
 
@@ -49,7 +51,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
             # Apps often store the question before they ask for its context.
             asked = [turn.id for turn in recent[-1:] if turn.role == "user" and turn.text == query]
             known = {*checked_names("exclude", exclude), *asked}
-            found = self._recollect(query, recent, known)
+            found = self._recollect(query, recent, known, max(budget, MEMORY_TOKENS))
             block = pack(found.sections(()), count, budget)
             saved = max(0, everything - block.tokens)
             report = Report(
@@ -111,10 +113,13 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
         with self._view() as view:
             return view.part(Transcripts).of(self.session_id, self._domains, view.by_id.get)
 
-    def _recollect(self, query: str, recent: Sequence[Turn], known: Collection[str]) -> Recollection:
+    def _recollect(
+        self, query: str, recent: Sequence[Turn], known: Collection[str], budget: int = MEMORY_TOKENS
+    ) -> Recollection:
         query = well_formed(query)
         briefing = self._briefing(query)
-        ranking = self._rank(query, limit=_CANDIDATES, recent=recent, exclude=known, hints=briefing.hints)
+        limit = budget // _TOKENS_A_CANDIDATE
+        ranking = self._rank(query, limit=limit, recent=recent, exclude=known, hints=briefing.hints)
         spaces = {found.shared for found in ranking.candidates}
         settings = {shared: self._setting(query, shared, briefing) for shared in spaces}
         quotes = [Quote(found.record, found.score, settings[found.shared]) for found in ranking.candidates]
@@ -122,11 +127,11 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
 
     def _setting(self, query: str, shared: str | None, briefing: Briefing) -> Setting:
         with self._view(self._shared[shared] if shared else None) as view:
-            marks, readings = view.part(Transcripts).marks, view.part(Readings)
+            ledger, readings = view.part(Ledger), view.part(Readings)
 
         def flags(turn: Turn) -> list[Flag]:
-            found: list[Flag] = [(m.label, m.spans) for m in marks.get(turn.id, ()) if self._sees(m)]
-            if turn.role == "assistant" and not shared and not found:
+            found: list[Flag] = [(m.label, m.spans) for m in ledger.marks.get(turn.id, ()) if self._sees(m)]
+            if turn.role == "assistant" and turn.position > ledger.checked_through and not shared:
                 found += [("unverified", spans) for spans in self._unverified([turn]).values()]
             return found
 

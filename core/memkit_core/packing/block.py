@@ -75,20 +75,21 @@ class Item(ABC):
 
 
 class Bullet(Item):
-    """A line that is shown whole or not at all, the most valuable first."""
+    """A line that is shown whole or not at all, in a place given to it."""
 
-    __slots__ = ("_heading", "_text")
+    __slots__ = ("_heading", "_place", "_text")
 
-    def __init__(self, id: str, score: float, heading: str, text: str) -> None:
+    def __init__(self, id: str, score: float, heading: str, text: str, place: int) -> None:
         super().__init__(id, score, guess(text))
         self._heading = heading
         self._text = text
+        self._place = place
 
     def heading(self) -> str:
         return self._heading
 
-    def place(self) -> float:
-        return -self.score
+    def place(self) -> int:
+        return self._place
 
     def text(self) -> str:
         return self._text
@@ -196,8 +197,8 @@ class _Packer:
         return self._take(section, item, tight, "whitespace")
 
     def _take_excerpt(self, section: int, item: Item, tokens: int) -> None:
-        label = self._count(item.line("")) + self._heading_cost(item.heading())
-        room = self._room + self._held(item) - label - 2
+        label = self._count(item.line("") + "\n") + self._heading_cost(item.heading())
+        room = self._room + self._held(item) - label
         if room >= _SMALLEST_EXCERPT // 2:
             longest = len(item.text()) - 1
             text = shrunk(item.excerpt, longest, lambda part: self._count(indented(part)), min(tokens, room))

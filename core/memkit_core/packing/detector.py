@@ -78,7 +78,8 @@ class Detector:
                 return self._prompt(current + whole, block, found.missing)
         # What memory leaves unused goes back to the history, which may then hold turns that it recalled.
         block = memory(sure, allowance)
-        history = self._history(len(current), room - _cost(block) - TAG_TOKENS * bool(block.text)) or []
+        grown = self._history(len(current), room - _cost(block) - TAG_TOKENS * bool(block.text)) or []
+        history = max(grown, sure, key=len)
         if len(history) != len(sure):
             block = memory(history, allowance)
         if _cost(block) > (left := room - _tokens(history)):

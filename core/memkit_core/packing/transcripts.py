@@ -1,4 +1,4 @@
-"""View parts that spare a prompt from reading or sizing a whole session."""
+"""Spares a prompt from reading or sizing a whole session."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import chain, takewhile
 from memkit_core.packing.sizes import guess_message
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
-from memkit_core.records.turns import Arrangement, Mark, Message, Turn
+from memkit_core.records.turns import Arrangement, Message, Turn
 
 _PAGE = 64
 
@@ -29,12 +29,10 @@ class Transcript:
 
 
 class Transcripts:
-    """A view's part: each session's transcript, the size of all that was said, and the marks on it."""
+    """A view's part: each session's transcript, and the size of all that was said."""
 
     def __init__(self) -> None:
         self.nbytes = 0
-        #: By the id of their turn.
-        self.marks: dict[str, list[Mark]] = {}
         self._records: dict[str, list[Record]] = defaultdict(list)
         self._lengths: dict[Domains, int] = defaultdict(int)
         self._folded: dict[tuple[str, Domains], tuple[Transcript, int]] = {}
@@ -43,8 +41,6 @@ class Transcripts:
         for record in records:
             if isinstance(record, Turn):
                 self._lengths[record.domains] += guess_message(record)
-            elif isinstance(record, Mark):
-                self.marks.setdefault(record.parents[0], []).append(record)
             if record.in_transcript:
                 self._records[record.session].append(record)
         self.nbytes += 60 * len(records)

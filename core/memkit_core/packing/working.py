@@ -44,7 +44,7 @@ class Recollection:
         answers = [message for message in shown if message.role == "assistant"]
         unverified = self.unverified(answers) if answers else {}
         items = [
-            Bullet(answer.id or "", n / len(answers), "Answers in this conversation:", text)
+            Bullet(answer.id or "", n / len(answers), "Answers in this conversation:", text, n)
             for n, answer in enumerate(answers, 1)
             if (text := caution(answer, unverified.get(answer.id or "")))
         ]
@@ -71,7 +71,7 @@ def _lines(
 ) -> Section:
     fresh: list[Item] = []
     repeats: list[Item] = []
-    for line in lines:
+    for n, line in enumerate(lines):
         said = line.turns and all(turn in known for turn in line.turns)
-        (repeats if said else fresh).append(Bullet(line.id, line.score, line.heading, line.text))
+        (repeats if said else fresh).append(Bullet(line.id, line.score, line.heading, line.text, n))
     return Section(kind, fresh, share, slots, repeats)
