@@ -56,15 +56,12 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
             await asyncio.to_thread(self._keep, messages)
 
     def _recall(self, messages: list[ChatMessage], session_id: Any, run: Run) -> list[ChatMessage]:
-        asked = max((n for n, message in enumerate(messages) if message.role == "user"), default=0)
-        window = to_history(messages[:asked], Run()) + to_history(
-            messages[asked:], run if run.results else Run()
-        )
+        session = self.link.session(session_id=self.session_id or session_id)
+        window = to_history(messages, run, session)
         if window and window[-1].role == "user" and is_open(window[-1].text, window[:-1]):
             window.pop()
         if not window:
             return []
-        session = self.link.session(session_id=self.session_id or session_id)
         # `_aput` only gets what overflows the window, which a short conversation never does.
         shown = [id_ for id_ in session.set_messages(window) if id_]
         question = next((message.text for message in reversed(window) if message.role == "user"), None)
@@ -78,4 +75,7 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
         messages = [message.model_copy(deep=True) for message in flushed]
         session_ids = [message.additional_kwargs.pop("session_id", None) for message in messages]
         session = self.link.session(session_id=self.session_id or session_ids[0])
-        session.set_messages(to_history(messages, Run()))
+        window = session.messages()
+        # These are the oldest of the window, and mostly stored. Only a line-up with it can tell.
+        session.set_messages(to_history(messages, Run(), session))
+        session.set_messages(window)

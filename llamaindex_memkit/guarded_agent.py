@@ -100,10 +100,8 @@ class GuardedAgent(BaseWorkflowAgent):
         if may_retry and screen.verification.instruction:
             return output, screen.verification.instruction
         if shown != answer:
-            output.response, output.raw = (
-                with_text(output.response, f"Answer: {shown}" if is_react else shown),
-                None,
-            )
+            output.response = with_text(output.response, f"Answer: {shown}" if is_react else shown)
+            output.raw = None
             last = last.model_copy(update={"thought": "", "response": shown}) if is_react else output.response
         await ctx.store.set(self._steps_key, [*earlier, last])
         await _show(ctx, relay, screen, shown)

@@ -189,7 +189,7 @@ class _Draft:
     def _store(self) -> None:
         shown = self.screen.verification.text
         answer = self._answer if shown == self._answer.content else with_text(self._answer, shown)
-        self._memory.add([answer], Run(results=(), checked={shown: refused_spans(self.screen)}))
+        self._memory.add([answer], Run(checked={shown: refused_spans(self.screen)}))
 
 
 def _system_prompt(engine: Any) -> str:

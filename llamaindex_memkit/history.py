@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from llama_index.core.agent.workflow import ToolCallResult
 from llama_index.core.base.llms.types import ChatMessage
@@ -10,8 +11,8 @@ from msgspec.structs import replace
 from workflows.errors import WorkflowRuntimeError
 
 from llamaindex_memkit import react
-from llamaindex_memkit.messages import FRAMEWORK, from_core, thinking, to_core, with_text
-from memkit_core import Message
+from llamaindex_memkit.messages import FRAMEWORK, from_core, thinking, to_core
+from memkit_core import Message, Session
 from memkit_core.adapters import Spans
 
 #: Where a guard leaves `Run.checked` in a workflow's store.
@@ -22,8 +23,8 @@ CHECKED = "memkit_checked"
 class Run:
     """What LlamaIndex's messages leave out."""
 
-    #: Every tool result so far, which says whether the tool failed. None for a history from elsewhere.
-    results: Sequence[ToolCallResult] | None = None
+    #: Every tool result so far, which says whether the tool failed.
+    results: Sequence[ToolCallResult] = ()
     #: The refused spans of each answer that a guard has checked, by its text.
     checked: dict[str, Spans] = field(default_factory=dict)
 
@@ -38,20 +39,25 @@ def step_context() -> Context | None:
 
 async def current_run() -> Run:
     if (ctx := step_context()) is None:
-        return Run(results=())
+        return Run()
     return Run(
         await ctx.store.get("current_tool_calls", default=()), await ctx.store.get(CHECKED, default={})
     )
 
 
-def to_history(messages: Iterable[ChatMessage], run: Run) -> list[Message]:
-    failed = {result.tool_id for result in run.results or () if result.tool_output.is_error}
+def to_history(messages: Iterable[ChatMessage], run: Run, stored: Session | None = None) -> list[Message]:
+    """The messages as memkit's. Those that may be resent are given the session that has `stored` them."""
+    traces = cache(lambda: _traces(stored))
+    failed = {result.tool_id for result in run.results if result.tool_output.is_error}
     tools: dict[str, str] = {}
     history = []
     for given in messages:
         message = to_core(given)
-        is_answer = message.role == "assistant" and not message.tool_calls and not message.media
-        for part in (is_answer and react.split(given.content or "", run.results)) or [message]:
+        parts, text = None, given.content or ""
+        if message.role == "assistant" and not message.tool_calls and not message.media:
+            known = traces().get(react.gist(text)) if react.OBSERVATION in text else None
+            parts = known.pop(0) if known else react.split(text, run.results)
+        for part in parts or [message]:
             tools |= {call.id: call.name for call in part.tool_calls}
             if id_ := part.tool_call_id:
                 part = replace(part, name=part.name or tools.get(id_), failed=part.failed or id_ in failed)
@@ -62,17 +68,10 @@ def to_history(messages: Iterable[ChatMessage], run: Run) -> list[Message]:
 
 
 def from_history(history: Iterable[Message]) -> list[ChatMessage]:
-    messages: list[ChatMessage] = []
-    in_trace = False
-    for message in history:
-        piece = react.piece(message)
-        if in_trace and (piece or message.role == "assistant"):
-            trace = f"{messages[-1].content}{piece or f'Answer: {message.text}'}"
-            messages[-1] = with_text(messages[-1], trace)
-        else:
-            messages.append(from_core(message) if piece is None else ChatMessage(piece, role="assistant"))
-        in_trace = piece is not None and bool(message.tool_calls or message.role == "tool")
-    return messages
+    return [
+        from_core(parts[0]) if trace is None else ChatMessage(trace, role="assistant")
+        for parts, trace in react.joined(history)
+    ]
 
 
 def unseen(message: Message) -> str:
@@ -95,3 +94,11 @@ def is_open(question: str, history: Sequence[Message]) -> bool:
         if message.role == "assistant" and not message.tool_calls:
             break
     return False
+
+
+def _traces(session: Session | None) -> dict[str, list[list[Message]]]:
+    traces: dict[str, list[list[Message]]] = {}
+    for pieces, trace in react.joined(session.messages() if session else ()):
+        if trace:
+            traces.setdefault(react.gist(trace), []).append(pieces)
+    return traces

@@ -130,7 +130,7 @@ class MemkitMemory(BaseMemory):
         self.put_messages([message])
 
     def put_messages(self, messages: Sequence[ChatMessage]) -> None:
-        self.add(messages, Run(results=()))
+        self.add(messages, Run())
 
     async def aput(self, message: ChatMessage) -> None:
         await self.aput_messages([message])
@@ -144,7 +144,7 @@ class MemkitMemory(BaseMemory):
 
     def set(self, messages: Sequence[ChatMessage]) -> None:
         """Make the transcript these messages. Only new ones are stored, and nothing is deleted."""
-        self.session.set_messages(to_history(messages, Run()))
+        self.session.set_messages(to_history(messages, Run(), self.session))
 
     def reset(self) -> None:
         """Delete this session's turns. With no store, forget everything."""

@@ -3,92 +3,82 @@
 A call or an answer keeps the agent's own wording as its native form. The pieces join up to the trace.
 """
 
-import ast
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from llama_index.core.agent.workflow import ToolCallResult
 
 from llamaindex_memkit.messages import as_json
 from memkit_core import Message, ToolCall
-from memkit_core.adapters import Native, derived_id, without_frames
+from memkit_core.adapters import RECALLED, Native, without_frames
 
 FRAMEWORK = "llamaindex-react"
+OBSERVATION = "\nObservation: "
 
-_CALL_PREFIX = "react_"
+_CALL_PREFIX = "rx_"
 _THOUGHT = "Thought: "
-_OBSERVATION = "\nObservation: "
-_STEP = re.compile(r"\nAction: (?P<tool>[^\n]+)\nAction Input: (?P<input>\{[^\n]*)|\nAnswer: ")
+_STEP = re.compile(r"\nAction: (?P<tool>[^\n]+)\nAction Input: [^\n]*|\nAnswer: ")
 
 
-class _Action(NamedTuple):
-    wording: str
-    tool: str
-    arguments: str
-    observation: str
-    failed: bool
-
-
-def split(trace: str, results: Sequence[ToolCallResult] | None) -> list[Message] | None:
+def split(trace: str, results: Sequence[ToolCallResult]) -> list[Message] | None:
     """The messages that a trace spells out, or None if the text is not one.
 
-    Given the `results` of the run, an observation counts only if a tool really returned it.
+    A model can be talked into writing an observation, so each must be one of the run's real `results`.
     """
-    unused = None if results is None else iter(results)
-    actions: list[_Action] = []
-    start = 0
+    pieces: list[Message] = []
+    start, unused = 0, iter(results)
     while trace.startswith(_THOUGHT, start) and (step := _STEP.search(trace, start)):
-        wording = trace[start : step.end()]
+        native = Native(FRAMEWORK, without_frames(trace[start : step.end()]))
         if not step["tool"]:
-            answer = Message(trace[step.end() :], "assistant", native=_native(wording))
-            return [*_exchanges(actions, answer.text), answer]
-        action = _action(wording, step, unused)
-        if action is None:
+            return [*pieces, Message(trace[step.end() :], "assistant", native=native)]
+        result = next((result for result in unused if _is_observed(result, step)), None)
+        if result is None:
             break
-        actions.append(action)
-        start = step.end() + len(f"{_OBSERVATION}{action.observation}\n")
+        call = ToolCall(_CALL_PREFIX + result.tool_id, result.tool_name, as_json(result.tool_kwargs))
+        output = result.tool_output
+        pieces.append(Message("", "assistant", tool_calls=(call,), native=native))
+        pieces.append(Message(output.content, "tool", tool_call_id=call.id, failed=output.is_error))
+        start = step.end() + len(f"{OBSERVATION}{output.content}\n")
     return None
 
 
-def piece(message: Message) -> str | None:
-    """The message's part of a trace, or None if it has none."""
+def joined(history: Iterable[Message]) -> Iterator[tuple[list[Message], str | None]]:
+    """The pieces of each trace with its text, and each other message alone, with None."""
+    pieces: list[Message] = []
+    for message in history:
+        is_piece = _wording(message) is not None
+        # An answer that was changed to fit a prompt has lost its wording.
+        if is_piece or (pieces and message.role == "assistant" and not message.tool_calls):
+            pieces.append(message)
+            if message.role == "tool" or message.tool_calls:
+                continue
+            yield _trace(pieces)
+        else:
+            if pieces:
+                yield _trace(pieces)
+            yield [message], None
+        pieces = []
+    if pieces:
+        yield _trace(pieces)
+
+
+def gist(trace: str) -> str:
+    """What a trace has in common with its stored form, which has lost any recalled memory."""
+    return "".join(without_frames(trace).replace(RECALLED, "").split())
+
+
+def _is_observed(result: ToolCallResult, step: re.Match[str]) -> bool:
+    observed = f"{OBSERVATION}{result.tool_output.content}\n{_THOUGHT}"
+    return result.tool_name == step["tool"] and step.string.startswith(observed, step.end())
+
+
+def _trace(pieces: list[Message]) -> tuple[list[Message], str]:
+    return pieces, "".join(_wording(piece) or f"Answer: {piece.text}" for piece in pieces)
+
+
+def _wording(message: Message) -> str | None:
     if (message.tool_call_id or "").startswith(_CALL_PREFIX):
-        return f"{_OBSERVATION}{message.text}\n"
+        return f"{OBSERVATION}{message.text}\n"
     if message.native and message.native.framework == FRAMEWORK:
         return message.native.data + message.text
     return None
-
-
-def _action(wording: str, step: re.Match[str], results: Iterator[ToolCallResult] | None) -> _Action | None:
-    trace, tool, seen = step.string, step["tool"], step.end() + len(_OBSERVATION)
-    if not trace.startswith(_OBSERVATION, step.end()):
-        return None
-    if results is None:
-        end = trace.find(f"\n{_THOUGHT}", seen)
-        return None if end < 0 else _Action(wording, tool, _arguments(step["input"]), trace[seen:end], False)
-    for result in results:
-        output = result.tool_output
-        if result.tool_name == tool and trace.startswith(f"{output.content}\n{_THOUGHT}", seen):
-            return _Action(wording, tool, as_json(result.tool_kwargs), output.content, output.is_error)
-    return None
-
-
-def _exchanges(actions: Sequence[_Action], answer: str) -> Iterator[Message]:
-    # The same ids for the same trace, so that one that is sent again is not stored again.
-    digest = derived_id([action.wording for action in actions], answer)
-    for n, action in enumerate(actions):
-        call = ToolCall(f"{_CALL_PREFIX}{digest}_{n}", action.tool, action.arguments)
-        yield Message("", "assistant", tool_calls=(call,), native=_native(action.wording))
-        yield Message(action.observation, "tool", tool_call_id=call.id, failed=action.failed)
-
-
-def _native(wording: str) -> Native:
-    return Native(FRAMEWORK, without_frames(wording))
-
-
-def _arguments(written: str) -> str:
-    try:
-        return as_json(ast.literal_eval(written))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return as_json({"input": written})

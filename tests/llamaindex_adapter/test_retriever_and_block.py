@@ -92,3 +92,14 @@ async def test_a_shared_block_keeps_sessions_apart(memory):
         ["I am in a"],
         ["I am in b"],
     ]
+
+
+async def test_react_traces_are_stored_once_through_overflows(stock, chat):
+    memory = stock(token_limit=250, token_flush_size=60)
+    for n in range(6):
+        action = f'Thought: Look.\nAction: track_order\nAction Input: {{"order": "{n + 1}"}}'
+        agent = ReActAgent(llm=ScriptedLLM(action, f"Gone {n}."), tools=[track_order])
+        await run(agent, f"Where is {n}?", memory=memory)
+        await memory.aget()
+    assert len(await memory.aget()) < 12
+    assert [hit.role for hit in chat.search("parcel", k=50) if "parcel" in hit.text] == ["tool"] * 6

@@ -1,0 +1,63 @@
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
+
+from langchain_memkit import ConversationBufferMemory, MemkitChatMessageHistory
+from llamaindex_adapter.scripted import ScriptedLLM, call, engine, run, said, track_order
+
+KAYAK = "I keep my kayak in locker 4471."
+RESULT = "Order 7 left with parcel 70455."
+
+
+@pytest.fixture
+def history(memory):
+    return MemkitChatMessageHistory(store=memory, user_id="ana", session_id="monday")
+
+
+async def test_langchains_messages_reach_a_llamaindex_model(opened, history):
+    history.add_messages(
+        [
+            HumanMessage("Where is it?"),
+            AIMessage("", tool_calls=[{"id": "c", "name": "track_order", "args": {"order": "7"}}]),
+            ToolMessage(RESULT, tool_call_id="c"),
+            AIMessage([{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "It left."}]),
+        ]
+    )
+    llm = ScriptedLLM()
+    await run(FunctionAgent(llm=llm), "Thanks", memory=opened())
+    (prompt,) = llm.prompts
+    assert said(prompt)[2:] == [("tool", RESULT), ("assistant", "It left."), ("user", "Thanks")]
+    assert prompt[1] == call("track_order", "c", order="7")
+    assert prompt[2].additional_kwargs["tool_call_id"] == "c"
+
+    before = history.messages
+    opened().set(opened().get_all())
+    assert [message.content for message in history.messages] == [message.content for message in before]
+
+
+@pytest.mark.parametrize("kind", [FunctionAgent, ReActAgent])
+async def test_an_agents_run_reads_as_langchains_messages(opened, history, kind):
+    action = 'Thought: Look.\nAction: track_order\nAction Input: {"order": "7"}'
+    llm = ScriptedLLM(action if kind is ReActAgent else call("track_order", order="7"), "It left.")
+    await run(kind(llm=llm, tools=[track_order]), "Where is it?", memory=opened())
+    _, request, result, _ = messages = history.messages
+    assert [(m.type, m.text) for m in messages] == [
+        ("human", "Where is it?"),
+        ("ai", ""),
+        ("tool", RESULT),
+        ("ai", "It left."),
+    ]
+    assert [(c["id"], c["name"], c["args"]) for c in request.tool_calls] == [
+        (result.tool_call_id, "track_order", {"order": "7"})
+    ]
+
+
+def test_each_framework_recalls_the_others_sessions(opened, memory):
+    engine("simple", ScriptedLLM(), opened()).chat(KAYAK)
+    buffer = ConversationBufferMemory(store=memory, user_id="ana", session_id="tuesday")
+    assert KAYAK in buffer.load_memory_variables({"input": "Where is my kayak?"})["history"]
+
+    buffer.save_context({"input": "My walrus is called Otto."}, {"output": "Noted."})
+    llm = ScriptedLLM()
+    engine("simple", llm, opened("wednesday")).chat("What is my walrus called?")
+    assert "My walrus is called Otto." in llm.heard
