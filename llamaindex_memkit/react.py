@@ -15,6 +15,7 @@ from memkit_core.adapters import RECALLED, Native, without_frames
 FRAMEWORK = "llamaindex-react"
 OBSERVATION = "\nObservation: "
 
+#: Short, because providers allow 40 characters and the agent's own ids have 36.
 _CALL_PREFIX = "rx_"
 _THOUGHT = "Thought: "
 _STEP = re.compile(r"\nAction: (?P<tool>[^\n]+)\nAction Input: [^\n]*|\nAnswer: ")
