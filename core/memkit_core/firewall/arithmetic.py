@@ -4,31 +4,42 @@ Almost any number is the sum of some others. So the most closely related values 
 and the fewer digits a figure has, the fewer tries it gets.
 """
 
+import ast
 import math
+import operator
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import combinations, islice, product
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, combinations, islice, product
+from typing import NamedTuple
 
 from memkit_core.firewall.reading import Figure
 from memkit_core.firewall.scope import holds_money, is_of_its_field
 from memkit_core.firewall.sources import Datum, Entry, Source
-from memkit_core.firewall.values import comparable, cued, find_values, in_unit_of, same
+from memkit_core.firewall.values import comparable, cued, in_unit_of
 from memkit_core.firewall.words import concepts, says
-from memkit_core.languages import knowledge
 
-#: A number, and the data that it comes from.
-Result = tuple[float, Sequence[Datum]]
-
-_TRIES = {1: 12, 2: 25, 3: 80, 4: 600}
-_MOST_TRIES = 3000
-_MOST_OPERANDS = 12
+#: Tries for each way of deriving a figure, by its significant digits.
+_TRIES = {1: 12, 2: 20, 3: 60, 4: 300}
+_MOST_TRIES = 2000
+#: A figure this long is unlikely to be met by chance, so it needs no word such as "total".
+_TELLING_DIGITS = 4
+_MOST_OPERANDS, _MOST_FACTORS = 12, 4
 _ROUGH = 0.15
+_OPERATORS: dict[type, Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
 
 
-def is_limit(figure: Figure) -> bool:
-    text, value = figure.sentence.text, figure.value
-    bounded = any(language.OR_MORE.match(text, value.end) for language in knowledge("numbers").values())
-    return bounded or cued("BELOW", text, value.start) or cued("ABOVE", text, value.start)
+class Result(NamedTuple):
+    number: float
+    #: What it comes from.
+    data: Sequence[Datum]
 
 
 def approximates(figure: Figure, datum: Datum) -> bool:
@@ -37,191 +48,238 @@ def approximates(figure: Figure, datum: Datum) -> bool:
     if stated.number is None or datum.value.number is None or not is_of_its_field(figure, datum):
         return False
     known = in_unit_of(stated, datum.value)
-    if is_limit(figure):
+    if figure.is_limit:
         below, above = (cued(side, text, stated.start) for side in ("BELOW", "ABOVE"))
         return known <= stated.number if below else known >= stated.number or not above
-    # Results often hold cents for dollars, and a share for a percentage.
     if stated.unit and not datum.value.unit:
-        scale = (
-            100 if stated.unit.dimension == "percent" else 0.01 if known >= 100 and known.is_integer() else 1
-        )
+        # Results often hold a share for a percentage, and cents for dollars.
+        is_cents = stated.kind == "amount" and known >= 100 and known.is_integer()
+        scale = 100 if stated.unit.dimension == "percent" else 0.01 if is_cents else 1
         if math.isclose(stated.number, known * scale):
             return True
-    return _rounds_to(figure, known)
+    converted = stated.unit and datum.value.unit and stated.unit != datum.value.unit
+    return _rounds_to(stated.number, known, stated.step if figure.is_rough or converted else min(stated.step, 1))
 
 
 def counted(figure: Figure, sources: Sequence[Source]) -> Entry | None:
-    """The record whose list has as many items as the figure says: all, all but one, or all of a sort."""
-    value = figure.value
-    if value.kind != "quantity" or value.unit:
+    """The record with a list of as many items as the figure says: all, or all of a sort."""
+    number = figure.value.number
+    if number is None or figure.value.unit:
         return None
+    some = says("SOME", figure.sentence.text[figure.value.end :])
     for entry in (entry for source in sources for entry in source.entries):
         for items in entry.lists.values():
             sorts = Counter(field for item in items if item for field in set(item.fields))
-            others = len(items) - 1 if says("ANOTHER", figure.clause) else None
-            if value.number in (len(items), others, *sorts.values()):
+            if number in (len(items), *sorts.values()) or (some and number < len(items)):
                 return entry
     return None
 
 
-def computed(
-    figure: Figure, stated: Sequence[Result], sources: Sequence[Source], *, announced: bool
-) -> Sequence[Datum] | None:
-    """The operands that give the figure, if any. `stated` are the answer's sound figures, latest first.
-
-    A short figure, or one that must be `announced`, counts only if its sentence speaks of arithmetic.
-    """
-    value = figure.value
-    if value.number is None:
-        return None
-    digits = len(f"{value.number:.2f}".replace(".", "").strip("0"))
-    if (announced or digits < 4) and not says("ARITHMETIC", figure.sentence.text):
-        return None
-    tries = _TRIES.get(digits or 1, _MOST_TRIES)
-    for results in (
-        _of_stated(figure, stated, sources),
-        _of_records(figure, sources),
-        _of_moments(figure, sources),
-    ):
-        for number, operands in islice(results, tries):
-            close = math.isclose(value.number, abs(number), abs_tol=0.0051) or _rounds_to(
-                figure, abs(number), exact=True
-            )
-            if close and all(abs(number) != datum.value.number for datum in operands):
-                return operands
-    return None
-
-
-def _rounds_to(figure: Figure, known: float, *, exact: bool = False) -> bool:
-    value = figure.value
-    assert value.number is not None
-    rough = cued("ROUGHLY", figure.sentence.text, value.start) or says("ROUGHLY_AFTER", figure.clause)
-    if exact and not rough:
+def is_worked_out(figure: Figure) -> bool:
+    """Whether it ends an equation that is right."""
+    sentence, value = figure.sentence, figure.value
+    if value.number is None or not re.search(r"[=≈]\W{0,4}$", sentence.text[: value.start]):
         return False
-    converted = value.unit and not math.isclose(known, round(known, 2))
-    step = value.step if rough or converted else min(value.step, 1)
-    return abs(value.number - known) <= min(step / 2, known * _ROUGH) + 1e-9
+    parts, position = [], 0
+    for other in (f.value for f in sentence.figures if f.value.end <= value.start and f.value.number is not None):
+        share = 100 if other.unit and other.unit.dimension == "percent" else 1
+        parts += [*_symbols(sentence.text[position : other.start]), str((other.number or 0) / share)]
+        position = other.end
+    parts = [*parts, *_symbols(sentence.text[position : value.start])][-40:]
+    results = (_evaluated(" ".join(parts[n:])) for n in range(len(parts) - 2))
+    return any(_rounds_to(value.number, abs(result), min(value.step, 1)) for result in results)
 
 
-def _of_stated(figure: Figure, stated: Sequence[Result], sources: Sequence[Source]) -> Iterator[Result]:
-    """From the values that this answer and the last ones point at, and those the user gave on the topic."""
-    pool = [*stated, *((d.value.number or 0, [d]) for d in _pointed_at(figure, sources))]
-    pool = list({number: (number, data) for number, data in reversed(pool)}.values())[::-1]
-    alike = [r for r in pool if _is_alike(figure, r[1][0])][:_MOST_OPERANDS]
-    factors = [r for r in pool if not _is_alike(figure, r[1][0]) and r[0]][:4]
-    for size in range(2, len(alike) + 1):
-        yield _sum(alike[:size])
-    for (a, these), (b, those) in product(alike[:4], factors):
-        unit = those[0].value.unit
-        share = (
-            [a * b / 100, a * (1 + b / 100), a * (1 - b / 100)]
-            if unit and unit[0] == "percent"
-            else [a * b, a / b]
-        )
-        yield from ((number, [*these, *those]) for number in share)
-    for size in (2, 3, 4):
-        for chosen in combinations(alike, size):
-            for signs in product((-1, 1), repeat=size - 1):
-                yield _sum(
-                    [chosen[0], *((s * n, data) for s, (n, data) in zip(signs, chosen[1:], strict=True))]
-                )
-        if size == 2:
-            yield from _with_factors(alike, factors)
+@dataclass
+class Derivation:
+    """The search for operands that give a figure."""
 
+    figure: Figure
+    #: The answer's sound figures so far, latest first.
+    stated: Sequence[Result]
+    sources: Sequence[Source]
 
-def _with_factors(alike: Sequence[Result], factors: Sequence[Result]) -> Iterator[Result]:
-    for (a, b), (factor, those) in product(combinations(alike[:6], 2), factors):
-        data = [*a[1], *b[1], *those]
-        yield from (
-            (n, data)
-            for n in (
-                (a[0] + b[0]) * factor,
-                (a[0] - b[0]) * factor,
-                a[0] * factor + b[0],
-                a[0] + b[0] * factor,
-            )
-        )
+    def operands(self, *, doubted: bool) -> Sequence[Datum] | None:
+        """A `doubted` figure is already known as something else's, so only the closest values count."""
+        value, text = self.figure.value, self.figure.sentence.text
+        if value.number is None:
+            return None
+        digits = len(f"{value.number:.2f}".replace(".", "").strip("0")) or 1
+        telling = digits >= _TELLING_DIGITS and not doubted
+        ways = [self._durations()]
+        if telling or says("SUM", text):
+            ways += [self._totals(), self._products(), self._subsets((1,))]
+            ways += [] if doubted else [self._column_totals(), self._record_pairs(1)]
+        if telling or says("DIFFERENCE", text):
+            ways += [self._changes(), self._products(), self._subsets((-1, 1))]
+            ways += [] if doubted else [self._column_differences(), self._record_pairs(-1), self._swaps()]
+        if telling or says("SHARE", text):
+            ways += [self._quotients()]
+        step = value.step if self.figure.is_rough else 0.0102
+        for number, data in chain.from_iterable(islice(way, _TRIES.get(digits, _MOST_TRIES)) for way in ways):
+            if _rounds_to(value.number, abs(number), step) and all(abs(number) != d.value.number for d in data):
+                return data
+        return None
 
+    # From the values that are in play
 
-def _pointed_at(figure: Figure, sources: Sequence[Source]) -> Iterator[Datum]:
-    """The assistant's earlier words are no evidence, but they show which evidence is in play."""
-    sentence, grounds = figure.sentence, figure.sentence.grounds
-    data = [datum for source in sources for datum in source.data if datum.value.number is not None]
-    yield from (d for d in data if d.key and is_of_its_field(figure, d) and _is_named(figure, d.entry))
-    answers = [turn.text[-2000:] for turn in reversed(grounds.conversation) if turn.role == "assistant"][:3]
-    by_number = {datum.value.number: datum for datum in reversed(data)}
-    for value in (value for answer in answers for value in find_values(answer, grounds.now)):
-        if (datum := by_number.get(value.number)) and same(value, datum.value):
-            yield datum
-    asked = [source for source in grounds.recent if source.kind == "user"][:4]
-    for datum in data:
-        if not datum.key and (datum.entry.source in asked or datum.entry.words & sentence.words):
-            yield datum
+    def _totals(self) -> Iterator[Result]:
+        return (_sum(self._alike[:size]) for size in range(2, len(self._alike) + 1))
 
+    def _changes(self) -> Iterator[Result]:
+        """Old prices less new ones, whether they are listed in turn or in two runs."""
+        for half in range(1, len(self._alike) // 2 + 1):
+            yield _sum(self._alike[: 2 * half], (1, -1) * half)
+            yield _sum(self._alike[: 2 * half], (1,) * half + (-1,) * half)
 
-def _of_records(figure: Figure, sources: Sequence[Source]) -> Iterator[Result]:
-    """From one field down a list, then from the fields of one record, then from two records of a sort."""
-    entries = [entry for source in sources for entry in source.entries]
-    columns: dict[str, list[Result]] = {}
-    for entry in entries:
-        for items in entry.lists.values():
-            for key, column in _columns(figure, [item for item in items if item]).items():
-                columns.setdefault(key, []).extend(column)
-                yield (total := _sum(column))
-                yield total[0] / len(column), total[1]
-                yield _sum([(n * _quantity(data[0].entry), data) for n, data in column])
-    for entry in entries:
-        own = [(d.value.number or 0, [d]) for d in entry.data if d.key and _is_alike(figure, d)][:6]
-        yield from ((n * _quantity(entry), data) for n, data in own if _quantity(entry) != 1)
-        yield from [_sum(own)] if len(own) > 2 else []
-        yield from _pairs(own)
-    for column in columns.values():
-        yield from _pairs(column[:80])
+    def _subsets(self, signs: Sequence[int]) -> Iterator[Result]:
+        for last, size in product(range(len(self._alike)), (1, 2, 3)):
+            for others in combinations(self._alike[:last], size):
+                yield from (_sum([self._alike[last], *others], (1, *s)) for s in product(signs, repeat=size))
 
+    def _products(self) -> Iterator[Result]:
+        pairs = (_sum(pair, (1, sign)) for pair in combinations(self._alike[:6], 2) for sign in (1, -1))
+        for (a, these), (b, those) in ((a, b) for a in chain(self._alike, pairs) for b in self._factors):
+            unit = those[0].value.unit if those else None
+            is_share = unit and unit.dimension == "percent"
+            numbers = [a * b / 100, a * (1 + b / 100), a * (1 - b / 100)] if is_share else [a * b]
+            yield from (Result(number, [*these, *those]) for number in numbers)
 
-def _of_moments(figure: Figure, sources: Sequence[Source]) -> Iterator[Result]:
-    """The time between two dates, or two times of day, of one record or sentence."""
-    unit = figure.value.unit
-    if figure.value.kind == "quantity" and (not unit or unit.dimension == "duration"):
-        for entry in (entry for source in sources for entry in source.entries):
+    def _quotients(self) -> Iterator[Result]:
+        for a, b in product(self._alike[:4], self._factors):
+            yield Result(a.number / b.number, [*a.data, *b.data])
+        if says("AVERAGE", self.figure.clause):
+            yield from (Result(_sum(c).number / len(c), _sum(c).data) for c in self._columns if len(c) > 1)
+
+    @cached_property
+    def _alike(self) -> list[Result]:
+        return [result for result in self._in_play if self._is_alike(result.data[0])][:_MOST_OPERANDS]
+
+    @cached_property
+    def _factors(self) -> list[Result]:
+        others = [r for r in self._in_play if not self._is_alike(r.data[0]) and 1 < r.number < 1000]
+        periods = [Result(12, [])] if says("YEARLY", self.figure.sentence.text) else []
+        return periods + others[:_MOST_FACTORS]
+
+    @cached_property
+    def _in_play(self) -> list[Result]:
+        """What this answer and the last ones point at, and what was said on the topic.
+
+        The assistant's earlier words are no evidence, but they show which evidence is meant.
+        """
+        figure, grounds = self.figure, self.figure.sentence.grounds
+        data = [datum for source in self.sources for datum in source.data if datum.value.number is not None]
+        by_number = {datum.value.number: datum for datum in reversed(data)}
+        asked = [source for source in grounds.recent if source.kind == "user"][:4]
+        prose = [datum for datum in data if not datum.key]
+        further = [
+            *(d for d in data if d.key and is_of_its_field(figure, d) and d.entry.goes_by(figure.sentence.subjects)),
+            *(by_number[number] for number in grounds.told if number in by_number),
+            *(d for d in prose if d.entry.source in asked or d.entry.words & figure.sentence.words),
+        ]
+        said = {result.number for result in self.stated}
+        on_topic = [self._result(d) for d in prose if d.label & figure.label and d.value.number not in said][:2]
+        stated = [*self.stated[:4], *on_topic, *self.stated[4:]]
+        numbers = {result.number for result in stated}
+        return stated + [*{r.number: r for r in map(self._result, further) if r.number not in numbers}.values()]
+
+    # From the records themselves
+
+    def _column_totals(self) -> Iterator[Result]:
+        for column in self._columns:
+            yield _sum(column)
+            yield _sum(column, [_quantity(result.data[0].entry) for result in column])
+        for size, column in product((2, 3, 4), self._columns):
+            yield from map(_sum, combinations(column[:8], size))
+
+    def _column_differences(self) -> Iterator[Result]:
+        by_key: dict[str, list[Result]] = {}
+        for column in self._columns:
+            by_key.setdefault(column[0].data[0].key, []).extend(column)
+        return (_sum(pair, (1, -1)) for column in by_key.values() for pair in combinations(column[:40], 2))
+
+    def _swaps(self) -> Iterator[Result]:
+        """One or two items, each for another of the same name."""
+        by_name: dict[str, dict[Source, list[Result]]] = {}
+        for result in chain.from_iterable(self._columns):
+            if name := (entry := result.data[0].entry).names.get("name"):
+                by_name.setdefault(name, {}).setdefault(entry.source, []).append(result)
+        swaps = [
+            [_sum(pair, (1, -1)) for a, b in combinations(lists.values(), 2) for pair in product(a[:20], b[:20])]
+            for lists in by_name.values()
+        ]
+        yield from chain.from_iterable(swaps)
+        yield from (_sum(pair) for a, b in combinations(filter(None, swaps), 2) for pair in product(a, b))
+
+    def _record_pairs(self, sign: int) -> Iterator[Result]:
+        for entry in self._entries:
+            own = [self._result(datum) for datum in entry.data if datum.key and self._is_alike(datum)][:6]
+            yield from (_sum([result], [_quantity(entry)]) for result in own if _quantity(entry) != 1)
+            yield from [_sum(own)] if len(own) > 2 else []
+            yield from (_sum(pair, (1, sign)) for pair in combinations(own, 2))
+
+    def _durations(self) -> Iterator[Result]:
+        """The time between two dates, or two times of day, of one record or sentence."""
+        unit = self.figure.value.unit
+        named = [entry for entry in self._entries if entry.goes_by(self.figure.sentence.subjects)]
+        for entry in named or self._entries if unit and unit.dimension == "duration" else ():
             for a, b in combinations([datum for datum in entry.data if datum.value.moments][:6], 2):
-                if a.value.kind == b.value.kind:
-                    minutes = (a.value.moments[0] - b.value.moments[0]) * (
-                        1440 if a.value.kind == "date" else 1
-                    )
-                    yield minutes / (unit.size if unit else 1440), [a, b]
+                if unit and a.value.kind == b.value.kind:
+                    apart = b.value.moments[0] - a.value.moments[0]
+                    yield Result((apart * 1440 if a.value.kind == "date" else apart % 1440) / unit.size, [a, b])
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        return [entry for source in self.sources for entry in source.entries]
+
+    @cached_property
+    def _columns(self) -> list[list[Result]]:
+        """The values of one field down one list."""
+        columns: dict[tuple[object, str], list[Result]] = {}
+        for datum in (datum for entry in self._entries if entry.parent for datum in entry.data):
+            if self._is_alike(datum):
+                columns.setdefault((datum.entry.parent, datum.key), []).append(self._result(datum))
+        return list(columns.values())
+
+    def _result(self, datum: Datum) -> Result:
+        value = self.figure.value
+        return Result(in_unit_of(value, datum.value) if self._is_alike(datum) else datum.value.number or 0, [datum])
+
+    def _is_alike(self, datum: Datum) -> bool:
+        value, known = self.figure.value, datum.value
+        if known.number is None or not comparable(value, known):
+            return False
+        if value.kind == "amount":
+            return holds_money(datum) or (not datum.key and not known.unit and known.number >= 100)
+        return (not datum.key and bool(value.unit) == bool(known.unit)) or is_of_its_field(self.figure, datum)
 
 
-def _columns(figure: Figure, items: Sequence[Entry]) -> dict[str, list[Result]]:
-    columns: dict[str, list[Result]] = {}
-    for datum in (datum for item in items for datum in item.data if _is_alike(figure, datum)):
-        columns.setdefault(datum.key, []).append((in_unit_of(figure.value, datum.value), [datum]))
-    return columns
+def _rounds_to(stated: float, known: float, step: float) -> bool:
+    return abs(stated - known) <= min(step / 2, known * _ROUGH) + 1e-9
 
 
-def _pairs(results: Sequence[Result]) -> Iterator[Result]:
-    for (a, these), (b, those) in combinations(results, 2):
-        yield from ((a + b, [*these, *those]), (a - b, [*these, *those]))
-
-
-def _sum(results: Sequence[Result]) -> Result:
-    return sum(number for number, _ in results), [datum for _, data in results for datum in data]
+def _sum(results: Sequence[Result], weights: Iterable[float] | None = None) -> Result:
+    weighted = zip(results, weights or [1] * len(results), strict=True)
+    return Result(sum(r.number * weight for r, weight in weighted), [d for r in results for d in r.data])
 
 
 def _quantity(entry: Entry) -> float:
     return next((d.value.number or 1 for d in entry.data if d.label & concepts("quantity")), 1)
 
 
-def _is_alike(figure: Figure, datum: Datum) -> bool:
-    value = figure.value
-    if datum.value.number is None or not comparable(value, datum.value):
-        return False
-    if value.kind == "amount":
-        return holds_money(datum) or (not datum.key and not datum.value.unit and datum.value.number >= 100)
-    return bool(value.unit) == bool(datum.value.unit) and not datum.key or is_of_its_field(figure, datum)
+def _symbols(text: str) -> list[str]:
+    """The operators between two numbers, without the remarks in brackets."""
+    text = re.sub(r"\([^()]*\)|\*\*|(?<=\w)[-/](?=\w)|/[a-z]", "", text)
+    return [{"x": "*", "×": "*", "÷": "/", "−": "-"}.get(s, s) for s in re.findall(r"[-−+*/×÷()]|\bx\b", text)]
 
 
-def _is_named(figure: Figure, entry: Entry) -> bool:
-    names = figure.sentence.carried | figure.sentence.names
-    shared = names.keys() & entry.names.keys()
-    return bool(shared) and all(entry.names[key] in names[key] for key in shared)
+def _evaluated(expression: str) -> float:
+    def value(node: ast.expr) -> float:
+        if isinstance(node, ast.BinOp):
+            return _OPERATORS[type(node.op)](value(node.left), value(node.right))
+        return float(ast.literal_eval(node))
+
+    try:
+        return value(ast.parse(expression, mode="eval").body)
+    except (SyntaxError, ValueError, TypeError, KeyError, ZeroDivisionError):
+        return math.nan

@@ -106,7 +106,7 @@ class Checker:
     def _figure(self, figure: Figure, facts: Source) -> Finding:
         finding = figures.judge(figure, self._stated, facts)
         if finding.verdict in ("supported", "derived") and figure.value.number is not None and finding.data:
-            self._stated = [(figure.value.number, finding.data), *self._stated[:_MOST_STATED]]
+            self._stated = [Result(figure.value.number, finding.data), *self._stated[:_MOST_STATED]]
         return finding
 
     def _ruled(self, sentence: Sentence, facts: Source) -> Iterator[_Judged]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from memkit_core.firewall.arithmetic import Result, approximates, computed, counted, is_limit
+from memkit_core.firewall.arithmetic import Derivation, Result, approximates, counted, is_worked_out
 from memkit_core.firewall.reading import Figure
 from memkit_core.firewall.scope import holds_money, is_of_its_field
 from memkit_core.firewall.sources import Datum, Entry, Source
@@ -91,7 +91,7 @@ def _fits(figure: Figure, datum: Datum, sources: Sequence[Source]) -> bool:
         if value.kind == "amount" and datum.key and not holds_money(datum):
             return not datum.label & topics() and not datum.value.unit
         return (
-            is_of_its_field(figure, datum) or value.kind == "id" or not any(_rivals(figure, grounds.results))
+            is_of_its_field(figure, datum) or value.kind == "id" or not _has_own_field(figure)
         )
     label = datum.label or frozenset(words(source.about))
     context = figure.sentence.words | figure.topic
@@ -105,8 +105,10 @@ def _fits(figure: Figure, datum: Datum, sources: Sequence[Source]) -> bool:
         return True
     if source not in grounds.recent or (clash and not grounds.results):
         return False
-    if grounds.results:
-        return value.kind != "quantity" or not any(_rivals(figure, grounds.results))
+    if datum.value.unit and not value.unit and figure.label:
+        return False
+    if grounds.results and source.kind == "user":
+        return value.kind != "quantity" or not _has_own_field(figure)
     return value.number is None or bool(value.unit and datum.value.unit) or not (label and figure.label)
 
 
@@ -115,25 +117,22 @@ def _objection(figure: Figure, datum: Datum, sources: Sequence[Source]) -> Findi
         return _finding("contradicted", "that value has since changed", [later])
     if other := _other_field(figure, datum):
         return _finding("contradicted", "that is the value of something else", [other, datum])
-    own = [rival for rival in _rivals(figure, sources) if _is_of(figure, rival.entry)] if figure.names else []
+    own = [rival for rival in _rivals(figure, sources) if rival.entry.goes_by(figure.names)] if figure.names else []
     for rival in own if datum.key else ():
         if rival.label & datum.label and _is_of_another(figure, datum.entry, rival.entry):
             return _finding("contradicted", "that is another record's value", [rival, datum])
     # What the user wished for or wondered about is not what the record says.
     wished = datum.entry.source.kind == "user" and figure.value.number is not None
-    if own and wished and not is_limit(figure) and not says("WISH", figure.clause):
+    if own and wished and not figure.is_limit and not says("WISH", figure.clause):
         if datum.entry.doubtful or datum.entry.source.order < own[0].entry.source.order:
             return _finding("contradicted", "the record has another value", own[:1])
     return None
 
 
-def _is_of(figure: Figure, entry: Entry) -> bool:
-    return any(name in figure.names.get(key, ()) for key, name in entry.names.items())
-
-
 def _is_of_another(figure: Figure, entry: Entry, named: Entry) -> bool:
     """Whether the entry goes by another name, and the clause does not describe it either."""
-    mentioned = set().union(*figure.names.values()) - {*entry.names.values()}
+    own = fold(" ".join([*entry.names.values(), *(text for _, text in entry.fields)]))
+    mentioned = {name for names in figure.names.values() for name in names if name not in own}
     described = (entry.words - named.words) & (figure.words - figure.topic)
     if len(described) > 1 or any(word.isascii() for word in described):
         return False
@@ -142,7 +141,7 @@ def _is_of_another(figure: Figure, entry: Entry, named: Entry) -> bool:
 
 def _other_field(figure: Figure, datum: Datum) -> Datum | None:
     """A neighbour of the datum that the figure's words point at, while none point at the datum."""
-    if figure.value.kind == "id" or is_limit(figure):
+    if figure.value.kind == "id" or figure.is_limit:
         return None
     said, topic = figure.words, figure.topic if figure.label else frozenset()
     for other in datum.entry.data if datum.key else datum.entry.source.data[:_MOST_MATCHES]:
@@ -197,28 +196,38 @@ def _derive(
     figure: Figure, stated: Sequence[Result], sources: Sequence[Source], *, refuted: bool
 ) -> Finding | None:
     grounds = figure.sentence.grounds
+    if len(figure.value.code) >= _DISTINCTIVE and not figure.value.unit and figure.value.step == 1:
+        return None
     for datum in (datum for source in sources for datum in source.data if approximates(figure, datum)):
         exact = same(figure.value, datum.value)
         if not exact and _fits(figure, datum, sources) and not _objection(figure, datum, sources):
             return _finding("derived", "it is a rounding of a value on record", [datum])
-    if not refuted and not any(rival.key for rival in _rivals(figure, grounds.results)):
+    if not refuted and not _has_own_field(figure):
         if entry := counted(figure, grounds.results):
             return Finding(
                 "derived", "it is a count of results", (entry.source.cite(entry.source.text[:1000]),)
             )
-    if operands := computed(figure, stated, sources, announced=refuted):
+    if operands := Derivation(figure, stated, sources).operands(doubted=refuted):
         return _finding("derived", "it follows from values on record", operands)
+    if is_worked_out(figure):
+        return _finding("derived", "its equation is right", stated[0].data if stated else ())
     return None
 
 
 def _refute(figure: Figure, sources: Sequence[Source]) -> Finding:
     topic = figure.topic - concepts(_VAGUE)
     for rival in _rivals(figure, sources):
-        if _is_of(figure, rival.entry) or (
+        if rival.entry.goes_by(figure.names) or (
             figure.value.kind != "id" and not figure.names and rival.label & topic
         ):
             return _finding("contradicted", "the record has another value", [rival])
     return Finding("unsupported", "nothing on record has this value")
+
+
+def _has_own_field(figure: Figure) -> bool:
+    """Whether the results have a field for just this, so that no other number can stand in for it."""
+    rivals = _rivals(figure, figure.sentence.grounds.results)
+    return any(rival.value.unit or len(rival.text) <= rival.value.end - rival.value.start for rival in rivals if rival.key and (figure.value.unit or not rival.value.unit))
 
 
 def _rivals(figure: Figure, sources: Sequence[Source]) -> Iterator[Datum]:

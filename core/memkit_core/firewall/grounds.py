@@ -1,6 +1,7 @@
 """The evidence for one answer: the conversation at hand, and a way to look further back."""
 
 import math
+import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -123,6 +124,12 @@ class Grounds:
         last = self.results[0].order if self.results else -1
         talk = [turn.text[:500] for turn in self.conversation if turn.position < last and turn.role != "tool"]
         return frozenset(words(" ".join(talk[-_LEADING_TURNS:]))).union(*(s.words for s in self.results))
+
+    @cached_property
+    def told(self) -> list[float]:
+        """The numbers in the assistant's last turns, latest first."""
+        answers = [turn.text[-3000:] for turn in self.conversation if turn.role == "assistant"][-_LEADING_TURNS:]
+        return [float(n) for n in reversed(re.findall(r"\d{1,15}(?:\.\d+)?", " ".join(answers).replace(",", "")))]
 
     def older(self, spellings: Sequence[str]) -> list[Source]:
         """The turns of any session or shared space that best match these spellings, if not at hand."""

@@ -11,8 +11,9 @@ from memkit_core.facts.vocabulary import find
 from memkit_core.firewall.grounds import Grounds
 from memkit_core.firewall.sources import is_title, labels
 from memkit_core.firewall.structure import cells
-from memkit_core.firewall.values import Value, find_values
+from memkit_core.firewall.values import Value, cued, find_values
 from memkit_core.firewall.words import Words, clauses, concepts, says, topics, words
+from memkit_core.languages import knowledge
 from memkit_core.recall.terms import fold
 
 #: The names that a text mentions, by the field that holds them.
@@ -55,6 +56,10 @@ class Sentence:
     def names(self) -> Names:
         return names_in(self.text, self.grounds)
 
+    @property
+    def subjects(self) -> Names:
+        return self.names or self.carried
+
     @cached_property
     def titled(self) -> bool:
         """It names a record by its name or its id."""
@@ -70,7 +75,7 @@ class Sentence:
         return [
             Figure(self, value, label | self._column(value))
             for value, label in zip(values, labels(self.text, values), strict=True)
-            if not (value.partial and value.number == 1 and not value.unit)  # "One" is mostly an article.
+            if not self._is_a_mere_word(value)
         ]
 
     def clause_at(self, position: int) -> tuple[int, int]:
@@ -80,6 +85,12 @@ class Sentence:
         """Whether what stands here is said to be so, rather than supposed, asked or denied."""
         start, end = self.clause_at(position)
         return not (says("SUPPOSED", self.text[start : position + 4]) or says("DENIAL", self.text[start:end]))
+
+    def _is_a_mere_word(self, value: Value) -> bool:
+        """"One" is mostly an article, and the 2 of "Option 2" only a place in the answer."""
+        if value.number is None or (value.unit and value.unit.dimension != "duration"):
+            return False
+        return (value.partial and value.number == 1) or (value.number <= 20 and cued("PLACE", self.text, value.start))
 
     def _column(self, value: Value) -> Words:
         n = self.text.count("|", 0, value.start) - 1
@@ -113,13 +124,24 @@ class Figure:
         return frozenset(words(self.sentence.wording[slice(*self.sentence.clause_at(self.value.start))]))
 
     @cached_property
+    def is_limit(self) -> bool:
+        text, value = self.sentence.text, self.value
+        bounded = any(language.OR_MORE.match(text, value.end) for language in knowledge("numbers").values())
+        return bounded or cued("BELOW", text, value.start) or cued("ABOVE", text, value.start)
+
+    @cached_property
+    def is_rough(self) -> bool:
+        return cued("ROUGHLY", self.sentence.text, self.value.start) or says("ROUGHLY_AFTER", self.clause)
+
+    @cached_property
     def topic(self) -> Words:
         """What it is the value of. A bare "It's 25" takes that from the question."""
         unit = self.value.unit
         measured = concepts(unit.dimension if unit else self.value.kind) & topics() - concepts(
             "id amount quantity"
         )
-        return self.label | measured or frozenset(words(self.sentence.grounds.questions[0]))
+        answers = self.sentence.number < 2 and len(self.words) <= 1
+        return self.label | measured or frozenset(words(self.sentence.grounds.questions[0] * answers))
 
     @cached_property
     def names(self) -> Names:
@@ -132,7 +154,8 @@ class Figure:
         if sentence.names:
             return sentence.names | names_in(self.clause, sentence.grounds)
         # "It costs $20" goes on about the same record; new words may bring in another.
-        return sentence.carried if len(self.words - sentence.grounds.familiar) <= FEW_WORDS else {}
+        goes_on = len(self.words - sentence.grounds.familiar) <= FEW_WORDS and not says("DIFFERENCE", clause)
+        return sentence.carried if goes_on else {}
 
 
 class Reader:
@@ -158,7 +181,7 @@ class Reader:
             text = _LIST_MARK.sub(_blank, text, count=1)
         self._last_line = text
         previous, grounds = self._previous, self._grounds
-        carried = previous.carried | previous.names if previous else names_in(grounds.questions[0], grounds)
+        carried = previous.subjects if previous else names_in(grounds.questions[0], grounds)
         self._previous = Sentence(
             _CODE.sub(_blank, text), grounds, self._count, carried, self._heading, self._columns
         )

@@ -1,5 +1,7 @@
 """Decides which values are ours to judge: those that report on the user, a record or the app's own text."""
 
+import re
+
 from memkit_core.firewall.reading import FEW_WORDS, Figure
 from memkit_core.firewall.sources import Datum
 from memkit_core.firewall.values import comparable, is_money
@@ -17,7 +19,7 @@ def is_ours(figure: Figure) -> bool:
     if says("DENIAL", figure.clause) or _is_undatable(figure):
         return False
     if says("GENERIC", sentence.wording[: sentence.clause_at(value.start)[1]] + sentence.heading):
-        return sentence.titled and _has_field(figure)
+        return (sentence.titled or (sentence.number == 0 and len(sentence.words) <= 2)) and _has_field(figure)
     return _is_reported(figure) or _is_personal(figure) or _restates_a_rule(figure)
 
 
@@ -26,6 +28,8 @@ def is_of_its_field(figure: Figure, datum: Datum) -> bool:
     stated, known = figure.value, datum.value
     if not comparable(stated, known):
         return False
+    if _has_shape_of(figure, datum):
+        return True
     if stated.kind == "amount":
         return holds_money(datum)
     return stated.number is None or bool(stated.unit and known.unit) or bool(datum.label & figure.topic)
@@ -36,6 +40,14 @@ def holds_money(datum: Datum) -> bool:
     return is_money(unit) or (
         not unit and datum.value.number is not None and bool(datum.label & concepts(_MONEY))
     )
+
+
+def _has_shape_of(figure: Figure, datum: Datum) -> bool:
+    """Whether both are codes of one pattern, such as two zip codes or two order ids."""
+    ours, theirs = figure.value, datum.value
+    if len(ours.code) != len(theirs.code) or len(ours.code) < _SHORTEST_CODE or ours.unit or ours.step > 10:
+        return False
+    return re.sub(r"\d", "0", ours.code) == re.sub(r"\d", "0", theirs.code)
 
 
 def _has_field(figure: Figure) -> bool:
@@ -49,6 +61,8 @@ def _is_reported(figure: Figure) -> bool:
         return False
     if value.kind == "date" and value.moments[1] - value.moments[0] > 31:
         return sentence.titled and _has_field(figure)
+    if any(_has_shape_of(figure, datum) for source in grounds.results for datum in source.data):
+        return True
     advises = says("ADVICE", figure.lead + sentence.heading) or not sentence.asserts(value.start)
     if sentence.titled:
         return _has_field(figure) or not (advises or (value.kind == "quantity" and not grounds.fresh))
@@ -57,8 +71,9 @@ def _is_reported(figure: Figure) -> bool:
         if _has_field(figure):
             return not advises or len(new) <= FEW_WORDS or _names_field(figure)
         counts = value.kind == "quantity" and not value.unit and says("COUNTING", figure.lead)
-        foreign = any(new.intersection(words(name[0])) for name in matches("NAME", figure.clause))
-        return not advises and (counts or (value.kind not in ("quantity", "date") and not foreign))
+        names = (word for name in matches("NAME", sentence.text) for word in words(name[0]))
+        reports = value.kind not in ("quantity", "date") or sentence.number == 0
+        return not advises and (counts or (reports and grounds.familiar.issuperset(names)))
     # Later in the conversation, new words show that it has moved on to something else.
     follows_up = (sentence.number < _OPENING_SENTENCES and not sentence.heading) or (
         sentence.number and figure.names

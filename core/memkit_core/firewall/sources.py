@@ -1,7 +1,7 @@
 """Evidence, read into entries (records and sentences) and the labelled values in them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -12,7 +12,7 @@ from memkit_core.firewall.structure import Group, pieces
 from memkit_core.firewall.values import Value, find_values, is_range, plain_number, unit_named
 from memkit_core.firewall.verdicts import Citation
 from memkit_core.firewall.words import Words, clauses, concepts, key_words, says, words
-from memkit_core.recall.terms import fold
+from memkit_core.recall.terms import fold, is_unspaced
 from memkit_core.text.secrets import MASK, mask, secret_spans
 
 _LONGEST_QUOTE = 300
@@ -117,9 +117,19 @@ class Entry:
         return next(((_last(key), text) for key, text in self.fields if is_id(key)), None)
 
     @cached_property
+    def status(self) -> str | None:
+        """The field that holds its status."""
+        return next((key for key, _ in self.fields if is_status(key)), None)
+
+    @cached_property
     def doubtful(self) -> bool:
         """It only asks whether something is so."""
         return self.source.kind == "user" and says("DOUBT", self.sentence)
+
+    def goes_by(self, names: Mapping[str, set[str]]) -> bool:
+        """Whether it has one of these names, and no other in their fields."""
+        shared = names.keys() & self.names.keys()
+        return bool(shared) and all(self.names[key] in names[key] for key in shared)
 
     def cite(self, key: str | None = None) -> Citation:
         shown = [
@@ -171,13 +181,15 @@ def is_title(key: str) -> bool:
     return is_id(key) or bool(key_words(_last(key)) & concepts("name"))
 
 
+def is_status(key: str) -> bool:
+    return bool(key_words(_last(key)) & concepts("status"))
+
+
 def _is_name(key: str, text: str) -> bool:
-    return (
-        bool(key)
-        and 2 <= len(text) <= _LONGEST_NAME
-        and (len(text) > 3 or not text.isascii())
-        and (is_title(key) or (text[0].isupper() and text not in ("True", "False", "None")))
-    )
+    if not key or not (4 if text.isascii() else 2) <= len(text) <= _LONGEST_NAME or is_status(key):
+        return False
+    proper = text[0].isupper() or is_unspaced(text)
+    return is_title(key) or (proper and text not in ("True", "False", "None"))
 
 
 def _last(key: str) -> str:

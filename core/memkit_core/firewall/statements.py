@@ -37,6 +37,8 @@ _SHOWN_BY = {
     "deliver": "deliver return exchange",
     "approve": "approve refund finish",
     "reject": "reject",
+    "close": "close resolve finish",
+    "pending": "pending request process",
 }
 
 
@@ -153,53 +155,38 @@ def _has_value(sentence: Sentence, clause: str, fact: Fact) -> bool:
 
 def _by_results(statement: Statement) -> Finding:
     """With tools at work the wording is theirs, so only a failure or a record's status refutes an event."""
-    sentence, grounds = statement.sentence, statement.sentence.grounds
-    if (
-        grounds.fresh
-        and all(source.failed for source in grounds.fresh)
-        and not says("NEGATION", statement.text)
-    ):
-        failure = grounds.fresh[0]
-        if statement.cue == "DONE" or not any(
-            set(statement.words) <= s.words for s in grounds.results if not s.failed
-        ):
-            return Finding(
-                "contradicted", "the tool reported a failure", (failure.cite(failure.text[:1000]),)
-            )
-    stated = [
-        (e, key)
-        for s in grounds.results
-        for e in s.entries
-        for key, _ in e.fields
-        if key_words(key) & concepts("status")
-    ]
-    names = sentence.carried | sentence.names
-    named = [(e, key) for e, key in stated if any(name in names.get(k, ()) for k, name in e.names.items())]
-    for event, signs in _SHOWN_BY.items() if stated and not says("NEGATION", statement.text) else ():
-        if concepts(event) <= set(statement.words):
-            sources = {entry.source for entry, _ in named or stated}.union(
-                s for s in grounds.fresh if not s.failed and not _has_status(s)
-            )
-            if not any(concepts(signs) & _signs(s, [e for e, _ in named]) for s in sources):
-                entry, key = (named or stated)[0]
-                return Finding("contradicted", "the record has another status", (entry.cite(key),))
-    latest = grounds.results[0]
-    return Finding("supported", "a tool reported on it", (latest.cite(latest.text[:1000]),))
+    grounds, claimed = statement.sentence.grounds, set(statement.words)
+    latest, working = grounds.results[0], [source for source in grounds.results if not source.failed]
+    supported = Finding("supported", "a tool reported on it", (latest.cite(latest.text[:1000]),))
+    if says("NEGATION", statement.text):
+        return supported
+    if latest.failed and (statement.cue == "DONE" or not any(claimed <= source.words for source in working)):
+        return Finding("contradicted", "the tool reported a failure", supported.evidence)
+    records = [entry for source in working for entry in source.entries if entry.status]
+    if named := [entry for entry in records if entry.goes_by(statement.sentence.subjects)]:
+        records = [entry for entry in named if entry.source is named[0].source]
+    if not records:
+        return supported
+    # What a tool did since may show only in its name or its message.
+    since = [s for s in working if s.order > records[0].source.order and not any(e.status for e in s.entries)]
+    shown = _events(" ".join(f"{source.about} {source.text[:300]}" for source in since)).union(
+        *(_events(text) for entry in records for text in _texts(entry))
+    )
+    if claimed & concepts(" ".join(_SHOWN_BY)) - shown:
+        return Finding("contradicted", "the record has another status", (records[0].cite(records[0].status),))
+    return supported
 
 
-def _has_status(source: Source) -> bool:
-    return bool(source.words & concepts("status"))
+def _texts(entry: Entry) -> Iterator[str]:
+    yield entry.source.about
+    yield from (text for _, text in entry.fields)
+    yield from (text for items in entry.lists.values() for item in items if item for _, text in item.fields)
 
 
-def _signs(source: Source, named: Sequence[Entry]) -> Words:
-    """What a result says has happened: its values and its tool's name, but not the names of its fields."""
-    entries = [
-        e
-        for e in source.entries
-        if not any(n.source is source for n in named) or e in named or e.parent in named
-    ]
-    texts = (text for entry in entries for text in (entry.sentence, *(value for _, value in entry.fields)))
-    return key_words(" ".join([source.about, *texts]))
+def _events(state: str) -> Words:
+    """The events that a record in this state has been through."""
+    found = concepts("pending") if len(state) < 40 and says("UNDER_WAY", state) else key_words(state)
+    return found.union(*(concepts(event) for event, signs in _SHOWN_BY.items() if concepts(signs) & found))
 
 
 def _best(statement: Statement, sources: Sequence[Source]) -> Finding | None:
@@ -268,8 +255,12 @@ def _closest_clause(statement: Statement, entry: Entry) -> str:
 def _covers(statement: Statement, entry: Entry) -> bool:
     """Whether the entry says what the statement does, allowing for rewording but not for a swap."""
     source = entry.source
+    ids = [f.value for f in statement.sentence.figures if f.value.kind == "id" and statement.start <= f.value.start < statement.end]
+    own = [datum.value for datum in entry.data if datum.value.kind == "id"]
+    if ids and own and not any(same(a, b) for a in ids for b in own):
+        return False
     if source.kind == "fact":
-        return entry.words >= set(statement.words)
+        return entry.words.union(*(_events(text) for _, text in entry.fields)) >= set(statement.words)
     missing = [word for word in statement.words if word not in source.words]
     if _is_swapped(statement, entry) or statement.essential.intersection(missing):
         return False

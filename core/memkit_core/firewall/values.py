@@ -32,6 +32,7 @@ _TOKEN = re.compile(r"#?[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*")
 _WORDED_NUMBER = re.compile(
     r"(?:[a-z]+-)?\d+(?:-\d+)*(?:[a-z]{0,8}|-[A-Za-z]{2,}|[AP]M|[KGMT]B|K)(?:-[A-Za-z]+|-\d+[a-z]+)*|\d+h\d+m?"
 )
+_COLOUR = re.compile(r"#(?:[0-9A-Fa-f]{3}){1,2}")
 _PHONE = re.compile(
     r"(?<![\d.,])(?:\+\d{1,3}[ -]?)?(?:\(\d{2,4}\)[ -]?)?(?:\d{3}\.\d{3}\.\d{4}|\d{1,12}(?:[ -]\d{2,12}){0,5})"
     r"(?![\d:]|[.,]\d)",
@@ -130,7 +131,7 @@ def in_unit_of(stated: Value, known: Value) -> float:
 
 def same(stated: Value, known: Value) -> bool:
     if stated.number is not None and known.number is not None:
-        return comparable(stated, known) and math.isclose(stated.number, in_unit_of(stated, known))
+        return comparable(stated, known) and math.isclose(stated.number, in_unit_of(stated, known), rel_tol=1e-15, abs_tol=1e-6)
     if stated.code and known.code:
         return not (stated.unit or known.unit) and _same_code(stated, known)
     if stated.kind != known.kind or not stated.moments:
@@ -195,7 +196,7 @@ def _ids(rest: str, text: str, now: datetime) -> Iterator[Value]:
         if not token.isalpha() and re.search(r"\d", token) and not _WORDED_NUMBER.fullmatch(token):
             if re.fullmatch(r"(?i)(?:usd|eur|gbp|cny|rmb)\d+|#\d\d?", token):
                 continue
-            announced = token[0] == "#" or cued("REFERENCE", text, match.start())
+            announced = (token[0] == "#" and not _COLOUR.fullmatch(token)) or cued("REFERENCE", text, match.start())
             yield Value("id", *match.span(), re.sub(r"[#_-]", "", token).lower(), cued=announced)
 
 
@@ -275,7 +276,7 @@ def _measured(value: Value, text: str) -> Value:
 @cache
 def _units() -> dict[str, Unit]:
     tables = (language.UNITS for language in knowledge("numbers").values())
-    return {name: Unit(*unit) for table in tables for unit, names in table.items() for name in names.split()}
+    return {name.replace("_", " "): Unit(*unit) for table in tables for unit, names in table.items() for name in names.split()}
 
 
 @cache

@@ -52,9 +52,12 @@ RESPECTIVELY = re.compile("分别")
 ROUGHLY_AFTER = re.compile("左右|上下")
 WISH = re.compile("要求|预算|条件|[你您]的|想要")
 COUNTING = re.compile("[找查搜]到|共有?|[你您]有")
-ARITHMETIC = re.compile(
-    "共|总|合计|加起来|差|[多少贵省涨降]了?[出\\d]|剩|便宜了?\\d|退|补|平均|每|折|[\\d两三四五][晚天张件位个间]"
-)
+SOME = re.compile("符合|满足|其[他它]|：$")
+SUM = re.compile(r"[一总]共|共[计需\d ]|总[价计额费金]|合计|加起来|加上|退|[包已]含|现在|[\d两二三四五六七八九十][晚天年张件位间个]|[一全]年")
+DIFFERENCE = re.compile(r"差[价额\d]|[多少贵省涨降]了?[出\d]|剩|便宜了?\d|退|补|折|优惠|余")
+SHARE = re.compile("平均|每|分摊")
+AVERAGE = re.compile("平均")
+YEARLY = re.compile("[一每全]年")
 
 RECALLED = (
     re.compile(
@@ -70,7 +73,7 @@ HAPPENED = (
         f"{_YOU}{_EARLIER}{{1,2}}(?P<what>(?:[在把给]{_ANY}{{1,8}}?)?(?:{_HAPPENED}|{_LIVED}){_REST})"
     ),
     re.compile(f"{_YOU}(?P<what>(?:{_HAPPENED}|{_LIVED})[过了]{_REST})"),
-    re.compile(f"{_YOU}的(?P<what>{_ANY}{{1,20}}?已经?{_ANY}{{0,12}}?{_HAPPENED})"),
+    re.compile(f"(?:{_YOU}的|(?={_RECORD}))(?P<what>{_ANY}{{1,20}}?已经?{_ANY}{{0,12}}?{_HAPPENED})"),
 )
 DONE = re.compile(f"已经?(?:成功)?[为帮给]{_YOU}(?:成功)?(?P<what>{_HAPPENED}{_REST})")
 DESCRIBED = (
@@ -92,4 +95,5 @@ SOMEONE_ELSE = re.compile(f"^我的?(?P<who>{_KIN}|妈|爸|姐|妹|哥|弟|朋�
 SPEAKER = re.compile("^.{0,3}我")
 DOUBT = re.compile(f"(?:了|过{_ANY}{{0,12}})[吗没么]|是不是|是否|有没有")
 INTENT = re.compile("想|打算|准备|计划|考虑|要不要|帮我|怎么|如何")
+UNDER_WAY = re.compile("[待未中]")
 FAILURE = re.compile(r"^\W*(?:错误|失败|异常)|[：:\"] ?\"?\w{0,4}失败")

@@ -17,7 +17,7 @@ UNITS = {
     ("rating", 1): "分 星",
     ("duration", 1): "分钟",
     ("duration", 60): "小时 个小时 个钟头",
-    ("duration", 1440): "天",
+    ("duration", 1440): "天 晚 个工作日",
     ("duration", 10080): "周 个星期",
     ("months", 1): "个月",
     ("months", 12): "年 岁 周岁",
@@ -39,6 +39,7 @@ REFERENCE = re.compile(
     r"(?:订单|运单|工单|单号|编号|申请|会员号|账号|预订号|确认号|取件码)[号码是为：:\s#*]*$"
 )
 ENDING = re.compile(r"(?:尾号|后四位|末四位)[是为：:\s*]*$")
+PLACE = re.compile(r"(?:第|选项|方案|步骤) ?$")
 ROUGHLY = re.compile(r"(?:约|大概|大致|差不多|将近|接近)[是为在有要\s]*$")
 BELOW = re.compile(r"(?:不到|低于|少于|不超过|不足)\W*$")
 ABOVE = re.compile(r"(?:(?<!不)超过|高于|多于|至少)\W*$")

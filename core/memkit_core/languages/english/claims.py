@@ -45,11 +45,11 @@ _REST = r"(?:(?! (?:so|but|which|because|if|when|and (?:I|it|that|we)) | [-–] 
 
 #: Without one of these, and with no digit, a sentence claims nothing.
 WORTH_A_LOOK = _cue(
-    rf"\byour?\b|\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}|talked|spoke|discussed|chatted)|@|//|www\."
+    rf"\byour?\b|\bstatus\b|\b{_RECORD}\b|\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}|talked|spoke|discussed|chatted)|@|//|www\."
 )
 #: The clause states something of the user.
 PERSONAL = _cue(
-    rf"""\byour {_WORDS}{{1,5}}?(?:is|are|was|were|has|have|had|comes? to|came to|totals?|stands|costs?
+    rf"""(?<!in )\byour {_WORDS}{{1,5}}?(?:is|are|was|were|has|have|had|comes? to|came to|totals?|stands|costs?
     |starts|ends|expires|leaves|departs|arrives|renews|lives|works|turns|turned|weighs|as|(?!need)\w+ed)\b
     |\byour (?:\w+ ){{1,3}}(?:of|on|at|for) [$€£]?\d|\byour (?:[a-z]+ )?[$€£#]?\d|\byour (?:\w+ ){{0,2}}\w+\**:
     |\byou(?:'re| are| were)(?! (?:going|looking|likely|able|welcome|right|allowed|supposed)\b)
@@ -87,7 +87,7 @@ ADVICE = _cue(
     |recommend\w*|suggest\w*|ideal\w*|aim|try|consider|tip|best to)\b
     |^[\W\d]*(?:\w[\w ]{0,40}\**:\W*)?(?:please )?(?:add|allow|arrive|ask|avoid|bake|bring|check|choose|cook|create|drink
     |expect|get|give|keep|leave|let|limit|look|make|mix|plan|put|reduce|remember|save|set|spend|start|take
-    |use|wait)\b"""
+    |use|wait|reply|respond|select|enter|provide)\b"""
 )
 GENERIC = _cue(
     r"""\b(?:typical\w*|usual\w*|generally|in general|normally|commonly|often|tends? to|on average|most people
@@ -120,11 +120,18 @@ RESPECTIVELY = _cue(r"\brespectively\b")
 ROUGHLY_AFTER = _cue(r"\bor so\b|\bgive or take\b|\dish\b")
 WISH = _cue(r"\b(?:budget|limit|asked|wanted|requested|your)\b")
 COUNTING = _cue(r"\b(?:found|there(?:'s| is| are)|(?:I|we|you)(?:'ve| have)|results?|options?|match\w*)\b")
-ARITHMETIC = _cue(
-    r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|comes? to|differen\w+|more|less|cheaper|extra
-    |additional|sav\w+|left|leav\w+|remain\w*|refund\w*|owe|due|back|each|per|average|after|new|now|up|down|by|off
-    |tax|tip|for \w+ \w+s|nights|days|hours|minutes|takes?)\b|[=+×]"""
+SOME = _cue(r"^(?: [\w-]+){0,3} (?:that|which|with|under|after|before|within|match\w*|available|for you)\b|^ (?:other|more)\b|:\W*$")
+SUM = _cue(
+    r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|c[oa]mes? to|refund\w*|owe|due|new|now|with
+    |including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×(]"""
 )
+DIFFERENCE = _cue(
+    r"""\b(?:differen\w+|more|less|cheaper|extra|additional|sav\w+|left|leaves you|leaving|remain\w*|refund\w*|owe
+    |due|back|after|new|now|up|down|off|discount\w*|increase\w*|short|rest|net|charged)\b"""
+)
+SHARE = _cue(r"\b(?:each|per|average|apiece|split)\b")
+AVERAGE = _cue(r"\b(?:on average|averages?(?! rating))\b")
+YEARLY = _cue(r"\b(?:year\w*|annual\w*)\b")
 
 # Claims that hold no value. The group "what" is what must be on record.
 
@@ -147,8 +154,10 @@ HAPPENED = (
         you(?:'ve| have| had)?{_ADVERB} (?P<what>(?:{_HAPPENED}|{_LIVED})\b{_REST})"""
     ),
     _cue(
-        rf"\b(?:your|order|return|refund) (?P<what>{_WORDS}{{1,5}}?(?:was|were|has|have)(?: been)?{_ADVERB} {_HAPPENED})\b"
+        rf"""\b(?:your|the(?= {_RECORD})|(?={_RECORD} [#A-Z-]*\d)) ?(?P<what>{_WORDS}{{1,5}}?(?:was|were|(?:has|have)(?: been)?|is)
+        {_ADVERB} (?:{_HAPPENED}|pending))\b"""
     ),
+    _cue(rf"\bstatus(?: is)?{_ADVERB}\W{{1,6}}(?P<what>{_HAPPENED}|pending)\b"),
 )
 #: The assistant says that it has acted.
 DONE = _cue(rf"\b(?:I|we)(?:'ve| have)?{_ADVERB}(?: gone ahead and)? (?P<what>{_HAPPENED}\b{_REST})")
@@ -192,6 +201,8 @@ INTENT = _cue(
     r"""\b(?:want to|like to|need to|going to|about to|plan\w* (?:to|on)|thinking (?:of|about)|considering|hop\w+ to
     |might|should I|how (?:do|can) I|(?:can|could) (?:you|I)|please)\b|'ll\b|\bwill\b"""
 )
+#: A status that names a step which is still to come.
+UNDER_WAY = _cue(r"pending|await|\b(?:out|ready|scheduled)[ _]for|\b(?:not|un)|processing|progress|open")
 FAILURE = _cue(
     r"""^\W*(?:\w*error|exception|failed|traceback)\b|"success": ?false|"status": ?"(?:error|failed)" ?"""
 )

@@ -20,6 +20,7 @@ SCALES = {
 }
 
 #: The spellings of each unit, by its dimension and size. Each currency is a dimension of its own.
+#: "_" stands for a space.
 UNITS = {
     ("usd", 1): "$ us$ usd dollar dollars buck bucks",
     ("usd", 0.01): "cent cents",
@@ -33,7 +34,7 @@ UNITS = {
     ("duration", 1 / 60): "sec secs seconds",
     ("duration", 1): "min mins minute minutes",
     ("duration", 60): "h hr hrs hour hours",
-    ("duration", 1440): "day days",
+    ("duration", 1440): "day days night nights business_day business_days working_days",
     ("duration", 10080): "week weeks",
     ("months", 1): "month months",
     ("months", 12): "year years yr yrs",
@@ -63,6 +64,7 @@ REFERENCE = re.compile(
 ENDING = re.compile(
     r"(?i)(?:\bend(?:ing|s)(?: in| with)?|\blast \w+(?: digits)?(?: are| of)?|[*•x.]{3})[\s:*-]*$"
 )
+PLACE = re.compile(r"(?i)\b(?:option|step|item|flight|segment|leg|passenger|day|week|choice|part|tip) #?$")
 ROUGHLY = re.compile(r"(?i)(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|close to|some)|[~≈])\W*$")
 BELOW = re.compile(r"(?i)(?:\b(?:under|below|less than|fewer than|cheaper than|at most)|<)\W*$")
 ABOVE = re.compile(r"(?i)(?:\b(?:over|above|more than|at least|exceeds?)|>)\W*$")

@@ -23,7 +23,7 @@ SYNONYMS = {
     "status": "",
     "quantity": "qty count",
     "temperature": "temp",
-    "rain": "precipitation rainfall",
+    "rain": "precipitation rainfall showers",
     "humidity": "humid",
     "wind": "windy",
     "depart": "departure leave takeoff",
