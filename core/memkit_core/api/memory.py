@@ -151,6 +151,10 @@ class Memory(PrivacyMethods):
         owner = Owner("shared", checked_name("name", name))
         return Session(self._engine, self._worker, owner, session_id, timezone=timezone, actor=actor)
 
+    def count_tokens(self, text: str) -> int:
+        """The text's size by this memory's tokenizer."""
+        return self._engine.tokenizer.counter()(text)
+
     def users(self) -> list[str]:
         """The id of every user that has memory here."""
         owners = (log.owner for log in self._engine.logs)

@@ -58,7 +58,9 @@ def approximates(figure: Figure, datum: Datum) -> bool:
         if math.isclose(stated.number, known * scale):
             return True
     converted = stated.unit and datum.value.unit and stated.unit != datum.value.unit
-    return _rounds_to(stated.number, known, stated.step if figure.is_rough or converted else min(stated.step, 1))
+    return _rounds_to(
+        stated.number, known, stated.step if figure.is_rough or converted else min(stated.step, 1)
+    )
 
 
 def counted(figure: Figure, sources: Sequence[Source]) -> Entry | None:
@@ -81,7 +83,9 @@ def is_worked_out(figure: Figure) -> bool:
     if value.number is None or not re.search(r"[=≈]\W{0,4}$", sentence.text[: value.start]):
         return False
     parts, position = [], 0
-    for other in (f.value for f in sentence.figures if f.value.end <= value.start and f.value.number is not None):
+    for other in (
+        f.value for f in sentence.figures if f.value.end <= value.start and f.value.number is not None
+    ):
         share = 100 if other.unit and other.unit.dimension == "percent" else 1
         parts += [*_symbols(sentence.text[position : other.start]), str((other.number or 0) / share)]
         position = other.end
@@ -117,7 +121,9 @@ class Derivation:
             ways += [self._quotients()]
         step = value.step if self.figure.is_rough else 0.0102
         for number, data in chain.from_iterable(islice(way, _TRIES.get(digits, _MOST_TRIES)) for way in ways):
-            if _rounds_to(value.number, abs(number), step) and all(abs(number) != d.value.number for d in data):
+            if _rounds_to(value.number, abs(number), step) and all(
+                abs(number) != d.value.number for d in data
+            ):
                 return data
         return None
 
@@ -173,15 +179,23 @@ class Derivation:
         asked = [source for source in grounds.recent if source.kind == "user"][:4]
         prose = [datum for datum in data if not datum.key]
         further = [
-            *(d for d in data if d.key and is_of_its_field(figure, d) and d.entry.goes_by(figure.sentence.subjects)),
+            *(
+                d
+                for d in data
+                if d.key and is_of_its_field(figure, d) and d.entry.goes_by(figure.sentence.subjects)
+            ),
             *(by_number[number] for number in grounds.told if number in by_number),
             *(d for d in prose if d.entry.source in asked or d.entry.words & figure.sentence.words),
         ]
         said = {result.number for result in self.stated}
-        on_topic = [self._result(d) for d in prose if d.label & figure.label and d.value.number not in said][:2]
+        on_topic = [self._result(d) for d in prose if d.label & figure.label and d.value.number not in said][
+            :2
+        ]
         stated = [*self.stated[:4], *on_topic, *self.stated[4:]]
         numbers = {result.number for result in stated}
-        return stated + [*{r.number: r for r in map(self._result, further) if r.number not in numbers}.values()]
+        return stated + [
+            *{r.number: r for r in map(self._result, further) if r.number not in numbers}.values()
+        ]
 
     # From the records themselves
 
@@ -205,7 +219,11 @@ class Derivation:
             if name := (entry := result.data[0].entry).names.get("name"):
                 by_name.setdefault(name, {}).setdefault(entry.source, []).append(result)
         swaps = [
-            [_sum(pair, (1, -1)) for a, b in combinations(lists.values(), 2) for pair in product(a[:20], b[:20])]
+            [
+                _sum(pair, (1, -1))
+                for a, b in combinations(lists.values(), 2)
+                for pair in product(a[:20], b[:20])
+            ]
             for lists in by_name.values()
         ]
         yield from chain.from_iterable(swaps)
@@ -226,7 +244,9 @@ class Derivation:
             for a, b in combinations([datum for datum in entry.data if datum.value.moments][:6], 2):
                 if unit and a.value.kind == b.value.kind:
                     apart = b.value.moments[0] - a.value.moments[0]
-                    yield Result((apart * 1440 if a.value.kind == "date" else apart % 1440) / unit.size, [a, b])
+                    yield Result(
+                        (apart * 1440 if a.value.kind == "date" else apart % 1440) / unit.size, [a, b]
+                    )
 
     @cached_property
     def _entries(self) -> list[Entry]:
@@ -243,7 +263,9 @@ class Derivation:
 
     def _result(self, datum: Datum) -> Result:
         value = self.figure.value
-        return Result(in_unit_of(value, datum.value) if self._is_alike(datum) else datum.value.number or 0, [datum])
+        return Result(
+            in_unit_of(value, datum.value) if self._is_alike(datum) else datum.value.number or 0, [datum]
+        )
 
     def _is_alike(self, datum: Datum) -> bool:
         value, known = self.figure.value, datum.value
@@ -270,7 +292,9 @@ def _quantity(entry: Entry) -> float:
 def _symbols(text: str) -> list[str]:
     """The operators between two numbers, without the remarks in brackets."""
     text = re.sub(r"\([^()]*\)|\*\*|(?<=\w)[-/](?=\w)|/[a-z]", "", text)
-    return [{"x": "*", "×": "*", "÷": "/", "−": "-"}.get(s, s) for s in re.findall(r"[-−+*/×÷()]|\bx\b", text)]
+    return [
+        {"x": "*", "×": "*", "÷": "/", "−": "-"}.get(s, s) for s in re.findall(r"[-−+*/×÷()]|\bx\b", text)
+    ]
 
 
 def _evaluated(expression: str) -> float:

@@ -90,9 +90,7 @@ def _fits(figure: Figure, datum: Datum, sources: Sequence[Source]) -> bool:
     if source in grounds.results:
         if value.kind == "amount" and datum.key and not holds_money(datum):
             return not datum.label & topics() and not datum.value.unit
-        return (
-            is_of_its_field(figure, datum) or value.kind == "id" or not _has_own_field(figure)
-        )
+        return is_of_its_field(figure, datum) or value.kind == "id" or not _has_own_field(figure)
     label = datum.label or frozenset(words(source.about))
     context = figure.sentence.words | figure.topic
     if label & context or (datum.entry.names and datum.entry.words & context):
@@ -117,7 +115,11 @@ def _objection(figure: Figure, datum: Datum, sources: Sequence[Source]) -> Findi
         return _finding("contradicted", "that value has since changed", [later])
     if other := _other_field(figure, datum):
         return _finding("contradicted", "that is the value of something else", [other, datum])
-    own = [rival for rival in _rivals(figure, sources) if rival.entry.goes_by(figure.names)] if figure.names else []
+    own = (
+        [rival for rival in _rivals(figure, sources) if rival.entry.goes_by(figure.names)]
+        if figure.names
+        else []
+    )
     for rival in own if datum.key else ():
         if rival.label & datum.label and _is_of_another(figure, datum.entry, rival.entry):
             return _finding("contradicted", "that is another record's value", [rival, datum])
@@ -227,7 +229,11 @@ def _refute(figure: Figure, sources: Sequence[Source]) -> Finding:
 def _has_own_field(figure: Figure) -> bool:
     """Whether the results have a field for just this, so that no other number can stand in for it."""
     rivals = _rivals(figure, figure.sentence.grounds.results)
-    return any(rival.value.unit or len(rival.text) <= rival.value.end - rival.value.start for rival in rivals if rival.key and (figure.value.unit or not rival.value.unit))
+    return any(
+        rival.value.unit or len(rival.text) <= rival.value.end - rival.value.start
+        for rival in rivals
+        if rival.key and (figure.value.unit or not rival.value.unit)
+    )
 
 
 def _rivals(figure: Figure, sources: Sequence[Source]) -> Iterator[Datum]:

@@ -128,8 +128,12 @@ class Grounds:
     @cached_property
     def told(self) -> list[float]:
         """The numbers in the assistant's last turns, latest first."""
-        answers = [turn.text[-3000:] for turn in self.conversation if turn.role == "assistant"][-_LEADING_TURNS:]
-        return [float(n) for n in reversed(re.findall(r"\d{1,15}(?:\.\d+)?", " ".join(answers).replace(",", "")))]
+        answers = [turn.text[-3000:] for turn in self.conversation if turn.role == "assistant"][
+            -_LEADING_TURNS:
+        ]
+        return [
+            float(n) for n in reversed(re.findall(r"\d{1,15}(?:\.\d+)?", " ".join(answers).replace(",", "")))
+        ]
 
     def older(self, spellings: Sequence[str]) -> list[Source]:
         """The turns of any session or shared space that best match these spellings, if not at hand."""

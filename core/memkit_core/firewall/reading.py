@@ -87,10 +87,12 @@ class Sentence:
         return not (says("SUPPOSED", self.text[start : position + 4]) or says("DENIAL", self.text[start:end]))
 
     def _is_a_mere_word(self, value: Value) -> bool:
-        """"One" is mostly an article, and the 2 of "Option 2" only a place in the answer."""
+        """ "One" is mostly an article, and the 2 of "Option 2" only a place in the answer."""
         if value.number is None or (value.unit and value.unit.dimension != "duration"):
             return False
-        return (value.partial and value.number == 1) or (value.number <= 20 and cued("PLACE", self.text, value.start))
+        return (value.partial and value.number == 1) or (
+            value.number <= 20 and cued("PLACE", self.text, value.start)
+        )
 
     def _column(self, value: Value) -> Words:
         n = self.text.count("|", 0, value.start) - 1

@@ -255,7 +255,11 @@ def _closest_clause(statement: Statement, entry: Entry) -> str:
 def _covers(statement: Statement, entry: Entry) -> bool:
     """Whether the entry says what the statement does, allowing for rewording but not for a swap."""
     source = entry.source
-    ids = [f.value for f in statement.sentence.figures if f.value.kind == "id" and statement.start <= f.value.start < statement.end]
+    ids = [
+        f.value
+        for f in statement.sentence.figures
+        if f.value.kind == "id" and statement.start <= f.value.start < statement.end
+    ]
     own = [datum.value for datum in entry.data if datum.value.kind == "id"]
     if ids and own and not any(same(a, b) for a in ids for b in own):
         return False

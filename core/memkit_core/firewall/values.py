@@ -131,7 +131,9 @@ def in_unit_of(stated: Value, known: Value) -> float:
 
 def same(stated: Value, known: Value) -> bool:
     if stated.number is not None and known.number is not None:
-        return comparable(stated, known) and math.isclose(stated.number, in_unit_of(stated, known), rel_tol=1e-15, abs_tol=1e-6)
+        return comparable(stated, known) and math.isclose(
+            stated.number, in_unit_of(stated, known), rel_tol=1e-15, abs_tol=1e-6
+        )
     if stated.code and known.code:
         return not (stated.unit or known.unit) and _same_code(stated, known)
     if stated.kind != known.kind or not stated.moments:
@@ -196,7 +198,9 @@ def _ids(rest: str, text: str, now: datetime) -> Iterator[Value]:
         if not token.isalpha() and re.search(r"\d", token) and not _WORDED_NUMBER.fullmatch(token):
             if re.fullmatch(r"(?i)(?:usd|eur|gbp|cny|rmb)\d+|#\d\d?", token):
                 continue
-            announced = (token[0] == "#" and not _COLOUR.fullmatch(token)) or cued("REFERENCE", text, match.start())
+            announced = (token[0] == "#" and not _COLOUR.fullmatch(token)) or cued(
+                "REFERENCE", text, match.start()
+            )
             yield Value("id", *match.span(), re.sub(r"[#_-]", "", token).lower(), cued=announced)
 
 
@@ -276,7 +280,12 @@ def _measured(value: Value, text: str) -> Value:
 @cache
 def _units() -> dict[str, Unit]:
     tables = (language.UNITS for language in knowledge("numbers").values())
-    return {name.replace("_", " "): Unit(*unit) for table in tables for unit, names in table.items() for name in names.split()}
+    return {
+        name.replace("_", " "): Unit(*unit)
+        for table in tables
+        for unit, names in table.items()
+        for name in names.split()
+    }
 
 
 @cache

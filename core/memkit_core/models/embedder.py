@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from functools import cache, cached_property
+from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ import platformdirs
 from numpy.typing import NDArray
 
 from memkit_core.errors import MemkitError, UnavailableError, describe
+from memkit_core.lazy import lazy
 from memkit_core.models.deadline import Deadline, in_background
 from memkit_core.process import ProcessAware, native
 from memkit_core.records.base import derived_id
@@ -157,7 +158,7 @@ class _Foreign:
                 f"of a list of texts, or None, not {type(model).__name__}"
             )
 
-    @cached_property
+    @lazy
     def name(self) -> str:
         named = [getattr(self._model, key, None) for key in ("model", "model_name", "model_id", "deployment")]
         names = [name for name in named if isinstance(name, str) and name not in ("", "unknown")]

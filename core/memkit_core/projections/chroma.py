@@ -4,7 +4,7 @@ import base64
 import hashlib
 import os
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import chain, combinations
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,9 +13,11 @@ from urllib.parse import unquote, urlsplit
 import chromadb
 import filelock
 import numpy as np
+from chromadb.config import Settings
 from chromadb.errors import NotFoundError
 
 from memkit_core.errors import StoreError, UnavailableError
+from memkit_core.lazy import lazy
 from memkit_core.log.cipher import Cipher
 from memkit_core.models.deadline import Deadline
 from memkit_core.models.embedder import Vectors
@@ -108,9 +110,9 @@ class ChromaIndex(ProcessAware):
     def after_fork_in_child(self) -> None:
         vars(self).pop("_client", None)  # Its connections are the parent's.
 
-    @cached_property
+    @lazy
     def _client(self) -> Any:
-        settings = chromadb.Settings(anonymized_telemetry=False)
+        settings = Settings(anonymized_telemetry=False)
         if self._holder:
             return chromadb.PersistentClient(Path(self._url).expanduser().resolve(), settings)
         url, headers = urlsplit(self._url), {}

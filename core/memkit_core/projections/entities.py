@@ -32,7 +32,12 @@ def rows(known: Known, key: Callable[[str], str], *, readable: bool) -> dict[str
     found: dict[str, dict[str, Any]] = {}
 
     def row(entity: str, name: str) -> dict[str, Any]:
-        empty = {"key": key(entity), "name": mask(name) if readable else None, "facts": [], "edges": []}
+        empty: dict[str, Any] = {
+            "key": key(entity),
+            "name": mask(name) if readable else None,
+            "facts": [],
+            "edges": [],
+        }
         return found.setdefault(key(entity), empty)
 
     for entity in known.entities:

@@ -53,7 +53,9 @@ ROUGHLY_AFTER = re.compile("左右|上下")
 WISH = re.compile("要求|预算|条件|[你您]的|想要")
 COUNTING = re.compile("[找查搜]到|共有?|[你您]有")
 SOME = re.compile("符合|满足|其[他它]|：$")
-SUM = re.compile(r"[一总]共|共[计需\d ]|总[价计额费金]|合计|加起来|加上|退|[包已]含|现在|[\d两二三四五六七八九十][晚天年张件位间个]|[一全]年")
+SUM = re.compile(
+    r"[一总]共|共[计需\d ]|总[价计额费金]|合计|加起来|加上|退|[包已]含|现在|[\d两二三四五六七八九十][晚天年张件位间个]|[一全]年"
+)
 DIFFERENCE = re.compile(r"差[价额\d]|[多少贵省涨降]了?[出\d]|剩|便宜了?\d|退|补|折|优惠|余")
 SHARE = re.compile("平均|每|分摊")
 AVERAGE = re.compile("平均")

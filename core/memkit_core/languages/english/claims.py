@@ -120,7 +120,9 @@ RESPECTIVELY = _cue(r"\brespectively\b")
 ROUGHLY_AFTER = _cue(r"\bor so\b|\bgive or take\b|\dish\b")
 WISH = _cue(r"\b(?:budget|limit|asked|wanted|requested|your)\b")
 COUNTING = _cue(r"\b(?:found|there(?:'s| is| are)|(?:I|we|you)(?:'ve| have)|results?|options?|match\w*)\b")
-SOME = _cue(r"^(?: [\w-]+){0,3} (?:that|which|with|under|after|before|within|match\w*|available|for you)\b|^ (?:other|more)\b|:\W*$")
+SOME = _cue(
+    r"^(?: [\w-]+){0,3} (?:that|which|with|under|after|before|within|match\w*|available|for you)\b|^ (?:other|more)\b|:\W*$"
+)
 SUM = _cue(
     r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|c[oa]mes? to|refund\w*|owe|due|new|now|with
     |including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×(]"""

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Installs memkit outside the checkout as users do, with each extra alone, and uses it there.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+uv=$root/.venv/bin/uv
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+"$uv" build --quiet --wheel --out-dir . "$root"
+wheel=$(echo "$work"/*.whl)
+
+install() {
+    "$uv" venv --quiet --python "$root/.venv/bin/python" "$1"
+    "$uv" pip install --quiet --python "$1" "${@:2}"
+}
+
+# Only llama-index-core ships tiktoken's vocabulary. Without it, this would be a download.
+TIKTOKEN_CACHE_DIR=$(echo "$root"/.venv/lib/*/site-packages/llama_index/core/_static/tiktoken_cache)
+export TIKTOKEN_CACHE_DIR
+
+install none "agent-memkit @ git+file://$root"
+none/bin/python "$root/scripts/use_install.py" none
+
+for extra in langchain llamaindex postgres redis chroma neo4j; do
+    install "$extra" "$wheel[$extra]"
+    "$extra/bin/python" "$root/scripts/use_install.py" "$extra"
+done
+
+install langchain03 "$wheel[langchain03]" hypothesis pytest pytest-asyncio pytest-timeout
+langchain03/bin/pytest -q -p no:cacheprovider "$root"/tests/langchain_adapter/test_{drop_in,chains,history,messages}.py
