@@ -16,6 +16,7 @@ from langchain_memkit.mirror import Mirror
 from langchain_memkit.sessions import Scope, Store
 from memkit_core import Session
 from memkit_core.adapters import Spans
+from memkit_core.packing.report import Report
 
 if TYPE_CHECKING or not langchain_core.__version__.startswith("0."):
     from langchain_classic.memory import ConversationBufferMemory as Original
@@ -39,6 +40,7 @@ class ConversationBufferMemory(Original):
     max_token_limit: PositiveInt = DEFAULT_TOKEN_LIMIT
 
     _mirror: Mirror = PrivateAttr()
+    _report: Report | None = None
 
     def __init__(self, *, store: Store = None, **fields: Any) -> None:
         scope = cast("Scope", {name: fields.pop(name) for name in Scope.__optional_keys__ & fields.keys()})
@@ -53,6 +55,11 @@ class ConversationBufferMemory(Original):
     def session(self) -> Session:
         """The core's handle on this conversation, for `search`, `facts` and `verify`."""
         return self._stored.session if self._stored else self._mirror.session(self.chat_memory.messages)
+
+    @property
+    def report(self) -> Report | None:
+        """What the last load left out, and why. None if it gave the plain history."""
+        return self._report
 
     @property
     def _stored(self) -> MemkitChatMessageHistory | None:
@@ -98,7 +105,7 @@ class ConversationBufferMemory(Original):
     def _load(self, inputs: dict[str, Any], messages: list[BaseMessage]) -> dict[str, Any]:
         whole = None if self.return_messages else self._buffer_as_str(messages)
         if not self._stored and self._mirror.fits(messages, whole, self.max_token_limit):
-            history = messages if whole is None else whole
+            history, self._report = messages if whole is None else whole, None
         else:
             history = self._fitted(self._question(inputs), messages)
         if isinstance(history, str) and self.memory_key == "chat_history" and "question" in inputs:
@@ -110,7 +117,8 @@ class ConversationBufferMemory(Original):
         fit = self._stored._fit if self._stored else partial(self._mirror.fit, messages)
         limit = self.max_token_limit
         while True:
-            memory, kept = fit(question, limit)
+            prompt, kept = fit(question, limit)
+            memory, self._report = prompt.memory, prompt.report
             if self.return_messages:
                 return with_memory(kept, memory, at_question=False)
             text = "\n\n".join(filter(None, [memory, self._buffer_as_str(kept)]))

@@ -50,13 +50,11 @@ class Guarded(Runnable[Any, Any]):
         if settings.policy:
             self._refuse_leaks(settings.policy)
 
-    @property
-    def InputType(self) -> Any:
-        return self.runnable.InputType
+    def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
+        return self.runnable.get_input_schema(config)
 
-    @property
-    def OutputType(self) -> Any:
-        return self.runnable.OutputType
+    def get_output_schema(self, config: RunnableConfig | None = None) -> Any:
+        return self.runnable.get_output_schema(config)
 
     @property
     def config_specs(self) -> list[ConfigurableFieldSpec]:

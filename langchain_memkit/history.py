@@ -13,6 +13,7 @@ from langchain_memkit.messages import from_turn, plain, to_turn, unseen, with_me
 from langchain_memkit.sessions import Scope, Sessions, Store
 from memkit_core import Message, Session
 from memkit_core.adapters import derived_id
+from memkit_core.packing.report import Prompt
 
 DEFAULT_TOKEN_LIMIT = 4000
 
@@ -62,8 +63,8 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
 
     def fitted(self, question: str, max_token_limit: int = DEFAULT_TOKEN_LIMIT) -> list[BaseMessage]:
         """The recent messages, and what is recalled for this question, within the limit."""
-        memory, messages = self._fit(question, max_token_limit)
-        return with_memory(messages, memory, at_question=False)
+        prompt, messages = self._fit(question, max_token_limit)
+        return with_memory(messages, prompt.memory, at_question=False)
 
     async def afitted(self, question: str, max_token_limit: int = DEFAULT_TOKEN_LIMIT) -> list[BaseMessage]:
         return await asyncio.to_thread(self.fitted, question, max_token_limit)
@@ -77,10 +78,10 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
             else:
                 self.session.clear()
 
-    def _fit(self, question: str, limit: int) -> tuple[str, list[BaseMessage]]:
+    def _fit(self, question: str, limit: int) -> tuple[Prompt, list[BaseMessage]]:
         self._save_edits()
         prompt = self.session.prompt(query=question, budget=limit, unseen=unseen)
-        return prompt.memory, [from_turn(turn) for turn in prompt.messages]
+        return prompt, [from_turn(turn) for turn in prompt.messages]
 
     def _turn(self, message: BaseMessage) -> Message:
         turn = to_turn(message, self.session)

@@ -22,11 +22,12 @@ from langgraph.channels import UntrackedValue
 from langgraph.runtime import Runtime
 from pydantic_core import to_jsonable_python
 
-from langchain_memkit.checking.chunks import saying, spans_shown
+from langchain_memkit.checking.chunks import as_shown
 from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.readers import refuse_own_readers
 from langchain_memkit.checking.watch import OnVerification, Watch
-from langchain_memkit.messages import is_summary, text_of, with_verdict
+from langchain_memkit.history import DEFAULT_TOKEN_LIMIT
+from langchain_memkit.messages import is_summary, text_of
 from langchain_memkit.sessions import Scope, Sessions, Store
 from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
@@ -114,7 +115,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         # Answers are stored from state, so that they are as other middleware and reviewers left them.
-        Thread(self._sessions.of_run(), state["messages"]).save()
+        Thread(self._sessions.of_run(), state["messages"], 0).save()
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
@@ -124,7 +125,8 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         policy = self._policy or session.firewall.policy
         if policy != "flag":
             refuse_own_readers(request.model)
-        thread = Thread(session, [*_summarized_unseen(request.state), *request.state["messages"]])
+        state = [*_summarized_unseen(request.state), *request.state["messages"]]
+        thread = Thread(session, state, self._limit or DEFAULT_TOKEN_LIMIT)
         thread.save()
         system = text_of(request.system_message) if request.system_message else ""
         messages: Any = thread.fit(request.messages, system, self._limit, self._room(request, session))
@@ -168,9 +170,8 @@ class _ModelCall:
         structured = response.structured_response is not None
         if not isinstance(answer, AIMessage) or not (structured or text_of(answer)):
             return response
-        said = text_of(answer)
         values = "\n".join(_strings(to_jsonable_python(response.structured_response, fallback=str)))
-        verification = self._watch.verify(values if structured else said)
+        verification = self._watch.verify(values if structured else text_of(answer))
         if self._watch.retries(verification):
             self.retried = True
             note = HumanMessage(verification.instruction)
@@ -181,10 +182,7 @@ class _ModelCall:
             if self.policy != "flag" and not verification.ok:
                 raise UnverifiedError(verification)  # Nothing can be cut out of an object.
             return response
-        shown = with_verdict(
-            saying(answer, verification.text), verification.text, spans_shown(said, verification)
-        )
-        return replace(response, result=[shown, *response.result[1:]])
+        return replace(response, result=[as_shown(answer, verification), *response.result[1:]])
 
 
 def _summarized_unseen(state: Mapping[str, Any]) -> list[AnyMessage]:

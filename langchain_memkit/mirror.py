@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from langchain_memkit.messages import as_kept, plain
 from langchain_memkit.sessions import Scope, Sessions
 from memkit_core import Message, Session
+from memkit_core.packing.report import Prompt
 
 # A token is at least one byte, and no tokenizer adds more than this to a message.
 _MOST_OVERHEAD = 16
@@ -51,13 +52,13 @@ class Mirror:
 
     def fit(
         self, messages: Sequence[BaseMessage], question: str, limit: int
-    ) -> tuple[str, list[BaseMessage]]:
+    ) -> tuple[Prompt, list[BaseMessage]]:
         """What is recalled for the question, and the messages that fit beside it."""
         with self._lock:
             session = self.session(messages)
             prompt = session.prompt(query=question, budget=limit, recall=False)
             originals: dict[str | None, BaseMessage] = dict(zip(self._ids, messages, strict=True))
-        return prompt.memory, [as_kept(kept, originals.get(kept.id)) for kept in prompt.messages]
+        return prompt, [as_kept(kept, originals.get(kept.id)) for kept in prompt.messages]
 
     def fits(self, messages: Sequence[BaseMessage], rendered: str | None, limit: int) -> bool:
         """Whether the history is within the limit: as this string, or else as messages."""

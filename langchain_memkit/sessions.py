@@ -21,6 +21,7 @@ class Scope(TypedDict, total=False):
     timezone: str | None
     shared: str | Sequence[str] | None
     grants: str | Sequence[str] | None
+    actor: str | None
 
 
 class Sessions:

@@ -12,14 +12,22 @@ from memkit_core import Message, Session
 
 # No message is shorter than this many tokens, so a budget bounds how many are worth loading.
 _SHORTEST_MESSAGE = 5
+# Generous, so that a stretch of this many characters for each token more than fills a budget.
+_CHARACTERS_PER_TOKEN = 6
 
 
 class Thread:
     """Graph state holds the whole thread, a window on it, or only this run's exchange."""
 
-    def __init__(self, session: Session, state: Sequence[BaseMessage]) -> None:
+    def __init__(self, session: Session, state: Sequence[BaseMessage], tokens: int) -> None:
+        """Of a thread that is stored already, only the last `tokens` or so of history are looked at."""
         self._session = session
-        self._said = [m for m in state if role_of(m) != "system" and not is_summary(m)]
+        said = [m for m in state if role_of(m) != "system" and not is_summary(m)]
+        start = _recent(said, tokens)
+        if start and not self._is_stored(to_turn(said[start], session, said[start].id)):
+            start = 0
+        self._said = said[start:]
+        self._old = {message.id for message in said[:start]}
         self._turns: list[Message] = []
         question = None
         for message in self._said:
@@ -51,7 +59,7 @@ class Thread:
         self, messages: Sequence[BaseMessage], system: str, limit: int | None, window: int | None
     ) -> list[BaseMessage]:
         """What the model is sent in place of `messages`, which other middleware may have changed."""
-        pending = self._pending(messages)
+        pending = self._pending([message for message in messages if message.id not in self._old])
         turns = [turn for turn, _ in pending]
         head = next((n for n, turn in enumerate(turns) if turn.role != "system"), len(turns))
         if limit is None:
@@ -66,9 +74,12 @@ class Thread:
         kept = [as_kept(turn, originals.get(turn.id)) for turn in prompt.messages]
         return with_memory(kept, prompt.memory, at_question=True)
 
+    def _is_stored(self, turn: Message) -> bool:
+        return bool(turn.id and self._session.messages(ids=[turn.id]))
+
     def _is_new_exchange(self) -> bool:
         """Whether it goes after all that is stored. If not, it is being sent again with new ids."""
-        if self._session.messages(ids=[self._turns[0].id or ""]):
+        if self._is_stored(self._turns[0]):
             return True
         if any(turn.role != "user" for turn in self._turns):
             return False
@@ -92,6 +103,19 @@ class Thread:
         last = self._session.messages(last=most + len(own))
         earlier = [turn for turn in last if turn.id not in own and turn.role != "system"]
         return list(dropwhile(lambda turn: turn.role != "user", earlier))
+
+
+def _recent(said: Sequence[BaseMessage], tokens: int) -> int:
+    """Where an exchange starts that has at least this much history between it and the question."""
+    asked = False
+    for n in reversed(range(len(said))):
+        if asked:
+            tokens -= len(text_of(said[n])) // _CHARACTERS_PER_TOKEN + _SHORTEST_MESSAGE
+        if role_of(said[n]) == "user":
+            if asked and tokens < 0:
+                return n
+            asked = True
+    return 0
 
 
 def _question_at(turns: Sequence[Message]) -> int:

@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import BaseMessage, BaseMessageChunk
-from langchain_core.runnables import AddableDict, Runnable, RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 
 from langchain_memkit.checking import shapes
-from langchain_memkit.checking.chunks import ChunkScreen, saying, spans_shown, text_in
+from langchain_memkit.checking.attempt import Attempt
 from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.watch import OnVerification, Watch
-from langchain_memkit.messages import plain, with_verdict
+from langchain_memkit.messages import plain
 from langchain_memkit.sessions import Sessions
-from memkit_core import Memory, Session, UnverifiedError, Verification
-from memkit_core.adapters import Spans
+from memkit_core import Memory, Session
 from memkit_core.firewall.policy import Policy
 
 
@@ -33,7 +31,7 @@ class Call:
         self.is_chain = hasattr(chain, "prep_inputs")
         self._memory = chain.memory if self.is_chain else None
         # A chain saves before it returns. Its copy has no memory, and the checked answer is saved here.
-        self.runnable = chain.model_copy(update={"memory": None}) if self._memory else runnable
+        self.runnable: Any = chain.model_copy(update={"memory": None}) if self._memory else runnable
         self._members = getattr(self._memory, "memories", [self._memory] if self._memory else [])
         self._settings = settings
         self._session = self._session_for(config)
@@ -73,74 +71,49 @@ class Call:
         if self._instruction is None:
             return None
         evidence = Evidence(self._known, shapes.question_in(self._question), self._histories)
-        self._watch = Watch(self._session, self.policy, evidence, may_retry=not self._instruction)
-        self._held: list[Any] = []
-        self._stream: ChunkScreen | None = None
-        self._streamed_key: str | None = None
+        watch = Watch(self._session, self.policy, evidence, may_retry=not self._instruction)
+        self._attempt = Attempt(watch, self._output_key)
         sent = self._input
         if self._instruction:
             question = shapes.with_instruction(self._question, self._instruction)
             sent = question if self._input_key is None else {**sent, self._input_key: question}
-        return sent, self._watch.config(config, asynchronous=asynchronous)
+        return sent, watch.config(config, asynchronous=asynchronous)
 
     def hold(self, output: Any) -> None:
-        """Keep an output back, to be checked whole."""
-        adds = self._held and isinstance(output, str | BaseMessageChunk | AddableDict)
-        # Any other kind of chunk, such as a JSON parser's, replaces the one before it.
-        self._held = [self._held[0] + output if adds else output]
+        self._attempt.hold(output)
 
     def feed(self, chunk: Any) -> list[Any]:
         """Take a chunk of the runnable's stream, and return those that may be shown now."""
         if self.is_chain and self._output_key not in chunk:
             return [chunk]  # An agent's step.
-        if (
-            self.is_chain
-            or self.policy == "retry"
-            or not isinstance(chunk, str | BaseMessageChunk | AddableDict)
-        ):
-            self.hold(chunk)
-            return []
-        if not isinstance(chunk, AddableDict):
-            return self._screened(chunk)
-        keys = (
-            [self._streamed_key or self._output_key]
-            if self._streamed_key or self._output_key
-            else shapes.ANSWER_KEYS
-        )
-        key = next((key for key in keys if key in chunk), None)
-        if key is None and (self._stream or self._output_key):
-            return [chunk]
-        if key is None or not isinstance(chunk[key], str | BaseMessageChunk):
-            self.hold(chunk)  # It may yet turn out to be the answer.
-            return []
-        self._streamed_key = key
-        others = [AddableDict({k: v for k, v in chunk.items() if k != key})] if len(chunk) > 1 else []
-        held, self._held = self._held, []
-        return [*held, *others, *self._screened(chunk[key])]
+        whole = self.is_chain or self.policy == "retry"
+        return self._attempt.hold(chunk) if whole else self._attempt.feed(chunk)
 
     def finish(self) -> None:
         """End the attempt. Raises `UnverifiedError` under the policy "raise"."""
-        if self._stream:
-            verification = self._finish_stream(self._stream)
-        elif self._held:
-            verification = self._finish_whole(self._held[0])
-        else:
-            raise ValueError("the guarded runnable gave no answer; check output_key=")
-        self._instruction = verification.instruction if self._watch.retries(verification) else None
-        if self._instruction is None:
-            self._watch.conclude(verification, self._settings.on_verification)
+        verification, watch = self._attempt.finish(), self._attempt.watch
+        if watch.retries(verification):
+            self._instruction = verification.instruction
+            return
+        watch.conclude(verification, self._settings.on_verification)
+        self.rest = self._attempt.rest
+        if self._instruction and isinstance(output := self.rest[0], dict) and self._input_key in output:
+            # Chains return their inputs too, and the note was not the caller's.
+            noted = shapes.with_instruction(self._question, self._instruction)
+            output.update({self._input_key: self._question} if output[self._input_key] == noted else {})
+        self._instruction = None
 
     def save(self) -> None:
         for member in self._members:
             if hasattr(member, "save_checked"):
-                member.save_checked(self._input, self._outputs(), self._unverified)
+                member.save_checked(self._input, self._outputs(), self._attempt.unverified)
             else:
                 member.save_context(self._input, self._outputs())
 
     async def asave(self) -> None:
         for member in self._members:
             if hasattr(member, "asave_checked"):
-                await member.asave_checked(self._input, self._outputs(), self._unverified)
+                await member.asave_checked(self._input, self._outputs(), self._attempt.unverified)
             else:
                 await member.asave_context(self._input, self._outputs())
 
@@ -153,41 +126,6 @@ class Call:
         # With no memory at all, the evidence is what the models are given.
         return Memory(embedder=None, background=False).session("user", "main")
 
-    def _screened(self, chunk: str | BaseMessage) -> list[Any]:
-        self._stream = self._stream or ChunkScreen(self._watch.screen())
-        return self._wrapped(self._stream.feed(chunk))
-
-    def _wrapped(self, chunks: list[Any]) -> list[Any]:
-        return (
-            [AddableDict({self._streamed_key: chunk}) for chunk in chunks] if self._streamed_key else chunks
-        )
-
-    def _finish_stream(self, stream: ChunkScreen) -> Verification:
-        try:
-            rest = stream.finish()
-        except UnverifiedError as error:
-            return error.verification
-        verification = stream.screen.verification
-        if isinstance(last := rest.pop() if rest else stream.chunk_of(""), BaseMessage):
-            last = with_verdict(last, verification.text, spans_shown(stream.said, verification))
-        self.rest = self._wrapped([*rest, last] if last != "" else rest)
-        return verification
-
-    def _finish_whole(self, output: Any) -> Verification:
-        key = shapes.answer_key(output, self._output_key) if isinstance(output, dict) else None
-        answer = shapes.checked_answer(output if key is None else output[key])
-        verification = self._watch.verify(text_in(answer))
-        self._unverified: Spans = spans_shown(text_in(answer), verification)
-        shown = saying(answer, verification.text)
-        if isinstance(shown, BaseMessage):
-            shown = with_verdict(shown, verification.text, self._unverified)
-        if key is not None:
-            shown = shapes.with_answer(output, key, shown)
-            if self._instruction and self._input_key in shown and self._input_key != key:
-                shown[self._input_key] = self._question  # Chains return their inputs too.
-        self.rest = [shown]
-        return verification
-
     def _outputs(self) -> dict[str, Any]:
-        keys = [self._output_key, *self.runnable.output_keys]  # type: ignore[attr-defined]
+        keys = [self._output_key, *self.runnable.output_keys]
         return {key: value for key, value in self.rest[0].items() if key in keys}

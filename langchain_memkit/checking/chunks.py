@@ -2,12 +2,13 @@
 
 import functools
 import operator
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages import AIMessageChunk, BaseMessage
 
-from langchain_memkit.messages import text_of, with_text
-from memkit_core import Verification
+from langchain_memkit.messages import text_of, with_text, with_verdict
+from memkit_core import UnverifiedError, Verification
 from memkit_core.adapters import Spans
 from memkit_core.firewall.screen import Screen
 
@@ -35,13 +36,16 @@ class ChunkScreen:
             return []
         return [shown] if shown != "" else []
 
-    def finish(self) -> list[Chunk]:
-        rest = self.screen.finish()
+    def finish(self) -> tuple[list[Chunk], Verification]:
+        """The last chunks to show. It is for the caller to raise, if the policy says so."""
+        rest = ""
+        with suppress(UnverifiedError):
+            rest = self.screen.finish()
         chunks = [self.chunk_of(rest)] if rest else []
-        if not self._held or isinstance(self._shape, str):
-            return chunks
-        held = functools.reduce(operator.add, self._held)
-        return [saying(held, rest)] if self.screen.policy == "retry" else [*chunks, held]
+        if self._held and not isinstance(self._shape, str):
+            held = functools.reduce(operator.add, self._held)
+            chunks = [saying(held, rest)] if self.screen.policy == "retry" else [*chunks, held]
+        return chunks, self.screen.verification
 
     def chunk_of(self, text: str) -> Chunk:
         """A chunk that merges with those before it."""
@@ -63,6 +67,14 @@ def saying(answer: Chunk, text: str) -> Any:
     if isinstance(answer, str):
         return text
     return answer if text_of(answer) == text else with_text(answer, text)
+
+
+def as_shown(answer: Chunk, verification: Verification) -> Any:
+    """A whole answer as the policy left it."""
+    if isinstance(answer, str):
+        return verification.text
+    unverified = spans_shown(text_of(answer), verification)
+    return with_verdict(saying(answer, verification.text), verification.text, unverified)
 
 
 def spans_shown(said: str, verification: Verification) -> Spans:

@@ -11,6 +11,8 @@ from langchain_memkit.messages import is_summary, plain, text_of
 from memkit_core import Message
 from memkit_core.adapters import without_frames
 
+_SHORT = 40
+
 
 class Evidence:
     """Gathers one run's prompts. `known` messages are left out, since the core judges those itself."""
@@ -64,7 +66,9 @@ class Evidence:
 
     def _firsthand(self, text: str) -> str:
         for said in filter(None, self._hearsay):
-            if said in text:
+            if len(said) > _SHORT:
+                text = text.replace(said, "")
+            else:  # "42" must not be cut out of "1042".
                 text = re.sub(rf"(?<![0-9A-Za-z]){re.escape(said)}(?![0-9A-Za-z])", "", text)
         text = without_frames(text) + "\n"
         for said in self._known:

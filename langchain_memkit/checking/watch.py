@@ -7,13 +7,13 @@ handlers. Under a policy that withholds, readers are cut off from the models and
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
 from langchain_core.callbacks.manager import ahandle_event, handle_event
 from langchain_core.documents import Document
-from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, Generation, GenerationChunk, LLMResult
 from langchain_core.runnables import RunnableConfig
 
@@ -71,7 +71,10 @@ class Watch:
 
     def verify(self, answer: str) -> Verification:
         """The outcome for a whole answer. If readers were sent it, its text is what they saw."""
-        return self._relayed.get(answer) or _unraised(lambda: self.screen().whole(answer))
+        try:
+            return self._relayed.get(answer) or (self.screen().whole(answer) if answer else Verification(""))
+        except UnverifiedError as error:
+            return error.verification  # Only the final answer raises, in `conclude`.
 
     def retries(self, verification: Verification) -> bool:
         return self.may_retry and bool(verification.instruction)
@@ -79,8 +82,11 @@ class Watch:
     def conclude(self, verification: Verification, notify: OnVerification | None) -> None:
         if notify:
             notify(verification)
-        if self._policy == "raise" and not verification.ok:
+        if self._raises(verification):
             raise UnverifiedError(verification)
+
+    def _raises(self, verification: Verification) -> bool:
+        return self._policy == "raise" and not verification.ok
 
     def _on(self, name: str, /, *args: Any, **kwargs: Any) -> list[_Event]:
         """Take note of an event, and return those that readers may hear of."""
@@ -110,39 +116,22 @@ class Watch:
         return _tokens(released, run_id=run_id, **kwargs)
 
     def _end(self, result: LLMResult, kwargs: dict[str, Any]) -> Iterator[_Event]:
-        first = (
-            result.generations[0][0] if result.generations and result.generations[0] else Generation(text="")
-        )
+        first = next(chain.from_iterable(result.generations), Generation(text=""))
         answer: Chunk = first.message if isinstance(first, ChatGeneration) else first.text
         said = text_in(answer)
         self._evidence.answered(said)
         if not self._readers:
             return
-        rest: list[Chunk] = []
-        if stream := self._streams.pop(kwargs["run_id"], None):
-            verification = _unraised(lambda: rest.extend(stream.finish()) or stream.screen.verification)
-        else:
-            verification = self.verify(said) if said else Verification("")
+        stream = self._streams.pop(kwargs["run_id"], None)
+        rest, verification = stream.finish() if stream else ([], self.verify(said))
         self._relayed[said] = verification
-        if self.retries(verification):
-            rest, shown = [], type(answer)("")
+        if self.retries(verification) or self._raises(verification):
+            shown = type(answer)("")
         else:
-            shown = saying(
-                answer, "" if self._policy == "raise" and not verification.ok else verification.text
-            )
-        yield from _tokens(rest, **kwargs)
-        generation = (
-            ChatGeneration(message=shown) if isinstance(shown, BaseMessage) else Generation(text=shown)
-        )
-        yield _Event("on_llm_end", (result.model_copy(update={"generations": [[generation]]}),), kwargs)
-
-
-def _unraised(check: Callable[[], Verification]) -> Verification:
-    """Only the final answer raises, and not before the app is told."""
-    try:
-        return check()
-    except UnverifiedError as error:
-        return error.verification
+            shown = saying(answer, verification.text)
+            yield from _tokens(rest, **kwargs)
+        first = Generation(text=shown) if isinstance(shown, str) else ChatGeneration(message=shown)
+        yield _Event("on_llm_end", (result.model_copy(update={"generations": [[first]]}),), kwargs)
 
 
 def _tokens(chunks: Sequence[Any], **kwargs: Any) -> Iterator[_Event]:

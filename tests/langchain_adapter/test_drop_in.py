@@ -110,6 +110,7 @@ def test_past_the_limit_it_gives_recent_turns_and_relevant_ones(ids, chat, where
     assert history.endswith(f"Human: {filler(59)}\nAI: Nice.")
     assert chat.count_tokens(history) <= 400
     assert len(memory.chat_memory.messages) == 122
+    assert memory.report.saved > 1000
 
 
 def test_recalled_memory_adds_no_system_message_and_keeps_roles_alternating():

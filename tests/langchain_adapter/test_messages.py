@@ -104,6 +104,7 @@ def test_the_core_learns_of_calls_failures_and_media(history, chat):
         ({"finish_reason": "MAX_TOKENS"}, True),
         ({"stop_reason": "max_tokens"}, True),
         ({"normalized_finish_reason": "context_exceeded"}, True),
+        ({"incomplete_details": {"reason": "max_output_tokens"}}, True),
         ({"finish_reason": "stop"}, False),
     ],
 )

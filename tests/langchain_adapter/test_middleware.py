@@ -154,6 +154,19 @@ def test_a_long_thread_is_fitted_and_an_early_turn_recalled(build, llm, chat, op
     assert len(state["messages"]) == len(chat.messages()) == 402
 
 
+def test_a_thread_that_outgrows_its_budget_stays_whole_in_the_store(memory, llm, chat, client):
+    client.agent = create_agent(
+        llm,
+        middleware=[MemkitMiddleware(memory, max_token_limit=150)],
+        checkpointer=client.agent.checkpointer,
+    )
+    said = [filler(n) if n % 3 else "yes" for n in range(15)]
+    for text in said:
+        client.say(text)
+    assert texts(chat.messages())[::2] == said
+    assert said[-2] in llm.seen
+
+
 def test_the_models_profile_gives_its_window(build, llm):
     llm.profile = {"max_input_tokens": 500}
     with pytest.raises(BudgetError):

@@ -1,0 +1,78 @@
+"""The output of one attempt at an answer: what may be shown at once, and what is left at the end."""
+
+from typing import Any
+
+from langchain_core.messages import BaseMessage, BaseMessageChunk
+from langchain_core.runnables import AddableDict
+
+from langchain_memkit.checking import shapes
+from langchain_memkit.checking.chunks import Chunk, ChunkScreen, as_shown, spans_shown, text_in
+from langchain_memkit.checking.watch import Watch
+from langchain_memkit.messages import with_verdict
+from memkit_core import Verification
+from memkit_core.adapters import Spans
+
+_Piece = str | BaseMessageChunk
+
+
+class Attempt:
+    """Text that comes in pieces is screened as it comes. Any other output is held, and checked whole."""
+
+    def __init__(self, watch: Watch, output_key: str | None) -> None:
+        self.watch = watch
+        self.rest: list[Any] = []
+        self.unverified: Spans = ()
+        self._key = output_key
+        self._held: list[Any] = []
+        self._stream: ChunkScreen | None = None
+        self._in_dicts = False
+
+    def hold(self, output: Any) -> list[Any]:
+        # Chunks that don't add up, such as a JSON parser's, each replace the one before.
+        adds = self._held and isinstance(output, _Piece | AddableDict)
+        self._held = [self._held[0] + output if adds else output]
+        return []
+
+    def feed(self, chunk: Any) -> list[Any]:
+        """Take a chunk of the runnable's stream, and return those that may be shown now."""
+        if isinstance(chunk, _Piece):
+            return self._screened(chunk)
+        if not isinstance(chunk, AddableDict):
+            return self.hold(chunk)
+        self._key = self._key or next((key for key in shapes.ANSWER_KEYS if key in chunk), None)
+        if self._key and self._key not in chunk:
+            return [chunk]
+        if not self._key or not isinstance(chunk[self._key], _Piece):
+            return self.hold(chunk)  # It may yet turn out to be the answer.
+        self._in_dicts = True
+        others = AddableDict({key: value for key, value in chunk.items() if key != self._key})
+        held, self._held = self._held, []
+        return [*held, *filter(None, [others]), *self._screened(chunk[self._key])]
+
+    def finish(self) -> Verification:
+        if self._stream:
+            return self._finish_stream(self._stream)
+        if not self._held:
+            raise ValueError("the guarded runnable gave no answer; check output_key=")
+        [output] = self._held
+        key = shapes.answer_key(output, self._key) if isinstance(output, dict) else None
+        answer = shapes.checked_answer(output if key is None else output[key])
+        verification = self.watch.verify(text_in(answer))
+        self.unverified = spans_shown(text_in(answer), verification)
+        shown = as_shown(answer, verification)
+        self.rest = [shown if key is None else shapes.with_answer(output, key, shown)]
+        return verification
+
+    def _finish_stream(self, stream: ChunkScreen) -> Verification:
+        rest, verification = stream.finish()
+        if isinstance(last := rest.pop() if rest else stream.chunk_of(""), BaseMessage):
+            last = with_verdict(last, verification.text, spans_shown(stream.said, verification))
+        self.rest = self._wrapped([*rest, last] if last != "" else rest)
+        return verification
+
+    def _screened(self, chunk: Chunk) -> list[Any]:
+        self._stream = self._stream or ChunkScreen(self.watch.screen())
+        return self._wrapped(self._stream.feed(chunk))
+
+    def _wrapped(self, chunks: list[Chunk]) -> list[Any]:
+        return [AddableDict({self._key: chunk}) if self._in_dicts else chunk for chunk in chunks]
