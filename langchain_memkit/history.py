@@ -9,7 +9,8 @@ from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage
 from msgspec.structs import replace
 
-from langchain_memkit.messages import from_turn, plain, to_turn, unseen, with_memory
+from langchain_memkit import native
+from langchain_memkit.messages import from_turn, to_turn, unseen, with_memory
 from langchain_memkit.sessions import Scope, Sessions, Store
 from memkit_core import Message, Session
 from memkit_core.adapters import derived_id
@@ -19,10 +20,10 @@ DEFAULT_TOKEN_LIMIT = 4000
 
 
 class _Lent(NamedTuple):
-    """A message that the app holds, and what it said when it was handed out."""
+    """A message that the app holds, and a copy of it as it was handed out."""
 
     message: BaseMessage
-    said: Message
+    original: BaseMessage
     turn: Message
 
 
@@ -52,8 +53,12 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
     @messages.setter
     def messages(self, messages: Iterable[BaseMessage]) -> None:
         with self._lock:
-            unchanged = {id(lent.message): lent.turn for lent in self._lent.values() if not _edited(lent)}
-            self._set([unchanged.get(id(message)) or self._turn(message) for message in messages])
+            live = self.session.messages(ids=[id_ for id_ in self._lent if id_])
+            held = [self._lent[turn.id] for turn in live]
+            by_object = {id(lent.message): lent for lent in held}
+            by_id = {lent.message.id: lent for lent in held if lent.message.id}
+            sources = [(m, by_object.get(id(m)) or by_id.get(getattr(m, "id", None))) for m in messages]
+            self._set([self._revised(lent, m) if lent else self._turn(m) for m, lent in sources])
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Store the messages, all or none. Sending the same ones again, ids and all, does nothing."""
@@ -100,6 +105,16 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
                 known.add(turn.id)
         return turns
 
+    def _revised(self, lent: _Lent, message: BaseMessage) -> Message:
+        """The turn for a message that was handed out: its own, or a new one if anything has changed."""
+        if not _differ(message, lent.original):
+            return lent.turn
+        turn = self._turn(message)
+        turn = replace(turn, id=derived_id(lent.turn.id, turn.native), at=lent.turn.at)
+        # Stored at once: with the same text, it would otherwise be taken for the old one sent again.
+        self.session.add_many([turn])
+        return turn
+
     def _set(self, turns: list[Message]) -> None:
         if self._sessions.private:
             self.clear()
@@ -111,9 +126,9 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
     def _save_edits(self) -> None:
         """Nothing tells us when a message is edited in place, so each operation looks."""
         with self._lock:
-            edits = {id_: self._turn(lent.message) for id_, lent in self._lent.items() if _edited(lent)}
-            if edits:
-                self._set([edits.get(turn.id, turn) for turn in self.session.messages()])
+            if any(map(_edited, self._lent.values())):
+                turns = [(turn, self._lent.get(turn.id)) for turn in self.session.messages()]
+                self._set([self._revised(lent, lent.message) if lent else turn for turn, lent in turns])
 
     def __getstate__(self) -> tuple[Sessions, list[BaseMessage]]:
         return self._sessions, list(self.messages) if self._sessions.private else []
@@ -128,12 +143,18 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
 
 
 def _lend(turn: Message) -> _Lent:
-    message = from_turn(turn)
-    return _Lent(message, plain(message), turn)
+    return _Lent(from_turn(turn), from_turn(turn), turn)
 
 
 def _edited(lent: _Lent) -> bool:
-    return plain(lent.message) != lent.said
+    return _differ(lent.message, lent.original)
+
+
+def _differ(one: BaseMessage, other: BaseMessage) -> bool:
+    """Ids aside, since LangGraph fills those in. Equal JSON settles it for values such as NaN."""
+    if {**vars(one), "id": None} == {**vars(other), "id": None}:
+        return False
+    return native.dump(one) != native.dump(other.model_copy(update={"id": one.id}))
 
 
 def _writing_through(change: Callable[..., Any]) -> Any:

@@ -75,4 +75,5 @@ class Attempt:
         return self._wrapped(self._stream.feed(chunk))
 
     def _wrapped(self, chunks: list[Chunk]) -> list[Any]:
-        return [AddableDict({self._key: chunk}) if self._in_dicts else chunk for chunk in chunks]
+        key = self._key if self._in_dicts else None
+        return [AddableDict({key: chunk}) if key else chunk for chunk in chunks]

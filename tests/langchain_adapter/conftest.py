@@ -1,6 +1,6 @@
 import pytest
 
-from langchain_support import Scripted
+from langchain_adapter.scripted import ScriptedModel
 from memkit_core import Memory
 
 
@@ -12,7 +12,7 @@ def _no_embedder(monkeypatch):
 
 @pytest.fixture
 def llm():
-    return Scripted()
+    return ScriptedModel()
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, Prom
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import tool
 
+from langchain_adapter.scripted import calling, classic, filler, texts
 from langchain_memkit import ConversationBufferMemory, MemkitRetriever
-from langchain_support import calling, classic, filler, texts
 from support import run_python
 
 chains, agents, memories = classic("chains"), classic("agents"), classic("memory")
@@ -109,10 +109,10 @@ def test_an_early_turn_of_600_reaches_the_model_in_a_new_process(path, chat, llm
         import sys
         sys.path.insert(0, sys.argv[2])
         from langchain_memkit import ConversationBufferMemory
-        from langchain_support import Scripted, classic, filler
+        from langchain_adapter.scripted import ScriptedModel, classic, filler
         from memkit_core import Memory
 
-        llm, store = Scripted(), Memory(sys.argv[1], embedder=None)
+        llm, store = ScriptedModel(), Memory(sys.argv[1], embedder=None)
         memory = ConversationBufferMemory(store=store, user_id="ana", session_id="monday")
         chain = classic("chains").ConversationChain(llm=llm, memory=memory)
         for n in range(300):

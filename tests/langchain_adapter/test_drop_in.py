@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from langchain_core.chat_history import InMemoryChatMessageHistory
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
+from langchain_adapter.scripted import calling, classic, filler, texts
 from langchain_memkit import ConversationBufferMemory
-from langchain_support import calling, classic, filler, texts
 from memkit_core.stores import SqliteStore
 
 Original = classic("memory").ConversationBufferMemory
@@ -159,7 +159,8 @@ def test_clear_without_a_store_forgets_everything():
     assert memory.session.facts() == []
 
 
-def test_a_short_private_chat_starts_no_thread_and_shares_nothing():
+@pytest.mark.filterwarnings("error")
+def test_a_short_private_chat_warns_of_nothing_starts_no_thread_and_shares_nothing():
     before = set(threading.enumerate())
     assert "4471" in ask(chatted(ConversationBufferMemory(), 5))
     assert set(threading.enumerate()) <= before

@@ -8,8 +8,8 @@ from langchain_core.runnables import RunnableLambda, RunnablePassthrough
 from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_core.tools import tool
 
+from langchain_adapter.scripted import calling, classic, texts
 from langchain_memkit import ConversationBufferMemory, MemkitChatMessageHistory, MemkitRetriever, guard
-from langchain_support import calling, classic, texts
 from memkit_core import UnverifiedError
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -7,8 +7,8 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda, RunnablePassthrough
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
+from langchain_adapter.scripted import filler, texts
 from langchain_memkit import MemkitChatMessageHistory
-from langchain_support import filler, texts
 
 PROMPT = ChatPromptTemplate([("system", "Be brief."), ("placeholder", "{history}"), ("human", "{input}")])
 MONDAY = {"configurable": {"session_id": "monday"}}
@@ -81,6 +81,8 @@ def test_fitted_recalls_for_the_question(memory, chat, llm):
         "del m[-2:]",
         "m += [new]",
         "m[1].content = 'edited'",
+        "m[1].additional_kwargs['rating'] = 5",
+        "m[1] = m[1].model_copy(update={'name': 'bot'})",
     ],
 )
 def test_changing_the_list_changes_the_transcript(history, change):
@@ -141,6 +143,9 @@ def test_erased_messages_cannot_be_sent_again(ids, memory):
     history.add_messages([HumanMessage("I live at 8 Alder Row", id="1"), AIMessage("Noted.", id="2")])
     old = list(history.messages)
     memory.erase("ana")
+    old[0].content += "!"
+    assert history.messages == []
+    old[0].content = old[0].content[:-1]
     history.add_messages(old)
     history.messages = [*(type(m)(m.content) for m in old), HumanMessage("hello")]
     assert texts(history.messages) == ["hello"]

@@ -13,8 +13,8 @@ from langchain_core.messages import (
 )
 from pydantic import BaseModel
 
+from langchain_adapter.scripted import calling
 from langchain_memkit import MemkitChatMessageHistory
-from langchain_support import calling
 from memkit_core import Memory, Message, ToolCall
 from memkit_core.adapters import Native
 from memkit_core.text.frame import frame

@@ -17,8 +17,8 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
+from langchain_adapter.scripted import ScriptedModel, calling, filler, texts
 from langchain_memkit import MemkitMiddleware
-from langchain_support import Scripted, calling, filler, texts
 from memkit_core import BudgetError
 from memkit_core.stores import SqliteStore
 
@@ -234,7 +234,7 @@ def test_the_result_of_a_return_direct_tool_is_stored(build, llm, chat):
 
 @pytest.mark.parametrize("keep", [1, 2, 3])
 def test_summaries_are_shown_and_never_stored(build, llm, chat, keep):
-    summarizer = Scripted(replies=["The user owns a yacht."] * 20)
+    summarizer = ScriptedModel(replies=["The user owns a yacht."] * 20)
     agent = build(SummarizationMiddleware(summarizer, trigger=("messages", 4), keep=("messages", keep)))
     llm.replies = ["Noted.", "Noted.", calling("weather", city="Ghent"), "It rains."]
     for text in "My locker is number 4471.", "yes", "Weather?", "yes", "Which locker is mine?":
@@ -250,7 +250,7 @@ def test_summaries_are_shown_and_never_stored(build, llm, chat, keep):
 
 @pytest.mark.parametrize("redacting", [None, "before", "after"])
 def test_an_old_thread_that_is_summarized_at_once_is_stored_unless_it_needs_redacting(build, chat, redacting):
-    summary = SummarizationMiddleware(Scripted(), trigger=("messages", 4), keep=("messages", 1))
+    summary = SummarizationMiddleware(ScriptedModel(), trigger=("messages", 4), keep=("messages", 1))
     pii = PIIMiddleware("email")
     agent = build(*{None: [summary], "before": [pii, summary], "after": [summary, pii]}[redacting])
     thread = [("user", "I am ana@example.com"), ("ai", "Hi."), ("user", "a"), ("ai", "b"), ("user", "c")]

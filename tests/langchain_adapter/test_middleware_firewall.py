@@ -8,8 +8,8 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
+from langchain_adapter.scripted import ScriptedModel, calling, texts
 from langchain_memkit import MemkitMiddleware
-from langchain_support import Scripted, calling, texts
 from memkit_core import Firewall, Memory, UnverifiedError
 
 MONDAY = {"configurable": {"user_id": "ana", "thread_id": "monday"}}
@@ -144,7 +144,7 @@ def test_the_assistants_earlier_words_are_no_evidence(build, llm):
 
 def test_a_fallback_model_is_screened_too(build, llm):
     llm.replies = [TimeoutError()]
-    agent = build("redact", ModelFallbackMiddleware(Scripted(replies=[INVENTED])))
+    agent = build("redact", ModelFallbackMiddleware(ScriptedModel(replies=[INVENTED])))
     seen = "".join(message.text for message, _ in agent.stream(ASK, MONDAY, stream_mode="messages"))
     assert seen == "Thanks for waiting. Anything else?"
 
@@ -179,3 +179,13 @@ def test_a_token_handler_on_the_model_itself_is_refused(build, llm):
     llm.callbacks = [StreamingStdOutCallbackHandler()]
     with pytest.raises(ValueError, match="unchecked tokens"):
         build("block").invoke(ASK, MONDAY)
+
+
+def test_the_memorys_own_model_calls_stay_out_of_the_stream(llm):
+    helper = ScriptedModel(replies=["PRIVATE"] * 20)
+    with Memory(embedder=None, llm=helper, expander=helper, confirmation_window=0) as memory:
+        memory.session("ana", "sunday").add("I placed an order for a kettle.")
+        agent = create_agent(llm, middleware=[MemkitMiddleware(memory)])
+        seen = "".join(message.text for message, _ in agent.stream(ASK, MONDAY, stream_mode="messages"))
+    assert helper.prompts
+    assert seen == "Noted."

@@ -2,8 +2,8 @@ import pytest
 from langchain.agents import create_agent
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from langchain_adapter.scripted import calling, texts
 from langchain_memkit import MemkitMiddleware, memory_tools
-from langchain_support import calling, texts
 
 
 @pytest.fixture

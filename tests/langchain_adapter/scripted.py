@@ -17,7 +17,7 @@ def classic(module):
     return importlib.import_module(f"{'langchain' if ON_03 else 'langchain_classic'}.{module}")
 
 
-class Scripted(BaseChatModel):
+class ScriptedModel(BaseChatModel):
     """Gives its replies in order, then "Noted.". A reply is a string, a message or an error to raise."""
 
     replies: list = Field(default_factory=list)
