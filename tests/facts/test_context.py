@@ -50,6 +50,14 @@ def test_one_entity_is_found_among_many(chat):
     assert text.count("depot") == 1
 
 
+def test_naming_a_speaker_does_not_bring_all_their_facts(memory, chat):
+    memory.session("ana", "sunday").add("I love pottery", name="Ines")
+    memory.flush()
+    assert "likes: pottery" not in shown(chat, "When did Ines book the train?")
+    assert "likes: pottery" in shown(chat, "Who is Ines?")
+    assert "likes: pottery" in shown(chat, "What are Ines's hobbies?")
+
+
 def test_a_name_may_be_a_stop_word(chat):
     chat.remember("Will", "team", "Payments")
     assert ["Payments" in shown(chat, text) for text in ("Who is Will?", "It will rain")] == [True, False]

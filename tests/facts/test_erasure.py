@@ -39,6 +39,14 @@ def test_erasing_the_middle_leaves_a_gap(chat):
     assert [(fact.value, fact.until) for fact in chat.history()] == [("a", FEB), ("c", None)]
 
 
+def test_erasing_a_winner_revives_neither_the_loser_nor_what_that_replaced(chat):
+    chat.remember("user", "home", "Ghent", at=JAN, source="forum", confidence=0.5)
+    winner = chat.remember("user", "home", "Leuven", at=FEB)
+    chat.remember("user", "home", "Paris", at=MAR, source="forum", confidence=0.5)
+    erase(chat, winner)
+    assert chat.facts() == []
+
+
 def test_erasing_an_ending_revives_nothing(chat):
     chat.remember("user", "likes", "olives")
     chat.remember("user", "likes", "figs")

@@ -173,7 +173,11 @@ class FactBook:
         self, policy: FactPolicy, domains: Domains, at: datetime | None, space: str | None = None
     ) -> Known:
         """What was true at a time, by all that is known today."""
-        closures = {r.parents[0]: r for r in self.records if isinstance(r, Closure) and r.domains <= domains}
+        visible = (r for r in self.records if isinstance(r, Closure) and r.domains <= domains)
+        # Of several on the same evidence, the one that leaves it the least time counts.
+        closures = {
+            c.parents[0]: c for c in sorted(visible, key=lambda c: (not c.never_true, c.at), reverse=True)
+        }
         evidence = self._counting((r for r in self.records if isinstance(r, Evidence)), domains, space)
         return Known(evidence, closures, policy, at)
 

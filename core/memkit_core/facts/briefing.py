@@ -18,7 +18,7 @@ from memkit_core.text.secrets import mask
 
 _HOPS = 3
 _QUERY_END = 500
-#: To name an entity asks for all that is known of it, unless that is more attributes than this.
+#: The most attributes of an entity that is shown whole.
 _SMALL_ENTITY = 12
 _MOST_FACTS = 16
 _MOST_HINTS = 5
@@ -99,11 +99,12 @@ class _Question:
         # "My order" may be any order, but "order 1042" is no other.
         taken = frozenset().union(*(index.names[name] for name in self._spoken))
         self._vague = {name for name in alike if not index.names[name] & self._words <= taken} - self._named
+        self._only_names = self._words <= taken
         self._matches = index.slots(self._words) | {(USER, name) for name in self._asked}
         self._reached = walk(self._neighbours, self._named | self._led_to(), _HOPS)
 
     def relevant(self) -> list[tuple[float, Entry]]:
-        whole = [*filter(self._is_small, [*self._reached, *self._vague]), *[USER][: self._everything]]
+        whole = [*filter(self._is_topic, [*self._reached, *self._vague]), *[USER][: self._everything]]
         slots = self._matches.union(
             ((entity, name) for entity in whole for name in self._known.entities.get(entity, ())),
             ((entity, name) for entity in self._reached for name in self._asked),
@@ -136,11 +137,13 @@ class _Question:
         }
 
     def _neighbours(self, entities: Collection[str]) -> list[str]:
-        small = islice(filter(self._is_small, entities), _MOST_FACTS)
+        small = islice(filter(self._is_topic, entities), _MOST_FACTS)
         return [edge.target for edge in edges(self._known, small) if edge.target != USER][:_MOST_FACTS]
 
-    def _is_small(self, entity: str) -> bool:
-        return len(self._known.entities.get(entity, ())) <= _SMALL_ENTITY
+    def _is_topic(self, entity: str) -> bool:
+        """Whether to name it asks for all that is known of it. Any question may name a speaker."""
+        small = len(self._known.entities.get(entity, ())) <= _SMALL_ENTITY
+        return small and (entity not in self._index.speakers or self._only_names)
 
     def _few(self, entries: list[Entry]) -> list[Entry]:
         """Of a long list of values, those that the question has a word of, and the latest."""
@@ -157,12 +160,14 @@ class _Question:
         entity = slot[0]
         # A long value, such as a note, is never all in the question.
         stated = len(entry.words & self._words) / min(len(entry.words) or 1, 3)
+        if entry.turns and (stated < 0.5 or not (asked or entity == USER or entity in self._reached)):
+            stated = 0  # On so little, recall judges the turn that says it better than this can.
         match = min(1, max(asked, stated) + 0.2 * min(asked, stated))
         if entity == USER:
             return max(0.85 * match, 0.6 * self._everything)
         if entity in self._reached:
             nearness: float = 0.85 ** self._reached[entity]
-            return nearness * (0.5 + 0.5 * match if self._is_small(entity) else match)
+            return nearness * (0.5 + 0.5 * match if self._is_topic(entity) else match)
         if entity in self._vague:
             return 0.3 + 0.3 * match
         return 0.5 * min(1, stated) if self._named else 0.5 * match

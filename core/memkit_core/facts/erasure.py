@@ -7,7 +7,7 @@ from memkit_core.facts.book import FactBook, Known
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.facts.vocabulary import family, subject_key, value_key
-from memkit_core.records.base import derived_id
+from memkit_core.records.base import Domains, derived_id
 from memkit_core.records.facts import Closure, Evidence
 
 
@@ -38,20 +38,29 @@ def closures(book: FactBook, policy: FactPolicy, doomed: Collection[str]) -> lis
     going = {record.domains for record in book.records if record.id in gone}
     # A value that one domain replaced is still current for the sessions that don't see that domain.
     scopes = {one | item.domains for one in going for item in evidence.values()}
-    return [
-        Closure(
-            id=derived_id("closure", id_, sorted(scope), until, never_true),
-            at=until or evidence[id_].at,
-            session=evidence[id_].session,
-            domains=scope,
-            parents=(id_,),
-            never_true=never_true,
-        )
-        for scope in sorted(scopes, key=sorted)
-        for id_, until, never_true in _revived(
-            book.as_of(policy, scope, None), after.as_of(policy, scope, None)
-        )
-    ]
+    made: dict[str, Closure] = {}
+    for scope in sorted(scopes, key=lambda scope: (len(scope), sorted(scope))):
+        before = book.as_of(policy, scope, None)
+        # Closing one value can uncover the one that it had replaced.
+        while more := [
+            closure
+            for id_, until, never_true in _revived(before, after.as_of(policy, scope, None))
+            if (closure := _closure(evidence[id_], scope, until, never_true)).id not in made
+        ]:
+            made |= {closure.id: closure for closure in more}
+            after.extend(more)
+    return list(made.values())
+
+
+def _closure(item: Evidence, scope: Domains, until: datetime | None, never_true: bool) -> Closure:
+    return Closure(
+        id=derived_id("closure", item.id, sorted(scope), until, never_true),
+        at=until or item.at,
+        session=item.session,
+        domains=scope,
+        parents=(item.id,),
+        never_true=never_true,
+    )
 
 
 def _revived(before: Known, after: Known) -> Iterator[tuple[str, datetime | None, bool]]:
@@ -61,7 +70,7 @@ def _revived(before: Known, after: Known) -> Iterator[tuple[str, datetime | None
     for fact in after.history():
         for citation in fact.support:
             old = was.get(citation.id)
-            if citation.id not in counted:
+            if citation.id not in counted and fact.status != "retracted":
                 yield citation.id, None, True  # It had been withdrawn.
             elif old and _outlasts(fact, old):
                 yield citation.id, old.until, old.status in ("retracted", "rejected")

@@ -44,6 +44,8 @@ class FactIndex:
         self.contested: dict[Slot, None] = {}
         #: The terms of each entity's name, and of each attribute's.
         self.names: dict[str, frozenset[str]] = {}
+        #: Entities that speak for themselves in the conversation.
+        self.speakers: set[str] = set()
         #: Names, such as Will, that are all stop words.
         self.termless: list[str] = []
         self.attributes: dict[str, frozenset[str]] = {}
@@ -69,6 +71,8 @@ class FactIndex:
                     words[text] = keywords(text)
                 for term in (*words[text], *self.attributes[name]):
                     self._slots[term][slot] = None
+                if item.source == item.subject:
+                    self.speakers.add(entity)
                 if item.core:
                     self.core[slot] = None
             self._indexed[slot] = len(evidence)

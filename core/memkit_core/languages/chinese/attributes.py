@@ -78,7 +78,7 @@ CUES = {
     "phone": r"手机|号码",
     "birthday, age": r"出生|多大|几岁",
     "allergy, diet, avoids": r"喝|吃|菜|餐|饭|食",
-    "likes, dislikes, hobby, interest": r"喜欢|偏好|推荐|最爱|爱吃|爱喝|口味",
+    "likes, dislikes, hobby, interest": r"喜欢|爱好|兴趣|偏好|推荐|最爱|爱吃|爱喝|口味",
     "medication": r"药",
     "school, education": r"大学|毕业|上学|读书|专业",
     "wife, husband, partner": r"结婚|配偶|另一半",

@@ -65,7 +65,7 @@ CUES = {
     "allergy, diet, avoids": r"eat|drink|food|recipes?|dinner|lunch|breakfast|snacks?|restaurants?"
     r"|cook|meals?",
     "likes, dislikes, hobby, interest": r"i (?:\w+ )?(?:like|love|hate|enjoy)|prefer\w*"
-    r"|favou?rites?|recommend\w*|suggest\w*|fan of|for fun",
+    r"|favou?rites?|recommend\w*|suggest\w*|fan of|for fun|hobb(?:y|ies)|interests",
     "height": r"tall",
     "medication": r"pills?|drugs?|prescriptions?|meds",
     "school, education": r"stud(?:y|ied|ying)|university|college|degree|graduat\w+",
