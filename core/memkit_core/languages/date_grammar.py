@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
 from memkit_core.languages.periods import When
 
 #: How far before a phrase its modifiers and its context are looked for, in characters.
-REACH = 48
+_REACH = 48
 
 Match = re.Match[str]
 
@@ -26,59 +27,58 @@ Test = Callable[[Match], object]
 
 class Phrase(NamedTuple):
     cues: frozenset[str]
-    pattern: re.Pattern[str]
+    source: str
     read: Read
     alone: Test
 
 
 class Modifier(NamedTuple):
     cues: frozenset[str]
-    pattern: re.Pattern[str]
+    source: str
     modify: Modify
     leads: bool
 
 
+@cache
 def pattern(source: str) -> re.Pattern[str]:
-    """Case is ignored, and a Chinese character ends an English word."""
+    """Compiled on first use. Case is ignored, and a Chinese character ends an English word."""
     return re.compile(source, re.IGNORECASE | re.ASCII)
 
 
-def preceding(ending: re.Pattern[str], text: str, position: int) -> Match | None:
-    """The match of a pattern that ends in `\\Z`, just before this position."""
-    return ending.search(text, max(0, position - REACH), position)
+def preceding(source: str, text: str, position: int) -> Match | None:
+    """The match that ends at this position."""
+    return pattern(rf"(?:{source})\Z").search(text, max(0, position - _REACH), position)
 
 
 def after(words: str) -> Test:
     """A test of whether a match comes straight after these words."""
-    ending = pattern(rf"(?:{words})\Z")
-    return lambda match: preceding(ending, match.string, match.start())
+    return lambda match: preceding(words, match.string, match.start())
 
 
 def before(words: str) -> Test:
     """A test of whether a match comes straight before these words."""
-    opening = pattern(words)
-    return lambda match: opening.match(match.string, match.end())
+    return lambda match: pattern(words).match(match.string, match.end())
 
 
 @dataclass
 class Grammar:
-    """A language's phrases ("May"), their modifiers ("the end of") and the words that join them."""
+    """A language's phrases ("May"), their modifiers ("the end of") and patterns for the words around them."""
 
     #: Splits a text into the words or characters among which cues are looked for.
     words: Callable[[str], list[str]]
     #: What may stand between "May" and "last year".
-    nesting: re.Pattern[str]
+    nesting: str
     #: What joins the ends of a range. The group `weak` ("and") needs an `opening` or a `closing`.
-    until: re.Pattern[str]
-    opening: re.Pattern[str]
-    closing: re.Pattern[str]
+    until: str
+    opening: str
+    closing: str
     #: Context that makes a phrase a habit or a name: "every", "Black".
-    not_after: re.Pattern[str]
+    not_after: str
     #: Context, in the groups `before` and `after`, that makes a phrase a limit: "since".
-    side_ahead: re.Pattern[str]
-    side_behind: re.Pattern[str]
+    side_ahead: str
+    side_behind: str
     #: Signs of tense, in the groups `past` and `future`. Any other match hides the signs beyond it.
-    tense: re.Pattern[str]
+    tense: str
     cues: set[str] = field(default_factory=set)
     phrases: list[Phrase] = field(default_factory=list)
     modifiers: list[Modifier] = field(default_factory=list)
@@ -91,7 +91,7 @@ class Grammar:
 
         def add(read: Read) -> Read:
             self.cues.update(cues.split())
-            self.phrases.append(Phrase(frozenset(cues.split()), pattern(source), read, alone))
+            self.phrases.append(Phrase(frozenset(cues.split()), source, read, alone))
             return read
 
         return add
@@ -100,8 +100,7 @@ class Grammar:
         """Add words that change the phrase that they lead or follow."""
 
         def add(modify: Modify) -> Modify:
-            compiled = pattern(rf"(?:{source})\Z" if leads else source)
-            self.modifiers.append(Modifier(frozenset(cues.split()), compiled, modify, leads))
+            self.modifiers.append(Modifier(frozenset(cues.split()), source, modify, leads))
             return modify
 
         return add

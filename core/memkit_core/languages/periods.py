@@ -11,6 +11,8 @@ Tense = Literal["past", "future"]
 DAY = timedelta(days=1)
 _DAYS = {"day": 1, "week": 7, "fortnight": 14}
 _MONTHS = {"month": 1, "quarter": 3, "half": 6, "year": 12, "decade": 120}
+#: A day this close is likelier than the same day a year off, whatever the tense seems to be.
+_CLOSE = timedelta(days=14)
 _LEAP_GAP = 9  # Two 29ths of February can be eight years apart.
 
 
@@ -70,13 +72,16 @@ class Cycle:
         before, after = self.latest(today), self.earliest(today)
         if before == after or not before or not after:
             return before or after
+        nearest = before if today - before.last <= after.first - today else after
+        if tense and (self.every, self.unit) == ("year", "day") and abs(nearest.first - today) <= _CLOSE:
+            return nearest
         if lean := tense or (None if self.current else prefer):
             return before if lean == "past" else after
         if self.every == "week":
             return after
         if self.current:
-            return self.pick(whole(self.every, today))
-        return before if today - before.last <= after.first - today else after
+            return before if before.first.year == today.year else after
+        return nearest
 
     def _from(self, day: date, start: int, step: int) -> Iterator[Period]:
         for n in range(start, step * _LEAP_GAP, step):
@@ -135,6 +140,12 @@ def stretch(today: date, count: int, unit: str) -> Period:
     """The days from today to so many units away: "the past three weeks"."""
     first, last = sorted([today, shifted(today, count, unit)])
     return Period(first, last, relative=True)
+
+
+def beside(day: date, count: int, unit: str) -> Period:
+    """So many units that start just after a day, or for a negative count end just before it."""
+    first, last = sorted([day + DAY if count > 0 else day - DAY, shifted(day, count, unit)])
+    return Period(first, last)
 
 
 def weekday(number: int) -> Cycle:

@@ -7,14 +7,14 @@ from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from memkit_core.languages import knowledge
-from memkit_core.languages.date_grammar import Grammar, Modifier, Speaker, preceding
+from memkit_core.languages.date_grammar import Grammar, Modifier, Speaker, pattern, preceding
 from memkit_core.languages.periods import Cycle, Tense, When, between, fits
 
 T = TypeVar("T")
 Side = Literal["before", "after"]
 
 _MOST_MODIFIERS = 3
-_TENSE_REACH = 120
+_TENSE_REACH = 80
 _SENTENCE_END = re.compile(r"[.!?;](?=\s)|[\n。]|[!?;](?![ -~])")
 _SOUTHERN_ZONES = re.compile(
     "Australia/|Antarctica/|America/Argentina/|"
@@ -43,6 +43,7 @@ class _Piece(NamedTuple):
     #: None for a date that does not exist, whose parts must not be read on their own.
     when: When | None
     sure: bool = True
+    is_range: bool = False
 
 
 def find_dates(text: str, now: datetime, *, prefer: Tense | None = None) -> list[DateMention]:
@@ -51,6 +52,8 @@ def find_dates(text: str, now: datetime, *, prefer: Tense | None = None) -> list
     A bare "Friday" or "May" follows the tense of its sentence. Where none shows it follows `prefer`,
     and failing that it is the coming Friday and the nearest May.
     """
+    if prefer not in (None, "past", "future"):
+        raise ValueError(f"prefer must be 'past', 'future' or None, not {prefer!r}")
     text = _plain(text)
     found: list[DateMention] = []
     for language in knowledge("dates").values():
@@ -73,31 +76,31 @@ class _Reader:
             return
         modifiers = [m for m in self._grammar.modifiers if not m.cues.isdisjoint(self._words)]
         pieces = _longest(self._modified(piece, modifiers) for piece in _joined(pieces, self._nested))
-        for start, end, when, sure in _joined(_joined(pieces, self._nested), self._range):
+        for start, end, when, sure, _ in _joined(_joined(pieces, self._nested), self._range):
             if not sure or preceding(self._grammar.not_after, self._text, start):
                 continue
             if isinstance(when, Cycle):
                 when = when.meant(self._speaker.today, self._tense(start, end), prefer)
             if when:
-                side = self._side(start, end)
+                side = _side(self._text, start, end)
                 yield DateMention(start, end, when.first, when.last, when.relative, when.year_stated, side)
 
     def _phrases(self) -> Iterator[_Piece]:
         for phrase in self._grammar.phrases:
             if not phrase.cues.isdisjoint(self._words):
-                for match in phrase.pattern.finditer(self._text):
+                for match in pattern(phrase.source).finditer(self._text):
                     if when := _if_real(phrase.read, match, self._speaker):
                         yield _Piece(*match.span(), when, bool(phrase.alone(match)))
 
     def _nested(self, a: _Piece, b: _Piece) -> _Piece | None:
-        if not (a.when and b.when and self._grammar.nesting.fullmatch(self._text, a.end, b.start)):
+        if not (a.when and b.when and pattern(self._grammar.nesting).fullmatch(self._text, a.end, b.start)):
             return None
         for inner, outer in (a.when, b.when), (b.when, a.when):
             if isinstance(inner, Cycle) and fits(inner, outer):
                 return _Piece(a.start, b.end, _if_real(outer.map, inner.pick, inner.unit))
         for name, day in (a.when, b.when), (b.when, a.when):
-            if _is_weekday(name) and day.unit == "day" and not _is_weekday(day):
-                return _Piece(a.start, b.end, day, a.sure or b.sure)  # "Friday, 3 June"
+            if _names(name, day):
+                return _Piece(a.start, b.end, day)
         return None
 
     def _modified(self, piece: _Piece, modifiers: list[Modifier]) -> _Piece:
@@ -110,18 +113,19 @@ class _Reader:
 
     def _apply(self, modifier: Modifier, piece: _Piece) -> _Piece | None:
         if modifier.leads:
-            match = preceding(modifier.pattern, self._text, piece.start)
+            match = preceding(modifier.source, self._text, piece.start)
         else:
-            match = modifier.pattern.match(self._text, piece.end)
+            match = pattern(modifier.source).match(self._text, piece.end)
         if match and piece.when and (when := _if_real(modifier.modify, match, piece.when, self._speaker)):
             return _Piece(min(piece.start, match.start()), max(piece.end, match.end()), when)
         return None
 
     def _range(self, a: _Piece, b: _Piece) -> _Piece | None:
-        if not (a.when and b.when and (link := self._grammar.until.fullmatch(self._text, a.end, b.start))):
+        link = pattern(self._grammar.until).fullmatch(self._text, a.end, b.start)
+        if not (link and a.when and b.when) or a.is_range:
             return None
         opening = preceding(self._grammar.opening, self._text, a.start)
-        closing = self._grammar.closing.match(self._text, b.end)
+        closing = pattern(self._grammar.closing).match(self._text, b.end)
         if opening and opening["moved"]:
             return None  # "Moved from Monday to Friday" names two days, and none between them.
         if link["weak"] and not (closing or (opening and opening["between"])):
@@ -129,24 +133,36 @@ class _Reader:
         when = _if_real(between, a.when, b.when)
         sure = a.sure or b.sure or bool(opening or closing)
         start, end = opening.start() if opening else a.start, closing.end() if closing else b.end
-        return _Piece(start, end, when, sure) if when else None
+        return _Piece(start, end, when, sure, is_range=True) if when else None
 
     def _tense(self, start: int, end: int) -> Tense | None:
-        """By the nearest sign before the phrase in its sentence, or else the first one after it."""
+        """By the nearest sign before the phrase in its sentence, or else the first in the clause after it."""
         ahead = _SENTENCE_END.split(self._text[max(0, start - _TENSE_REACH) : start])[-1]
         behind = _SENTENCE_END.split(self._text[end : end + _TENSE_REACH])[0]
-        signs = list(self._grammar.tense.finditer(ahead))
-        sign = signs[-1] if signs else self._grammar.tense.search(behind)
+        behind = behind.lstrip(",").partition(",")[0]
+        signs = list(pattern(self._grammar.tense).finditer(ahead))
+        sign = signs[-1] if signs else pattern(self._grammar.tense).search(behind)
         return sign and ("past" if sign["past"] else "future" if sign["future"] else None)
 
-    def _side(self, start: int, end: int) -> Side | None:
-        sign = preceding(self._grammar.side_ahead, self._text, start)
-        sign = sign or self._grammar.side_behind.match(self._text, end)
-        return sign and ("before" if sign.lastgroup == "before" else "after")
+
+def _names(weekday: When, day: When) -> bool:
+    """Whether one only repeats the other, as in "Friday, 3 June" or "tomorrow, Friday"."""
+    if not (isinstance(weekday, Cycle) and weekday.every == "week" and weekday.unit == day.unit == "day"):
+        return False
+    if isinstance(day, Cycle):
+        return day.every != "week"
+    return not day.relative or weekday.latest(day.first) == weekday.earliest(day.first)
 
 
-def _is_weekday(when: When) -> bool:
-    return isinstance(when, Cycle) and (when.every, when.unit) == ("week", "day")
+def _side(text: str, start: int, end: int) -> Side | None:
+    """By the words of any language, since a date in figures belongs to none."""
+    for language in knowledge("dates").values():
+        grammar: Grammar = language.GRAMMAR
+        if sign := preceding(grammar.side_ahead, text, start) or pattern(grammar.side_behind).match(
+            text, end
+        ):
+            return "before" if sign.lastgroup == "before" else "after"
+    return None
 
 
 def _if_real(read: Callable[..., T], *arguments: Any) -> T | None:

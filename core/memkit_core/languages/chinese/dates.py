@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from memkit_core.languages import periods
-from memkit_core.languages.date_grammar import Grammar, Match, Speaker, after, before, pattern
-from memkit_core.languages.periods import WEEKEND, Period, When
+from memkit_core.languages.date_grammar import Grammar, Match, Speaker, after, before
+from memkit_core.languages.periods import WEEKEND, When
 
 VARIANTS = dict(
     zip(
@@ -19,14 +19,14 @@ _HAN = re.compile("[一-鿿]")
 
 GRAMMAR = Grammar(
     words=lambda text: list(text) if not text.isascii() and _HAN.search(text) else [],
-    nesting=pattern(r"[的 ]?|[,(] ?(?=周|星期|礼拜)"),
-    until=pattern(r" ?(?:[-~到至]|--|一?直到|(?P<weak>[和与])) ?"),
-    opening=pattern(r"(?:从|自|(?P<between>介于)|(?P<moved>(?!)))\Z"),
-    closing=pattern("之间|期间"),
-    not_after=pattern(r"(?:每个?|每逢|每年的?|每个?月的?|农历|阴历|[正腊]月|闰|黑色)\Z"),
-    side_ahead=pattern(r"(?:(?P<before>截至|截止到?|直到)|(?P<after>自从))\Z"),
-    side_behind=pattern(r"或?(?:(?P<before>[之以]前|前(?![往台面]))|(?P<after>[之以]后|以来|后|起|开始))"),
-    tense=pattern(
+    nesting=r"[的 ]?|[,(] ?",
+    until=r" ?(?:[-~到至]|--|一?直到|(?P<weak>[和与])) ?",
+    opening=r"(?:从|自|(?P<between>介于)|(?P<moved>(?!)))",
+    closing="之间|期间",
+    not_after=r"(?:每个?|每逢|每年的?|每个?月的?|农历|阴历|[正腊]月|闰|黑色|《)",
+    side_ahead=r"(?:(?P<before>截至|截止到?|直到)|(?P<after>自从))",
+    side_behind=(r"[或及]?(?:(?P<before>[之以]前|前(?![往台面]))|(?P<after>[之以]后|以来|后|起|开始))"),
+    tense=(
         r"(?P<future>打算|计划|准备|将|(?<![主重需只不])要|(?<![开约聚机社学年晚宴展员])会(?![议员])|想去|记得|提醒)"
         r"|[约定订改][了好在到]+|快到了|(?P<past>已经|曾经?|当时|那天|刚|(?<![为除])了|(?<=[去来见吃看说做到提聊买])过)"
     ),
@@ -43,12 +43,15 @@ _VAGUE |= {"四五": (4, 5), "五六": (5, 6)}
 _WEEK = "(?:周|星期|礼拜)"
 _UNITS = {"天": "day", "日": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month"}
 _UNITS |= {"季度": "quarter", "年": "year"}
-_SPAN = rf"(?P<count>{_COUNT}) ?个?(?P<half>半)?多?(?P<unit>天|日|{_WEEK}|(?<=[个半多])月|季度|年)(?P<more>半)?多?"
+_SPAN = (
+    rf"(?P<count>{_COUNT}) ?个?(?P<half>半)?多?"
+    rf"(?P<unit>天|日|{_WEEK}|(?<=[个半多])月|季度|年)(?P<more>半)?多?"
+)
 _UNIT_CUES = "天 日 周 期 拜 月 季 年"
 _WEEKDAYS = dict(zip("一二三四五六日天1234567", [0, 1, 2, 3, 4, 5, 6, 6, *range(7)], strict=True))
 # Not 上周一起, 上周三次 or 这周天气.
 _WEEKDAY = (
-    r"(?:一(?![起直共定样般些切点下])|天(?![气天])|日(?![程常子记报本])|[二三四五六]|[1-7](?![\d:点月号日]))"
+    r"(?:一(?![起直共定样般些切点]|下(?!午))|天(?![气天])|日(?![程常子记报本])|[二三四五六]|[1-7](?![\d:点月号日]))"
     r"(?![次个天位件遍趟十百千])|末"
 )
 # Not 马上周末, 加上周围 or 看一下周报.
@@ -102,6 +105,11 @@ def _year(match: Match, speaker: Speaker) -> When | None:
     return periods.stated("year", periods.full_year(_number(match[1]), speaker.today))
 
 
+@phrase("年", rf"{_START}((?:19|20)\d\d)(?= ?[-~到至] ?\d{{4}} ?年)", alone=_never)
+def _first_of_years(match: Match, speaker: Speaker) -> When:
+    return periods.stated("year", int(match[1]))
+
+
 @phrase("代", rf"{_START}(?:(?:上个?|20|二十)世纪)?((?:19|20)?\d0|[二三四五六七八九]十)年代")
 def _decade(match: Match, speaker: Speaker) -> When:
     year = _number(match[1])
@@ -124,7 +132,9 @@ _ends = before(r"[^一-鿿\w]|\Z|的")
 @phrase(
     "日 号",
     rf"{_START}({_NUMBER}) ?(?:日(?![游元内语本])|号(?![线楼房门院馆厅床桌位车机店码]|电池|选手|球|出口))",
-    alone=lambda m: ("号" in m[0] or m[1].isdigit()) and (_is_dated(m) or (_at_day(m) and _ends(m))),
+    alone=lambda m: (
+        ("号" in m[0] or m[1].isdigit()) and (_is_dated(m) or (_ends(m) and ("日" in m[0] or _at_day(m))))
+    ),
 )
 @phrase("月", rf"(?<=月)({_NUMBER})(?=[-~到至]{_NUMBER}[日号月]|[,。!? ]|\Z)", alone=_never)
 def _day(match: Match, speaker: Speaker) -> When:
@@ -211,7 +221,7 @@ def _this_third(match: Match, speaker: Speaker) -> When | None:
     )
 
 
-_is_named = after("[今去明前后上下本这]")
+_is_named = after("[今去明前后上下本这正腊]")
 
 
 @phrase("今 现", "现在|(?<=至)今", alone=_never)
@@ -219,7 +229,7 @@ def _now(match: Match, speaker: Speaker) -> When:
     return periods.step(speaker.today, 0, "day")
 
 
-@phrase("前 后", rf"{_START}(?<!月){_SPAN}[之以]?(?P<way>前|后)(?!后)")
+@phrase("前 后", rf"{_START}(?<!月)(?!0){_SPAN}[之以]?(?P<way>前|后)(?!后)")
 def _away(match: Match, speaker: Speaker) -> When | None:
     if match["unit"] == "日" and match["way"] == "前":
         return None  # 15日前 is a deadline.
@@ -258,6 +268,12 @@ def _third(match: Match, when: When, speaker: Speaker) -> When | None:
     return when.map(lambda days: periods.third(days, _THIRDS[match[1]]))
 
 
+@modifier("半", "的?([上下前后])半个?[月年]", leads=False)
+def _half_of(match: Match, when: When, speaker: Speaker) -> When | None:
+    which = 1 if match[1] in "上前" else 2
+    return when.map(lambda days: periods.nth(days, which, "half")) if when.unit in ("month", "year") else None
+
+
 @modifier("第 最", rf"的?(?:第({_NUMBER})|最后一)个?(?:{_WEEK}({_WEEKDAY})|(天|{_WEEK}|月))", leads=False)
 def _nth(match: Match, when: When, speaker: Speaker) -> When | None:
     which = _number(match[1]) if match[1] else -1
@@ -271,16 +287,13 @@ def _nth(match: Match, when: When, speaker: Speaker) -> When | None:
     return None if when.unit == "day" else when.map(lambda days: periods.nth(days, which, what))
 
 
-@modifier("前 后 头", rf"的?之?(?P<way>[前后头])的?{_SPAN}", leads=False)
+@modifier("前 后 头", rf"的?[之最]?(?P<way>[前后头])的? ?{_SPAN}", leads=False)
 def _edge_or_offset(match: Match, when: When, speaker: Speaker) -> When | None:
     """五月的前两周 lies inside May, and 6月3日的前一周 before that day."""
     (_, count), unit = _span(match)
     sign = 1 if match["way"] == "后" else -1
+    if not count:
+        return None
     if when.unit != "day":
         return when.map(lambda days: periods.edge(days, -sign * count, unit))
-
-    def beside(day: Period) -> Period:
-        first, last = sorted([day.first + sign * periods.DAY, periods.shifted(day.first, sign * count, unit)])
-        return Period(first, last)
-
-    return when.map(beside)
+    return when.map(lambda day: periods.beside(day.first, sign * count, unit))

@@ -46,6 +46,8 @@ HOLIDAYS = {
     "valentines day": (2, 14),
     "halloween": (10, 31),
 }
+#: Where "last week" and the like lie from this one. Other such words mean the next.
+STEPS = {"last": -1, "previous": -1, "past": -1, "this past": -1, "this": 0, "current": 0}
 _VAGUE = {"couple": (2, 3), "few": (2, 5), "several": (3, 7)}
 _VALUES = CARDINALS | TENS | ORDINALS | {"a": 1, "an": 1, "last": -1, "final": -1}
 
@@ -59,25 +61,32 @@ COUNT = rf"(?:(?:a )?(?:couple(?: of)?|few)|several|{_NUMBER}(?:(?:-| or | to ){
 
 #: Follows a number that counts, measures or tells the time, and so is no day or year.
 MEASURED = (
-    r"[:.,/]\d| ?(?:%|[ap]\.?m\b|o'clock)|[ -](?:(?:sec(?:ond)?|min(?:ute)?|hour|day|night|week|month|year|time"
-    r"|mile|meter|metre|km|kg|lb|step|word|page|line|row|item|unit|piece|point|star|cup|token|character|byte"
-    r"|pixel|calorie|dollar|euro|pound|buck|user|case|of (?:us|them))s?|people|percent|usd|eur|ms|mb|px|feet)\b"
+    r"[:./]\d|,\d{3}\b| ?(?:%|[ap]\.?m\b|o'clock)"
+    r"|[ -](?:(?:sec(?:ond)?|min(?:ute)?|hour|day|night|week|month|year"
+    r"|time|mile|meter|metre|km|kg|lb|step|word|page|line|row|item|unit|piece|point|star|cup|token"
+    r"|character|byte|pixel|calorie|dollar|euro|pound|buck|user|case|of (?:us|them))s?"
+    r"|people|percent|usd|eur|ms|mb|px|feet)\b"
 )
 PAST = (
     "was|were|did|had|wasn't|weren't|didn't|went|got|saw|met|took|came|made|said|told|bought|ran|ate|left|gave"
     "|found|began|won|lost|spent|sent|paid|flew|drove|wrote|felt|broke|fell|spoke|taught|brought|sold|threw"
     "|swam|sang|slept|caught|became|built|held|heard|forgot|wore|rode|drank|been|since|back in"
-    r"|(?!(?:hundred|\w*[^r]eed|need|excited|interested|tired|worried|united|red|bed|wed)\b)[a-z]{2,20}ed"
+    r"|(?<!\ba )(?<!\ban )(?<!\bthe )(?<!\bmy )(?<!\byour )(?<!\bget )(?<!\bstay )"
+    r"(?!(?:based|detailed|hundred|\w*[^r]eed|need|excited|interested|tired|worried|united)\b)"
+    r"[a-z]{2,20}ed"
 )
 FUTURE = (
-    r"will|won't|shall|\w{1,5}'ll|gonna|let's|upcoming|see you|remind me|(?<!was )(?<!were )(?:going|planning"
-    r"|hoping)|(?:plans?|wants?|hopes?|needs?|have|has|like) to|can't wait|looking forward"
-    r"|(?:am|is|are|\w{1,5}'(?:m|re)) (?:[a-z]{2,20}ing|getting [a-z]{2,20}ed)"
+    r"(?:will|won't|\w{1,5}'ll)(?: be [a-z]{2,20}ed)?|shall|gonna"
+    r"|let's|upcoming|see you|remind me|(?<!was )(?<!were )(?:going|planning|hoping)"
+    r"|(?:plans?|wants?|hopes?|needs?|have|has|like) to|can't wait|looking forward"
+    r"|(?:am|is|are|\w{1,5}'(?:m|re)) (?!wondering|trying|thinking|feeling|working|struggling|looking)"
+    r"(?:[a-z]{2,20}ing|getting [a-z]{2,20}ed)"
 )
 #: The present, and verbs of arranging: what was "booked for 3 June" may be on either side of today.
 TIMELESS = (
-    "(?:is|are|am|be)(?: [a-z]{2,20}ed)?|due|booked|reserved|(?:re)?scheduled|planned|postponed|delayed|expected"
-    "|estimated|confirmed|invited|(?:moved|pushed|changed) (?:it|[a-z ]{1,24} to)"
+    "(?:is|are|am|i'm|it's|we're)(?: [a-z]{2,20}ed)?|due|booked|reserved|(?:re)?scheduled"
+    "|planned|postponed|delayed|expected|estimated|confirmed|invited"
+    "|(?:moved|pushed|changed) (?:it|[a-z ]{1,24} to)"
 )
 
 

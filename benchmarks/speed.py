@@ -1,0 +1,246 @@
+"""memkit's speed beside its peers', as Markdown tables. docs/speed.md gives the method.
+
+    python -m benchmarks.speed WORK_FOLDER [--systems memkit mem0] [--sizes 1000 10000]
+
+Seeded stores stay in the work folder for the next run. Each is timed on a copy, in a process of its own.
+"""
+
+import argparse
+import multiprocessing
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from itertools import groupby, islice
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks import synthetic
+from benchmarks.datasets import Said
+from benchmarks.peers import HITS, PEERS, Embedder, Peer
+from memkit_core import Memory, Message
+from memkit_core.models.embedder import DEFAULT_MODEL, as_embedder
+from memkit_core.models.tokenizer import DEFAULT_ENCODING, as_tokenizer
+
+USER = "ana"
+_BATCH = 2000
+_FEWEST_ROUNDS = 3
+#: With fewer timings than this, the 99th percentile is not known, and the slowest is shown.
+_ENOUGH_FOR_P99 = 100
+_POLL_SECONDS = 0.001
+
+
+class RealEmbedder:
+    def __init__(self) -> None:
+        self.embed_documents = as_embedder(DEFAULT_MODEL).documents
+        self.embed_documents(["Load the model before anything is timed."])
+
+
+class Memkit(Peer):
+    """Default settings on a SQLite file. Only seeding brings an embedder of its own."""
+
+    def __init__(self, folder: Path, embedder: Embedder) -> None:
+        seeding = {} if isinstance(embedder, RealEmbedder) else {"embedder": embedder, "background": False}
+        self.memory = Memory(folder / "memory.db", **seeding)
+
+    def seed(self, user: str, turns: Sequence[Said]) -> None:
+        for session, some in groupby(turns, lambda turn: turn.session):
+            messages = [Message(turn.text, turn.role, at=turn.at, id=turn.id) for turn in some]
+            self.memory.session(user, session).add_many(messages)
+        if left := self.memory.flush():
+            raise RuntimeError(f"seeding left work undone: {left}")
+
+    def add(self, user: str, turn: Said) -> None:
+        self.memory.session(user, "today").add(turn.text, turn.role)
+
+    def search(self, user: str, question: str, k: int) -> list[str]:
+        return [hit.id for hit in self.memory.session(user, "today").search(question, k)]
+
+    def read(self, user: str, question: str) -> object:
+        context = self.memory.session(user, "today").context(question)
+        if context.report.missing:
+            raise RuntimeError(f"a partial context is no fair timing: {context.report.missing}")
+        return context
+
+    def wait_for_vectors(self) -> None:
+        while any(work.stage == "embed" for work in self.memory.backlog()):
+            time.sleep(_POLL_SECONDS)
+
+    def close(self) -> None:
+        self.memory.close()
+
+
+SYSTEMS = {"memkit": Memkit, **PEERS}
+
+
+class Store(NamedTuple):
+    system: str
+    turns: int
+    other_users: int = 0
+    turns_each: int = 0
+
+    @property
+    def name(self) -> str:
+        return "-".join(map(str, self))
+
+
+class Figures(NamedTuple):
+    """Times are in milliseconds."""
+
+    first_read: float
+    adds: list[float]
+    reads: list[float]
+    vector_ready: list[float]
+    searches: list[float]
+    peak_megabytes: float
+
+
+def seed(store: Store, folder: Path) -> None:
+    """Fill a folder, which gets its name only once it is complete."""
+    unfinished = folder.with_suffix(".part")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished.mkdir(parents=True)
+    others = [(f"user{n}", store.turns_each) for n in range(store.other_users)]
+    users = [*others[::2], (USER, store.turns), *others[1::2]]
+    with closing(SYSTEMS[store.system](unfinished, synthetic.SeedEmbedder())) as system:
+        for user, size in users:
+            turns = islice(synthetic.turns(user), size)
+            while batch := list(islice(turns, _BATCH)):
+                system.seed(user, batch)
+    unfinished.rename(folder)
+
+
+def serve(store: Store, folder: Path, rounds: int, seconds: float) -> Figures:
+    """Open a seeded store and use it as an app does, with a write before every read."""
+    kind, embedder = SYSTEMS[store.system], RealEmbedder()
+    turns, questions = synthetic.turns(USER, store.turns), synthetic.questions()
+    if kind is Memkit:
+        as_tokenizer(DEFAULT_ENCODING).prefetch()
+    with tempfile.TemporaryDirectory() as empty:
+        kind(Path(empty), embedder).close()  # Imports are not timed.
+
+    start = time.perf_counter()
+    with closing(kind(folder, embedder)) as system:
+        if not system.read(USER, next(questions)):
+            raise RuntimeError(f"{store.name} recalled nothing")
+        first_read = (time.perf_counter() - start) * 1000
+        adds, reads, ready, searches = [], [], [], []
+        for _ in _rounds(rounds, seconds):
+            adds.append(_timed(system.add, USER, next(turns)))
+            reads.append(_timed(system.read, USER, next(questions)))
+        if isinstance(system, Memkit):
+            system.wait_for_vectors()
+            for _ in _rounds(rounds // 4, seconds / 4):
+                ready.append(_timed(system.add, USER, next(turns)) + _timed(system.wait_for_vectors))
+            for _ in _rounds(rounds, seconds):
+                system.add(USER, next(turns))
+                searches.append(_timed(system.search, USER, next(questions), HITS))
+        return Figures(first_read, adds, reads, ready, searches, _peak_megabytes())
+
+
+def _rounds(most: int, seconds: float) -> Iterator[int]:
+    deadline = time.monotonic() + seconds
+    for n in range(max(most, _FEWEST_ROUNDS)):
+        if n >= _FEWEST_ROUNDS and time.monotonic() > deadline:
+            return
+        yield n
+
+
+def _timed(call: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    call(*arguments)
+    return (time.perf_counter() - start) * 1000
+
+
+def _peak_megabytes() -> float:
+    """From Linux's own count, since `ru_maxrss` carries over from the parent process."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def _in_new_process(job: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()
+
+
+def _row(store: Store, figures: Figures) -> str:
+    def spread(times: Sequence[float]) -> str:
+        if len(times) >= _ENOUGH_FOR_P99:
+            return f"{median(times):,.1f} / {np.percentile(times, 99):,.1f}"
+        return f"{median(times):,.1f} / {max(times):,.1f} (max of {len(times)})"
+
+    ready = {
+        "memkit": figures.vector_ready and f"{median(figures.vector_ready):,.1f}",
+        "llamaindex": "on overflow",
+    }
+    cells = [
+        store.system,
+        spread(figures.adds),
+        ready.get(store.system, "with add"),
+        spread(figures.searches or figures.reads),
+        spread(figures.reads) if figures.searches else "",
+        f"{figures.first_read:,.0f}",
+        f"{figures.peak_megabytes:,.0f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def _heading(store: Store) -> str:
+    crowd = (
+        f", among {store.other_users + 1:,} users of {store.turns_each} turns" if store.other_users else ""
+    )
+    return (
+        f"\n### {store.turns:,} turns{crowd}\n\n"
+        "| System | add, median / p99 ms | vector ready, ms | search, median / p99 ms "
+        "| context, median / p99 ms | open and first read, ms | peak RSS, MB |\n|---|---|---|---|---|---|---|"
+    )
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    add = parser.add_argument
+    add("work", type=Path, help="where seeded stores are kept")
+    add("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    add("--sizes", nargs="+", type=int, default=[1_000, 10_000, 100_000], help="the user's turns")
+    add("--users", type=int, default=1_000, help="the first size is run again among so many; 1 skips that")
+    add("--turns-each", type=int, default=20, help="the turns of each other user")
+    add("--rounds", type=int, default=200, help="writes and reads to time")
+    add("--seconds", type=float, default=8, help="a slow system's rounds stop after this long")
+    add("--reseed", nargs="+", choices=SYSTEMS, default=[], help="whose kept stores are out of date")
+    add("--seed-only", action="store_true")
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = _arguments()
+    shapes = [(size, 0, 0) for size in args.sizes]
+    if args.users > 1:
+        shapes.insert(1, (args.sizes[0], args.users - 1, args.turns_each))
+    for shape in shapes:
+        stores = [Store(system, *shape) for system in args.systems]
+        for store in stores:
+            folder = args.work / store.name
+            if store.system in args.reseed:
+                shutil.rmtree(folder, ignore_errors=True)
+            if not folder.exists():
+                seconds = _timed(_in_new_process, seed, store, folder) / 1000
+                print(f"seeded {store.name} in {seconds:.0f} s", file=sys.stderr)
+        if args.seed_only:
+            continue
+        print(_heading(stores[0]))
+        for store in stores:
+            with tempfile.TemporaryDirectory(dir=args.work) as copy:
+                shutil.copytree(args.work / store.name, copy, dirs_exist_ok=True)
+                os.sync()  # Or the first durable write would wait for the copy.
+                figures = _in_new_process(serve, store, Path(copy), args.rounds, args.seconds)
+            print(_row(store, figures), flush=True)
+
+
+if __name__ == "__main__":
+    main()
