@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", message=".*deprecated")
 prompts = []
 
 
-def reply(prompt):
+def reply(prompt, **_):
     prompts.append(prompt if isinstance(prompt, str) else prompt.to_string())
     return ANSWER
 
@@ -88,8 +88,8 @@ def ask(store):
         say(QUESTION)
         tokens, found = count(prompts[-1]), EARLY in prompts[-1]
         print(f"{'memkit, ' + name:24}{tokens:8,}{1 - tokens / whole:8.0%}  {'yes' if found else 'no'}")
-    recalled = prompts[-1][prompts[-1].index("<memory-") : prompts[-1].index("</memory-")]
-    print(f"\nWhat memkit recalled:\n\n{recalled.partition(chr(10))[2]}")
+    recalled = prompts[-1][prompts[-1].index("<memory-") :].splitlines()
+    print("\nThe start of what memkit recalled:\n", *recalled[:6], sep="\n")
 
 
 if __name__ == "__main__":

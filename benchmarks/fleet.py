@@ -1,0 +1,207 @@
+"""Four processes serve 1,000 users on each store: first for speed, then while things are killed.
+
+    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--seconds 15]
+
+It starts its own servers on loopback. docs/deployment.md gives the method.
+"""
+
+import argparse
+import logging
+import multiprocessing
+import os
+import random
+import re
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import synthetic
+from benchmarks.fleet_seed import HashEmbedder, seed
+from memkit_core import Memory, Session, StoreError
+from scripts import servers
+
+SERVING = 4
+P99_LIMIT_MS = 80
+#: A chat's turn is one context and two writes; now and then an app also checks an answer or shows a page.
+MIX = {"add": 60, "context": 30, "verify": 5, "messages": 5}
+CACHE_BYTES = 64 << 20
+
+spawn = multiprocessing.get_context("spawn")
+
+
+def opened(options: dict) -> Memory:
+    """Workers do the background work, and an outage is no reason not to start."""
+    logging.disable()
+    while True:
+        try:
+            return Memory(**options, embedder=HashEmbedder(), cache_bytes=CACHE_BYTES, background=False)
+        except StoreError:
+            time.sleep(0.2)
+
+
+def work(options: dict) -> None:
+    os.nice(10)
+    opened(options).work()
+
+
+def operate(chat: Session, kind: str, id_: str, text: str, question: str) -> str:
+    """Returns what the user was shown."""
+    if kind == "add":
+        role = "assistant" if id_[-1] in "13579" else "user"
+        return chat.add(f"{text} Signed by {chat.user_id}.", role, id=id_)
+    if kind == "context":
+        return chat.context(f"{question} Who signed it?").text
+    if kind == "verify":
+        return repr(chat.verify("Your order KX-1 was signed for on 3 March.").claims)
+    return repr(chat.messages(last=20))
+
+
+def serve(options: dict, users: int, rate: float, seconds: float, journal: Path, ready) -> None:
+    """Requests arrive on a schedule, and each is timed from when it was due, so a stall counts in full."""
+    memory, chance = opened(options), random.Random(journal.name)
+    turns, questions = synthetic.turns(journal.name), synthetic.questions()
+    for kind in ("context", "verify"):
+        operate(memory.session("user0", "live"), kind, "", "", "Load the tokenizer and the patterns.")
+    ready.wait()
+    start = time.monotonic() + chance.random() / rate
+    with journal.open("w", buffering=1) as notes:
+        for n in range(int(rate * seconds)):
+            user, id_ = f"user{chance.randrange(users)}", f"{journal.name}.{n}"
+            [kind] = chance.choices(list(MIX), list(MIX.values()))
+            request = partial(
+                operate, memory.session(user, "live"), kind, id_, next(turns).text, next(questions)
+            )
+            time.sleep(max(0, start + n / rate - time.monotonic()))
+            shown, failures = retried(request)
+            leaked = bool(set(re.findall(r"Signed by (user\d+)\.", shown)) - {user})
+            print(kind, user, id_, time.monotonic() - start - n / rate, failures, int(leaked), file=notes)
+    memory.close()
+
+
+def retried(request: Callable[[], str]) -> tuple[str, int]:
+    for failures in range(600):
+        try:
+            return request(), failures
+        except StoreError:
+            time.sleep(0.1)
+    raise TimeoutError("the store did not come back")
+
+
+class Fleet:
+    def __init__(self, stack: ExitStack, options: dict, users: int, folder: Path) -> None:
+        self.options, self.users, self.folder, self.stack = options, users, folder, stack
+        self.journals = (folder / f"journal{n}" for n in count())
+        self.worker = self.start(work, options)
+
+    def start(self, target: Callable, *arguments: object):
+        process = spawn.Process(target=target, args=arguments)
+        process.start()
+        self.stack.callback(process.join)
+        self.stack.callback(process.kill)
+        return process
+
+    def serving(self, processes: int, rate: float, seconds: float) -> dict:
+        ready, journals = spawn.Barrier(processes + 1), [next(self.journals) for _ in range(processes)]
+        arguments = self.options, self.users, rate / SERVING, seconds
+        started = {journal: self.start(serve, *arguments, journal, ready) for journal in journals}
+        ready.wait(120)
+        return started
+
+    def settle(self) -> float:
+        """How long the worker takes to catch up."""
+        start = time.monotonic()
+        with opened(self.options) as memory:
+            while memory.backlog():
+                if time.monotonic() > start + 300:
+                    raise TimeoutError(f"the backlog does not drain: {memory.backlog()[:3]}")
+                time.sleep(0.5)
+        return time.monotonic() - start
+
+
+def rows(journals) -> list[list[str]]:
+    return [
+        row
+        for journal in journals
+        for line in journal.read_text().splitlines()
+        if len(row := line.split()) == 6
+    ]
+
+
+def finish(processes: dict) -> None:
+    for process in processes.values():
+        process.join()
+        if process.exitcode:
+            raise RuntimeError("a serving process failed")
+
+
+def speed(fleet: Fleet, name: str, rates: list[int], seconds: float) -> None:
+    for rate in rates:
+        finish(processes := fleet.serving(SERVING, rate, seconds))
+        done = rows(processes)
+        p50, p99 = np.percentile([float(row[3]) * 1000 for row in done], [50, 99])
+        reads = np.median([float(row[3]) * 1000 for row in done if row[0] == "context"])
+        print(f"| {name} | {rate} | {p50:.1f} | {reads:.1f} | {p99:.0f} | {fleet.settle():.1f} |", flush=True)
+        if p99 >= P99_LIMIT_MS:
+            return
+
+
+def chaos(fleet: Fleet, name: str, killable: list[servers.Server], seconds: float) -> None:
+    processes, pause = fleet.serving(SERVING, 100, seconds), seconds / (len(killable) + 5)
+    for _ in range(2):
+        time.sleep(pause)
+        processes.pop(next(iter(processes))).kill()
+        processes |= fleet.serving(1, 100, seconds / 2)
+        fleet.worker.kill()
+        fleet.worker = fleet.start(work, fleet.options)
+    for server in killable:
+        time.sleep(pause)
+        server.kill()
+        time.sleep(1)
+        server.start()
+    finish(processes)
+    fleet.settle()
+    done = rows(fleet.folder.glob("journal*"))
+    acknowledged = {(row[1], row[2]) for row in done if row[0] == "add"}
+    with opened(fleet.options) as memory:
+        users = (f"user{n}" for n in range(fleet.users))
+        stored = [(user, message) for user in users for message in memory.session(user, "live").messages()]
+    copies = Counter((user, message.id) for user, message in stored)
+    lost, doubled = len(acknowledged - copies.keys()), sum(n > 1 for n in copies.values())
+    leaks = sum(int(row[5]) for row in done) + sum(not m.text.endswith(f" {user}.") for user, m in stored)
+    retries = sum(int(row[4]) > 0 for row in done)
+    print(f"| {name} | {len(acknowledged):,} | {retries} | {lost} | {doubled} | {leaks} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--stores", nargs="+", default=["sqlite", "postgres", "redis"])
+    parser.add_argument("--users", type=int, default=1000)
+    parser.add_argument("--rates", nargs="*", type=int, default=[100, 125, 150, 175, 200, 250, 300])
+    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--projections", action="store_true", help="kill Chroma and Neo4j too")
+    args = parser.parse_args()
+    for name in args.stores:
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            killable = [] if name == "sqlite" else [getattr(servers, name)(stack)]
+            options = {"store": killable[0].url if killable else folder / "memory.db"}
+            if args.projections:
+                killable += [servers.chroma(stack), servers.neo4j(stack)]
+                options |= {"chroma": killable[-2].url, "neo4j": killable[-1].url}
+            seed(options, args.users)
+            fleet = Fleet(stack, options, args.users, folder)
+            print("\n| Store | Operations/s | Median ms | context() ms | p99 ms | Backlog s |")
+            speed(fleet, name, args.rates, args.seconds)
+            print("\n| Store | Acknowledged writes | Requests retried | Lost | Doubled | Leaks |")
+            chaos(fleet, name, killable, 2 * args.seconds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Fills a store with many users quickly: a few histories are analysed, and the rest are copies."""
+
+import zlib
+from collections.abc import Sequence
+from itertools import groupby, islice
+
+import numpy as np
+
+from benchmarks import synthetic
+from memkit_core import Memory, Message
+from memkit_core.stores import Progress
+
+TURNS = 1000
+_HISTORIES = 10
+
+
+class HashEmbedder:
+    """As wide as the default embedder, and next to free."""
+
+    model = "hashed words"
+
+    def embed_documents(self, texts: Sequence[str]) -> np.ndarray:
+        words = ([zlib.crc32(word.encode()) % 384 for word in ["", *text.lower().split()]] for text in texts)
+        return np.array([np.bincount(some, minlength=384) for some in words], np.float32)
+
+    def embed_query(self, text: str) -> np.ndarray:
+        return self.embed_documents([text])[0]
+
+
+def seed(options: dict, users: int) -> None:
+    histories = [_history(n) for n in range(min(users, _HISTORIES))]
+    with Memory(**options, embedder=HashEmbedder(), background=False) as memory:
+        store, stages = memory._engine.logs.store, memory._worker.stages
+        for n in range(users):
+            log = memory._log_of(f"user{n}")
+            log.append(histories[n % len(histories)])
+            for stage in stages:
+                store.release(store.claim(stage.name, 60, log.key), Progress(log.head()))
+
+
+def _history(n: int) -> list:
+    with Memory(embedder=HashEmbedder(), background=False) as memory:
+        for session, turns in groupby(islice(synthetic.turns(str(n)), TURNS), lambda turn: turn.session):
+            memory.session("ana", session).add_many(Message(t.text, t.role, at=t.at) for t in turns)
+            memory.flush()
+        return list(memory._log_of("ana").records())
