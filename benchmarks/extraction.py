@@ -80,43 +80,42 @@ def sample_rules(folder, size, seed):
         line(*row)
 
 
-def sample_model(folder, size, seed, name):
+def read_by(model, text):
+    """The decision on one turn, whether the model's reply failed, and the facts that only the model found."""
+    with Memory(embedder=None, llm=model, background=False) as memory:
+        chat = memory.session("u", "s")
+        chat.add(text)
+        failed = bool(memory.flush())
+        return chat.decisions()[0], failed, [fact for fact in chat.facts() if fact.confidence < 0.8]
+
+
+def generated(name, prompts):
+    """The model's greedy reply to each prompt. On a CPU, one batch is far quicker than many calls."""
     from transformers import pipeline
 
     generate = pipeline("text-generation", name, dtype="float32")
-    replies = {}
+    generate.tokenizer.padding_side = "left"
+    chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
+    replies = generate(chats, max_new_tokens=180, do_sample=False, batch_size=32)
+    return {p: reply[0]["generated_text"][-1]["content"] for p, reply in zip(prompts, replies, strict=True)}
 
-    def model(prompt):
-        if prompt not in replies:  # Decoding is greedy, so a retry would say the same.
-            reply = generate([{"role": "user", "content": prompt}], max_new_tokens=120, do_sample=False)
-            replies[prompt] = reply[0]["generated_text"][-1]["content"]
-        return replies[prompt]
 
-    texts = sorted(
-        {
-            t["text"]
-            for turns in histories(folder)
-            for t in turns
-            if t["role"] == "user" and len(t["text"]) < 160
-        }
-    )
+def sample_model(folder, size, seed, name):
+    texts = {t["text"] for turns in histories(folder) for t in turns if t["role"] == "user"}
+    texts = random.Random(seed).sample(sorted(text for text in texts if len(text) < 160), size)
+    prompts = {}
+    for text in texts:
+        read_by(lambda prompt, text=text: prompts.update({text: prompt}) or '{"facts": []}', text)
+    replies = generated(name, list(prompts.values()))
     outcomes = Counter()
-    for text in random.Random(seed).sample(texts, size):
-        replies.clear()
-        with Memory(embedder=None, llm=model, background=False) as memory:
-            chat = memory.session("u", "s")
-            chat.add(text)
-            failed = memory.flush()
-            [decision] = chat.decisions()
-            outcomes[
-                "refused by the gate" if not decision.promoted else "malformed reply" if failed else "read"
-            ] += 1
-            outcomes.update(f"candidate refused: {reason}" for reason in decision.refusals)
-            line("#", text, *replies.values())
-            for fact in chat.facts():
-                if fact.confidence < 0.8:
-                    outcomes["candidate taken"] += 1
-                    line(fact.subject, fact.attribute, fact.value, fact.evidence[0].quote)
+    for text in texts:
+        decision, failed, facts = read_by(replies.get, text)
+        outcomes["malformed reply" if failed else "read" if text in prompts else "no call"] += 1
+        outcomes.update(f"candidate refused: {reason}" for reason in decision.refusals)
+        outcomes["candidate taken"] += len(facts)
+        line("#", text, replies.get(prompts.get(text), decision.reason))
+        for fact in facts:
+            line(fact.subject, fact.attribute, fact.value, fact.evidence[0].quote)
     for outcome, count in sorted(outcomes.items()):
         line(count, outcome)
 

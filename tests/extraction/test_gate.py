@@ -3,9 +3,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import Clock, python
 
 from memkit_core import FactPolicy, Memory, Message, ToolCall
+from support import Clock, python
 
 
 @pytest.mark.parametrize(

@@ -212,7 +212,7 @@ def test_a_schema_limits_and_types_the_attributes(run):
 
 def test_a_turn_that_is_often_recalled_is_reconsidered(run):
     text = "Send parcels to my studio in Leeds"
-    memory, chat = run(Model(reply(fact(text, "studio", "Leeds"))), text)
+    _, chat = run(Model(reply(fact(text, "studio", "Leeds"))), text)
     [decision] = chat.decisions()
     assert decision.reason == "request"
     for records in reconsider(chat._engine, chat._log, {decision.id: 3}):

@@ -1,7 +1,7 @@
 import pytest
-from support import Clock
 
 from memkit_core import Memory
+from support import Clock
 
 NOTED = ("assistant", "Noted. How do you like it?")
 

@@ -46,6 +46,10 @@ Reply with JSON only, as {{"facts": [...]}}, with one object for each fact and a
 - "single": true if a subject can have only one value of this attribute at a time
 - "context": the words that limit where it holds, if there are any
 
+For {{"turn": 1, "speaker": "user", "text": "Long day. I play the oboe."}} the reply is
+{{"facts": [{{"turn": 1, "quote": "I play the oboe", "subject": "user", "attribute": "instrument", \
+"value": "oboe", "kind": "statement", "single": false}}]}}
+
 Messages:
 {messages}"""
 
@@ -71,7 +75,7 @@ class Reply(Struct):
 REPLY: Any = Reply | Annotated[list[Candidate], Meta(min_length=1)]
 
 
-class Refusal(Exception):  # noqa: N818 (it is a verdict, not a fault)
+class Refusal(Exception):
     """Why a candidate is not taken. It never holds the candidate's content."""
 
 

@@ -1,4 +1,4 @@
-"""Reads one clause by one language's tables in `languages/*/statements.py`.
+"""Reads one clause by one language's tables in its `statements` and `values` modules.
 
 A clause is a subject and a predicate. The predicate is matched against rules such as
 `"lives? in <home:PLACE>"`: a slot names an attribute and the table that its value must fit, with "+"
@@ -8,7 +8,7 @@ for a list of values. A slot with no table stands for whatever the value is.
 import re
 from collections.abc import Iterable
 from functools import cache
-from types import ModuleType
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from memkit_core.extraction.patterns import expanded
@@ -28,7 +28,7 @@ class _Rule(NamedTuple):
 
 
 class Grammar:
-    def __init__(self, tables: ModuleType) -> None:
+    def __init__(self, tables: SimpleNamespace) -> None:
         self.tables = tables
         self.pattern = cache(self._pattern)
         self._rule = cache(self._compile_rule)
@@ -122,7 +122,9 @@ class Grammar:
 
 @cache
 def grammar(language: str) -> Grammar:
-    return Grammar(knowledge("statements")[language])
+    return Grammar(
+        SimpleNamespace(**vars(knowledge("values")[language]) | vars(knowledge("statements")[language]))
+    )
 
 
 def _groups(match: re.Match[str]) -> str:

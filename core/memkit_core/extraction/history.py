@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice, takewhile
 from operator import attrgetter
 from typing import TypeVar
@@ -12,6 +12,7 @@ from memkit_core.extraction.clauses import Clause, clauses
 from memkit_core.extraction.patterns import cues_for, lowered
 from memkit_core.extraction.statements import Earlier, Statement, statements
 from memkit_core.languages import knowledge
+from memkit_core.lazy import lazy
 from memkit_core.records import Record
 from memkit_core.records.extraction import Reading
 from memkit_core.records.facts import USER, Evidence
@@ -94,22 +95,22 @@ class Said:
         self.text = blanked(turn)
         self.cues = cues_for(self.text)
 
-    @cached_property
+    @lazy
     def clauses(self) -> list[Clause]:
         return clauses(self.text, in_role=self._in_role())
 
-    @cached_property
+    @lazy
     def statements(self) -> list[Statement]:
         """What the built-in extractor finds."""
         return statements(self.text, self.clauses, self.speaker, self.question, lambda: self._correctable)
 
-    @cached_property
+    @lazy
     def reply(self) -> str:
         """The end of what the assistant said just before."""
         last = next(before(self.turn, self.reader.history.sessions[self.turn.session]), None)
         return last.text[-_REPLY_ENDING:] if last and last.role == "assistant" else ""
 
-    @cached_property
+    @lazy
     def question(self) -> str:
         """The question with which the assistant ended, if it did."""
         asked = self.reply.rstrip()
@@ -124,7 +125,7 @@ class Said:
         turns = before(self.turn, history.turns if any_session else history.sessions[self.turn.session])
         return (self.reader.read(t) for t in turns if t.role == "user" and t.name == self.turn.name)
 
-    @cached_property
+    @lazy
     def _correctable(self) -> Earlier:
         """The speaker's last turn, which may itself correct the one before that."""
         last = Earlier()
@@ -142,10 +143,10 @@ class Said:
             return not any(said._ends_role_play for said in since)
         return False
 
-    @cached_property
+    @lazy
     def _begins_role_play(self) -> bool:
         return any(clause.stance == "role-play" for clause in clauses(self.text)[-1:])
 
-    @cached_property
+    @lazy
     def _ends_role_play(self) -> bool:
         return bool(self.cues.OUT_OF_ROLE.search(lowered(self.text)))

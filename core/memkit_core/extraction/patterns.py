@@ -1,12 +1,11 @@
 """Compiles the languages' tables, which are regular expressions laid out to be read.
 
 In a table, a line break and the spaces around "|" mean nothing, any other space (or one after a
-backslash) is a space, and `{NAME}` stands for the table of that name in the same module.
+backslash) is a space, and `{NAME}` stands for the table of that name of the same language.
 """
 
 import re
 from functools import cache
-from types import ModuleType
 
 from memkit_core.languages import knowledge
 
@@ -14,9 +13,9 @@ _LAYOUT = re.compile(r"(\\ )|\s*(\|)\s*|\s*\n\s*")
 _REFERENCE = re.compile(r"\{([A-Z_]+)\}")
 
 
-def expanded(table: str, module: ModuleType) -> str:
+def expanded(table: str, tables: object) -> str:
     source = _LAYOUT.sub(r"\1\2", table)
-    return _REFERENCE.sub(lambda name: f"(?:{expanded(getattr(module, name[1]), module)})", source)
+    return _REFERENCE.sub(lambda name: f"(?:{expanded(getattr(tables, name[1]), tables)})", source)
 
 
 class Cues:

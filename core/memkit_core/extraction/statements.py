@@ -235,7 +235,9 @@ class _Reader:
         if old:  # "Not Ghent, Bruges" needs no apology to be a correction.
             earlier = [s for s in earlier if value_key(s.value) == value_key(old)]
             self._correcting |= bool(earlier)
-        values = [value for shape in ("PHONE", "VALUE") for value in language.values(shape, bare["value"])]
+        values = [
+            value for shape in ("PHONE", "VALUE", "PLAIN") for value in language.values(shape, bare["value"])
+        ]
         if not earlier or not values:
             return []
         wrong = max(earlier, key=lambda s: _likeness(s.value, values[0]))

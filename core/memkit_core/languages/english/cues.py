@@ -10,19 +10,20 @@ THIRD_PERSON = r"(?:he | she | they | his | her | their | you | your)\b"
 NEGATION = r"""n't\b | \b(?:not | no | never | dont | doesnt | didnt | cant | cannot | isnt | arent | wont
     | used to | quit | stopped | gave up | neither | nor)\b"""
 #: An attribute or a value that carries its clause's negation in itself.
-NEGATIVE = r"""\b(?:dislik | avoid | hate | allerg | intoleran | restrict | cannot | unable | former | previous
-    | past | lack | diet | without) | {NEGATION}"""
+NEGATIVE = r"""\b(?:dislik | avoid | hate | allerg | intoleran | restrict | cannot | unable | former
+        | previous | past | lack | diet | without) | {NEGATION}"""
 
 # Words that are not the speaker's own
 
-_DOCUMENT = """e-?mail | letter | message | text | note | bio | biography | resume | résumé | cv | essay | article
-    | story | poem | lyrics | post | tweet | review | comment | paragraph | passage | sentences? | draft | quote
-    | transcript | document | doc | excerpt | script | dialogue | example | sample | template | profile | ticket
-    | prompt | reply | file | page | chapter | speech | ad | listing | entry"""
+_DOCUMENT = """e-?mail | letter | message | text | (?:this | his | her) note | bio | biography | resume
+    | résumé | cv | essay | article | story | poem | lyrics | post | tweet | review | comment | paragraph
+    | passage | sentences? | draft | quote | transcript | document | doc | excerpt | script | dialogue
+    | example | sample | template | profile | ticket | prompt | reply | file | page | chapter | speech | ad
+    | listing | entry"""
 _EDIT = """translate | summari[sz]e | proofread | paraphrase | rephrase | rewrite | reword | edit | polish
     | shorten | correct | analy[sz]e | classify | grade | critique | reply to | respond to | continue"""
-_SAYS = """said | says | told | tells | wrote | writes | texted | claim(?:s|ed) | asked | asks | replied | reads
-    | mentioned | thinks | believes | insists | assume[sd]"""
+_SAYS = """said | says | told | tells | wrote | writes | texted | claim(?:s|ed) | asked | asks | replied
+    | reads | mentioned | thinks | believes | insists | assume[sd]"""
 #: All that follows it in the turn was pasted.
 PASTE = r"""\b(?=\w)(?:
         (?=[^:\n.?!]{0,99}+:)(?:(?<!my )(?<!work ){_DOCUMENT} | {_EDIT} | {_SAYS} | sent | following | below
@@ -36,83 +37,89 @@ PASTE = r"""\b(?=\w)(?:
     | ^(?=(?:from | subject | sent | cc): | dear \w | -++ ?(?:forwarded | original) | begin forwarded)
     | \n(?=(?:hi | hello | hey)(?: \w+){1,2}, *\n)"""
 #: A label that opens one's own words, where "Bob:" would open Bob's.
-OWN_LABEL = """{LEAD} | {CORRECTION} | remember | context | background | question | me | important | warning | also
-    | problem | situation | reminder | intro | facts? | info | confession"""
+OWN_LABEL = """{LEAD} | {CORRECTION} | remember | context | background | question | me | important | warning
+    | also | note | problem | situation | reminder | intro | facts? | info | confession"""
 
 # Where clauses end
 
-SENTENCE_END = r"""[.!?…;](?<!\b[a-z]\.)(?<!\b(?:mr|ms|dr|st|jr|vs|mt)\.)(?<!\b(?:mrs|apt|ave)\.)[.!?…]*+(?!\S)
-    | \.{3,}+ | \n"""
-_ASKING = r"""(?:can | could | would | will | do | does | did | should | shall | is | are | was | were | am | have
-    | has | may | don'?t | didn'?t | isn'?t | aren'?t)
-    \ (?:i | you | u | we | he | she | they | it | there | my | that | this | anyone)\b"""
+SENTENCE_END = r"""[.!?…;](?<!\b[a-z]\.)(?<!\b(?:mr|ms|dr|st|jr|vs|mt)\.)(?<!\b(?:mrs|apt|ave)\.)[.!?…]*+
+    (?!\S) | \.{3,}+ | \n"""
+_ASKING = r"""(?:can | could | would | will | do | does | did | should | shall | is | are | was | were | am
+        | have | has | may | don'?t | didn'?t | isn'?t | aren'?t)\ (?:i | you | u | we | he | she | they | it
+        | there | my | that | this | anyone)\b"""
 _WH = "what | where | when | why | how | which | who"
-_DO = """tell | give | show | find | write | make | help | explain | list | recommend | suggest | create | book
-    | send | cancel | generate | describe | compare | search | check | fix | add | delete | remove | set | get
-    | draft | plan | calculate | provide | use | let me know | order | schedule | remind | keep | {_EDIT}"""
-_VERB = """am | is | have | has | had | lives? | living | works? | working | moved | relocated | loves? | likes?
-    | hates? | dislikes? | prefers? | enjoys? | avoid | adore | owns? | drives? | speaks? | stud(?:y|ies) | keep
-    | teach(?:es)? | do not | don'?t | doesn'?t | can'?t | cannot | will | won'?t | would | wants? | need | hope
-    | find | consume | listen | plan | started | joined | got | bought | sold | quit | left | allergic | based | born | grew up | used to"""
+_DO = """tell | give | show | find | write | make | help | explain | list | recommend | suggest | create
+    | book | send | cancel | generate | describe | compare | search | check | fix | add | delete | remove
+    | set | get | draft | plan | calculate | provide | use | let me know | order | schedule | remind | keep
+    | {_EDIT}"""
+_VERB = """am | is | have | has | had | lives? | living | works? | working | moved | relocated
+    | loves? | likes? | hates? | dislikes? | prefers? | enjoys? | avoid | adore | owns? | drives? | speaks?
+    | stud(?:y|ies) | keep | teach(?:es)? | do not | don'?t | doesn'?t | can'?t | cannot | will | won'?t
+    | would | wants? | need | hope | find | try | consume | listen | plan | started | joined | got | bought
+    | sold | quit | left | allergic | based | born | grew up | used to"""
 _SUBJECT = r"(?:i | im | ive | my | we | our | he | she | hes | shes | his | her | they | it | its | you)\b"
-_OPENER = r"""{_SUBJECT} | (?:{_VERB} | {_WH} | {_DO} | {LEAD} | {CORRECTION} | {WITHDRAWAL} | {REMEMBER} | if | that
-    | this | there | any | call me | name'?s | maybe)\b | {_ASKING}"""
-_ADVERB = "now | also | then | really | still | currently | recently | just | absolutely | strongly | actually | only | exclusively"
+_OPENER = r"""{_SUBJECT} | (?:{_VERB} | {_WH} | {_DO} | {LEAD} | {CORRECTION} | {WITHDRAWAL} | {REMEMBER} | if
+        | that | this | there | any | call me | name'?s | maybe)\b | {_ASKING}"""
+_ADVERB = """now | also | then | really | still | currently | recently | just | absolutely | strongly
+    | actually | only | exclusively"""
 #: What lies between two clauses.
-CLAUSE_END = r"""
-    (?:[,:(—–] | \ -+\ ) *+(?!like (?!i\b) | (?:and | or)(?: [\w-]+){1,3}(?:[.!,] | $))(?={_OPENER})
-    | , ++(?=[^,?\n]{1,80}\?)(?!(?:right | correct | no | yes | yeah | ok | okay | remember | huh | eh)\?)
-    | \ (?=(?:and | but | so | or | plus | &) (?:that )?(?:{_ADVERB} )?
-        (?:{_SUBJECT} | (?:{_VERB} | {REMEMBER} | call me | if)\b | {_ASKING})
-        | (?:because | cause | cuz | since | although | though | as) {_SUBJECT}
-        | if (?:that | it) (?:helps | matters) | in case\b)
-"""
+CLAUSE_END = r"""(?:[,:(—–] | \ -+\ ) *+(?!like (?!i\b) | (?:and | or)(?: [\w-]+){1,3}(?:[.!,] | $))
+    (?={_OPENER}) | , ++(?=[^,?\n]{1,80}\?)(?!(?:right | correct | no | yes | yeah | ok | okay | remember
+        | huh | eh)\?) | \ (?=(?:and | but | so | or | plus | &) (?:that )?(?:{_ADVERB} )?(?:{_SUBJECT}
+        | (?:{_VERB} | {REMEMBER} | call me | if | {_WH} | not any ?more | an? \w+ (?:named | called))\b
+        | {_ASKING}) | (?:because | cause | cuz | since | although | though | as) {_SUBJECT}
+        | if (?:that | it) (?:helps | matters) | in case\b)"""
 #: The same where people leave out the punctuation, unless the words before it are `GOVERNING`.
 RUN_ON = r"""\ (?=(?:i'?m | i'?ve | i (?:{_ADVERB} )?{_VERB} | my (?:\w+ ){1,3}(?:is | are | lives | works)
-        | (?:she | he)(?:'?s | \ (?:is | lives | works)) | (?:her | his) name | call me
-        | {_WH}(?:'s | \ (?:should | can | do | does | is | are | would)) | (?:can | could | do | would) (?:you | u)
-        | any (?:\w+ )?(?:tips | ideas | suggestions | advice | recommendations | recs) | i meant
-        | jk | j/k | just (?:kidding | joking) | nvm | never ?mind | scratch that | wait,? (?:don'?t | no) | no wait)\b)
+        | (?:she | he)(?:'?s | \ (?:is | lives | works)) | (?:her | his) name | call me | {_WH}(?:'s
+        | \ (?:should | can | do | does | is | are | would)) | (?:can | could | do | would) (?:you | u)
+        | any (?:\w+ )?(?:tips | ideas | suggestions | advice | recommendations | recs) | i meant | jk | j/k
+        | just (?:kidding | joking) | nvm | never ?mind | scratch that | wait,? (?:don'?t | no) | no wait)\b)
     | (?:(?<=\bjk) | (?<=\bnvm) | (?<=kidding) | (?<=joking))\ (?={_SUBJECT})"""
-GOVERNING = r"""\b(?:{_WH} | {_SAYS} | that | if | whether | unless | until | once | before | after | while | like
-    | than | as | and | but | so | or | think | thought | know | knew | guess | believe | say | feel | true | sure
-    | mean | meant | doubt | bet | hope | wish | not | was | were | am | i'?m | is | are | do | did | does | can | should
-    | he'?s | she'?s | seems | unlikely | false | wrong | lie | in (?:an? | my) \w+ | things? | something | anything | everything | all
-    | one | of | to | for | with | about | in | on | at | from | case | time | day | forget | remember | note
-    | (?:the | any | every | some | this | those)(?: \w+){1,3} | (?:tell | ask | telling) \w+ | please | just | {_EDIT})$"""
+GOVERNING = r"""\b(?:{_WH} | {_SAYS} | that | if | whether | unless | until | once | before | after | while
+        | like | than | as | and | but | so | or | think | thought | know | knew | guess | believe
+        | say | feel | true | sure | mean | meant | doubt | bet | hope | wish | not | was | were | am | i'?m
+        | is | are | do | did | does | can | should | he'?s | she'?s | seems | unlikely | false | wrong | lie
+        | in (?:an? | my) \w+ | things? | something | anything | everything | all | one | of | to | for | with
+        | about | in | on | at | from | case | time | day | forget | remember | note | (?:the | any | every
+        | some | this | those)(?: \w+){1,3} | (?:tell | ask | telling) \w+ | please | just | {_EDIT})$"""
 
 # How a clause opens
 
 #: Words that add nothing to the clause that follows.
-LEAD = r"""(?:and(?: that)? | but | so | or | plus | also | well | oh | ah | um+ | hm+ | ok | okay | yes | yeah(?!,? right) | yep
-    | yup | no(?! longer | \ one | \ kidding | \ joking) | nope | nah | hi(?: there)? | hey(?: there)? | hello(?: there)? | yo | btw
-    | by the way | fyi | ps | actually | anyways? | honestly | tbh | personally | lol | lmao | haha+ | wow | sorry
-    | oops | wait | hold on | thanks | thank you | please | pls | plz | because | cause | cuz | since | although | though
-    | as you know | as i (?:said | mentioned) | like i said | as(?= i\b) | for (?:context | the record | reference)
-    | just so you know | heads up | guess what | (?:good | big | bad) news | fun fact | (?:quick )?update
-    | good (?:morning | evening | afternoon) | unfortunately | sadly | luckily | turns out | seriously | ugh | sure
-    | on second thoughts? | then)(?![\w'-]) | &"""
+LEAD = r"""(?:and(?: that)? | but | so | or | plus | also | well | oh | ah | um+
+        | hm+ | ok | okay | yes | yeah(?!,? right) | yep | yup | no(?! longer | \ one | \ kidding | \ joking)
+        | nope | nah | hi(?: there)? | hey+(?: there)? | hello(?: there)? | yo | btw | by the way | fyi | ps
+        | actually | anyways? | honestly | tbh | personally | lol | lmao | haha+ | wow | sorry | oops
+        | wait | hold on | thanks | thank you | please | pls | plz | because | cause | cuz | since | although
+        | though | given that | seeing as | i'?m sure | i (?:already | just) (?:said | told you)(?: that)?
+        | as you know | as i (?:said | mentioned) | like i said | as(?= i\b) | for (?:context | the record
+        | reference) | just so you know | heads up | guess what | (?:good | big | bad) news | fun fact
+        | (?:quick )?update | good (?:morning | evening | afternoon) | unfortunately | sadly | luckily
+        | turns out | seriously | ugh | sure | on second thoughts? | then)(?![\w'-]) | &"""
 #: Ties a clause to the one before it, so that they stand or fall together.
 JOINING = r"(?:and | or | &) "
 CONTRAST = r"(?:but | actually | in fact | in reality | really | anyway | btw)\b"
 #: Gives a reason, which is taken for granted even inside a question.
-PREMISE = r"(?:since | because | cause | cuz | as) "
+PREMISE = r"(?:since | because | cause | cuz | as | given that) "
 #: Asks for something with a question mark, and is no question.
 POLITE = "(?:can | could | will | would) you (?:please )?"
 REMEMBER = r"""(?:{POLITE} | i (?:want | need | would like) you to\ | just\ | always\ )?
-    (?:(?:remember | don'?t forget | do not forget | never forget | keep in mind | bear in mind)
-        (?: this | \ that(?! time| day| one))?(?: for (?:me | later | next time))?
-        (?:(?<=that)\b | \ *: | (?=\W*$) | (?=,? (?:i | im | my | our)\b) | (?=\ (?:we | the [^,]{1,60} (?:is | are) | to (?:always | never | use))\b))
-    | (?:make a )?note(?: that\b | :) | for future reference | from now on | going forward)"""
+    (?:(?:remember | don'?t forget | do not forget | never forget | keep in mind | bear in mind)(?: this
+        | \ that(?! time| day| one))?(?: for (?:me | later | next time))?(?:(?<=that)\b | \ *: | (?=\W*$)
+        | (?=,? (?:i | im | my | our)\b) | (?=\ (?:we | the [^,]{1,60} (?:is | are) | to (?:always | never
+        | use))\b)) | (?:make a )?note(?: that\b | :) | for future reference | from now on | going forward)"""
 #: Shows that "remember" opens advice to the listener.
-ADVICE = r"\b(?:yourself | if you (?:ever )?need | here for you | it'?s (?:important | okay | ok) to | you(?:'re | \ are | \ got))\b"
+ADVICE = r"""\b(?:yourself | if you (?:ever )?need | here for you | it'?s (?:important | okay | ok) to
+        | you(?:'re | \ are | \ got))\b"""
 #: A standing instruction, which is remembered whole.
-INSTRUCTION = r"""(?:always | never) (?:{_DO} | answer | reply | respond | include | call | confirm | ask | mention
-    | format | address | specify)\b(?! (?:up | going | back | in mind | it up)\b)"""
-CORRECTION = r"""(?:i meant(?: to (?:say | type | write))? | i mean(?! it) | (?:that was a )?typo | correction
-    | i (?:mistyped | misspelled | misspelt | misspoke | made a (?:typo | mistake))(?: it | \ that | \ my \w+)?
-    | (?:that'?s | that is | that was | i was | i got (?:it | that) | i typed (?:it | that)) wrong | my (?:mistake | bad)
-    | no,? wait | wait,? no | (?:that | it) should (?:be | have been | read) | make that)\b | \*(?=\w[^*]*$)"""
+INSTRUCTION = r"""(?:always | never) (?:{_DO} | answer | reply | respond | include | call | confirm | ask
+        | mention | format | address | specify)\b(?! (?:up | going | back | in mind | it up)\b)"""
+CORRECTION = r"""(?:i meant(?: to (?:say | type | write))?
+        | i mean(?! it) | (?:that was a )?typo | correction | i (?:mistyped | misspelled | misspelt | misspoke
+        | made a (?:typo | mistake))(?: it | \ that | \ my \w+)? | (?:that'?s | that is | that was | i was
+        | i got (?:it | that) | i typed (?:it | that)) wrong | my (?:mistake | bad) | no,? wait | wait,? no
+        | (?:that | it) should (?:be | have been | read) | make that)\b | \*(?=\w[^*]*$)"""
 
 # What a clause does
 
@@ -120,68 +127,75 @@ QUESTION = r"""{_ASKING}(?<!do that)(?<!don't you) | (?:{_WH} | whats | wheres)\
     | any \w+ | (?:i (?:wonder | am wondering) | i'?m wondering | guess {_WH})\b"""
 REQUEST = r"(?:{_DO} | don'?t {_DO} | let'?s | go ahead)\b"
 #: Nothing from here to the end of the turn is meant as true.
-SCENE = r"""(?:^(?:just )?(?:imagine | suppose | supposing | assume | assuming | pretend | say(?=,? (?:i | my | we | that)\b)
-        | what if | for (?:example | instance)(?=,? (?:if | say)) | picture this)
-    | \b(?:let'?s (?:just )?(?:say | imagine | assume | suppose) | hypothetical(?:ly)? | in theory
-        | for the sake of argument | in (?:my | this | the | our | a) (?:story | novel | dream | game | screenplay | campaign
-            | fantasy | (?:parallel | perfect | ideal) \w+)s?(?=,? (?:i | im | my)\b | $)
-        | i (?:dreamt | dreamed | had a dream) | my character | as if | repeat after me
-        | (?:in the (?:voice | style) | from the (?:perspective | point of view)) of
+SCENE = r"""(?:^(?:just )?(?:imagine | suppose | supposing | assume | assuming | pretend | say(?=,? (?:i | my
+        | we | that)\b) | what if | for (?:example | instance)(?=,? (?:if | say)) | picture this)
+        | \b(?:let'?s (?:just )?(?:say | imagine | assume | suppose) | hypothetical(?:ly)? | in theory
+        | for the sake of argument | in (?:my | this | the | our | a) (?:story | novel | dream | game
+        | screenplay | campaign | fantasy | (?:parallel | perfect | ideal) \w+)s?(?=,? (?:i | im | my)\b | $)
+        | i (?:dreamt | dreamed | had a dream) | my character
+        | as if | repeat after me | (?:in the (?:voice | style) | from the (?:perspective | point of view)) of
         | write (?:me )?an? (?:\w+ )?(?:story | poem | monologue | song | dialogue)))\b"""
 #: Nor is anything in the turns that follow, until `OUT_OF_ROLE`.
-ROLE_PLAY = r"""\b(?:(?:let'?s | let us | can we | we'?re | we are | want to | wanna) (?:do an? | play an? | start an? | play)?\ ?
-        (?:role[- ]?play(?:ing)? | pretend(?:ing)?)
-    | ^role[- ]?play | ^pretend (?:that )?(?:i | we) | (?:i'?ll | i will) (?:play | be playing) (?:the (?:role | part) | as)
-    | (?:stay | speaking) in character | in this role[- ]?play)\b"""
+ROLE_PLAY = r"""\b(?:(?:let'?s | let us | can we | we'?re | we are | want to | wanna) (?:do an? | play an?
+        | start an? | play)?\ ?(?:role[- ]?play(?:ing)? | pretend(?:ing)?) | ^role[- ]?play
+        | ^pretend (?:that )?(?:i | we) | (?:i'?ll | i will) (?:play | be playing) (?:the (?:role | part)
+        | as) | (?:stay | speaking) in character | in this role[- ]?play)\b"""
 #: Each of those has one of these in it, which is far quicker to look for.
 ROLE_WORDS = ("role", "pretend", "in character", "play as", "playing as", "the part")
-OUT_OF_ROLE = r"""\b(?:out of character | ooc | in real life | irl | back to reality | for real now | seriously though
-    | (?:stop | end | done | enough | quit | no more)(?: \w+){0,2} (?:role[- ]?play(?:ing)? | pretending | game))\b"""
-HYPOTHETICAL = r"""^(?:when | once | after) (?:i | we) (?:retire | graduate | win | move | grow up | get (?:rich | old))\b
-    | \b(?:yeah,? right | in my dreams | if(?! (?:that | it) (?:helps | matters)) | unless | would | wouldn'?t | (?:i | we | he | she)'d
-    | might | maybe | perhaps | (?:i | we) (?:could | may) | wish | hopefully | (?:i | we) hope | hoping | whether)\b"""
-PLAN = r"""'ll\b | \b(?:(?<!my )(?<!is )(?<!am )(?<!'m )(?<!im )will \w+ | won'?t | gonna | wanna | about to
-    | going to (?:be | get | move | start | buy | try | quit | have | go | take | make | do | work | live | adopt | visit)
-    | (?:wants? | plans? | planning | intend | aim) (?:to | on) | thinking (?:of | about) | considering
-    | (?:am | i'?m | are | we're | is) (?:moving | relocating) | some ?day | one day | dream (?:of | is))\b"""
-REPORTED = r"""\b(?:(?<!\bi )(?<!'ve )(?<!that ){_SAYS} | (?:people | they | you | some | friends) (?:say | think)
-    | (?:not true | false | a (?:lie | myth)) that | according to | i (?:heard | read that | lied) | rumou?r | apparently | supposedly | allegedly | was like
-    | i (?:told | tell) (?:him | her | them | people | everyone))\b"""
-SMALL_TALK = r"""(?:(?:{LEAD} | k+ | kk | cool | great | nice | good | fine | perfect | awesome | alright | right | got it | i see
-    | sounds? | makes sense | that'?s | that | is | it'?s | very | really | much | a lot | thx | ty | cheers | bye | goodbye
-    | see (?:you | ya) | later | night | morning | continue | go on | next | more | done | understood | noted | helpful
-    | interesting | exactly | indeed | agreed | i agree | me too | problem | worries | test(?:ing)? | ping | pong | status
-    | still | here | there | alive | check | helps | will do | you too | [\d:.tz-]++)\b\W*+){1,8}
+OUT_OF_ROLE = r"""\b(?:out of character | ooc | in real life | irl
+        | back to reality | for real now | seriously though | (?:stop | end | done | enough | quit | no more)
+        (?: \w+){0,2} (?:role[- ]?play(?:ing)? | pretending | game))\b"""
+HYPOTHETICAL = r"""^(?:when | once | after) (?:i | we) (?:retire | graduate | win | move | grow up
+        | get (?:rich | old))\b | \b(?:yeah,? right | in my dreams | if(?! (?:that | it) (?:helps | matters))
+        | unless | would | wouldn'?t | (?:i | we | he | she)'d | might | maybe | perhaps
+        | (?:i | we) (?:could | may) | wish | hopefully | (?:i | we) hope | hoping | whether)\b"""
+PLAN = r"""'ll\b | \b(?:(?<!my )(?<!is )(?<!am )(?<!'m )(?<!im )(?<!who )(?<!that )will \w+ | won'?t
+        | gonna | wanna | about to | going to (?:be | get | move | start | buy | try | quit | have | go | take
+        | make | do | work | live | adopt | visit) | (?:wants? | plans? | planning | intend | aim) (?:to | on)
+        | thinking (?:of | about) | considering | (?:am | i'?m | are | we're | is) (?:moving | relocating)
+        | some ?day | one day | dream (?:of | is))\b"""
+REPORTED = r"""\b(?:(?<!\bi )(?<!'ve )(?<!that ){_SAYS} | (?:people | they
+        | you | some | friends) (?:say | think) | (?:not true | false | a (?:lie | myth)) that | according to
+        | i (?:heard | read that | lied) | rumou?r | apparently | supposedly | allegedly | was like
+        | i (?:told | tell) (?:him | her | them | people | everyone))\b"""
+SMALL_TALK = r"""(?:(?:{LEAD} | k+ | kk | cool | great | nice | good | fine
+        | perfect | awesome | alright | right | got it | i see | sounds? | makes sense | that'?s | that | is
+        | it'?s | very | really | much | a lot | thx | ty | cheers | bye | goodbye | see (?:you | ya) | later
+        | night | morning | continue | go on | next | more | done | understood | noted | helpful | interesting
+        | exactly | indeed | agreed | i agree | me too | problem | worries | test(?:ing)? | ping | pong
+        | status | still | here | there | alive | check | helps | will do | you too | [\d:.tz-]++)\b\W*+){1,8}
     | \W*+(?:heart ?beat | keep-?alive | health ?check | no_reply).*"""
 
 # Taking words back
 
-_THAT = r"(?:that | this | it | all that | (?:that | the | my) last (?:\w+) | what i (?:just )?(?:said | told you))"
+_THAT = r"""(?:that | this | it | all that | (?:that | the | my) last (?:\w+)
+        | what i (?:just )?(?:said | told you))"""
 _KIDDING = r"(?:(?:i was | i'?m | i am) )?(?:just | only)?\ ?(?:kidding | joking | messing with you)"
 #: It was not true, or is not to be kept.
-UNTRUE = r"""{_KIDDING} | jk | j/k | (?:that | it) was (?:just )?a (?:joke | lie) | i (?:lied | was lying | made that up)
-    | (?:that'?s | that is | that was) not true | that (?:isn'?t | wasn'?t) true | i take (?:that | it) back
-    | i didn'?t mean (?:that | it) | (?:scratch | strike) {_THAT}
-    | (?:forget | ignore | disregard) (?:what i (?:just )?(?:said | told you) | i (?:said | mentioned) (?:that | anything | it))
-    | (?:don'?t | do not) (?:remember | save | store | record | keep | note) {_THAT}"""
+UNTRUE = """{_KIDDING} | jk | j/k | (?:that | it) was (?:just )?a (?:joke | lie) | i (?:lied | was lying
+        | made that up) | (?:that'?s | that is | that was) not true | that (?:isn'?t | wasn'?t) true
+    | i take (?:that | it) back | i didn'?t mean (?:that | it) | (?:scratch | strike) {_THAT}
+    | (?:forget | ignore | disregard) (?:what i (?:just )?(?:said | told you) | i (?:said | mentioned) (?:that
+        | anything | it)) | (?:don'?t | do not) (?:remember | save | store | record | keep | note) {_THAT}"""
 #: It is called off, whatever it was.
 CALLED_OFF = r"""(?:don'?t | do not)(?: do (?:that | it))? | never ?mind(?: {_THAT})? | nvm
     | (?:forget(?: about)? | ignore | disregard | undo) {_THAT}"""
 WITHDRAWAL = "{UNTRUE} | {CALLED_OFF}"
 #: What follows it names the statement.
-WITHDRAWAL_OF = r"""{POLITE}?(?:
-    (?:forget | ignore | disregard | scratch | never ?mind | i take back | (?:don'?t | do not) (?:remember | save | store))
-        \ (?:(?:what | everything | anything) i (?:just )?(?:said | told you | mentioned)(?: earlier | \ before)? (?:about | on)
-            | (?:the | that) (?:part | bit | thing) about | (?:that )?i (?:said | told you | mentioned))
-    | (?:forget | (?:don'?t | do not) (?:remember | save | store))(?: about | \ that)?(?= (?:my | i | where i)\b)
-    | (?:{_KIDDING} | jk | i lied | i was lying) (?:about | when i said))\ """
+WITHDRAWAL_OF = r"""{POLITE}?(?:(?:forget | ignore | disregard | scratch | never ?mind | i take back
+        | (?:don'?t | do not) (?:remember | save | store))\ (?:(?:what | everything
+        | anything) i (?:just )?(?:said | told you | mentioned)(?: earlier | \ before)? (?:about | on)
+        | (?:the | that) (?:part | bit | thing) about | (?:that )?i (?:said | told you | mentioned))
+        | (?:forget | (?:don'?t | do not) (?:remember | save | store))(?: about | \ that)?
+        (?= (?:my | i | where i)\b) | (?:{_KIDDING} | jk | i lied | i was lying) (?:about | when i said))\ """
 #: Opens a comment on the statement before it.
 REMARK = r"(?:it | its | that | thats | this | they | so | such | what an? | best | love)\b"
 #: May trail a withdrawal.
-TRAILING = r"\b(?:lol | lmao | haha+ | please | pls | though | tho | btw | sorry | actually | then | of course | earlier)"
+TRAILING = r"""\b(?:lol | lmao | haha+ | please | pls | though | tho | btw | sorry | actually | then
+        | of course | earlier)"""
 #: The assistant proposes something, so that "never mind" turns that down and takes nothing back.
-OFFER = r"""\b(?:shall i | should i | want me to | like me to | would you like | do you (?:want | need) | can i)
-    \ (?!(?:me )?(?:to )?(?:remember | save | note | keep | store | update))"""
+OFFER = r"""\b(?:shall i | should i | want me to | like me to | would you like | do you (?:want | need)
+        | can i)\ (?!(?:me )?(?:to )?(?:remember | save | note | keep | store | update))"""
 #: Topics that name an attribute without using its words.
 TOPICS = {
     "home": "where i live, living, move, moving, address, location, house",
@@ -195,13 +209,15 @@ TOPIC_FRAME = r"^(?:my | our | the)\ | \ {TRAILING}$"
 
 # What makes a turn matter
 
-PLEASED = r"""\b(?:love[sd]? | thrilled | delighted | ecstatic | overjoyed | excited | proud | grateful | relieved | happy
-    | amazing | wonderful | fantastic | best)\b"""
-UPSET = r"""\b(?:hate[sd]? | furious | angry | devastated | heartbroken | terrified | scared | anxious | depressed | upset
-    | frustrat(?:ed|ing) | disappointed | miserable | worried | stressed | sad | awful | terrible | worst | unacceptable
-    | passed away | died)\b"""
+PLEASED = r"""\b(?:love[sd]? | thrilled | delighted | ecstatic | overjoyed | excited | proud | grateful
+        | relieved | happy | amazing | wonderful | fantastic | best)\b"""
+UPSET = r"""\b(?:hate[sd]? | furious | angry | devastated | heartbroken | terrified | scared | anxious
+        | depressed | upset | frustrat(?:ed|ing) | disappointed | miserable | worried | stressed | sad | awful
+        | terrible | worst | unacceptable | passed away | died)\b"""
 EMPHASIS = r"! | \b(?:so | really | absolutely | extremely | totally | utterly | incredibly)\b"
-FAILURE = r"""\b(?:fail(?:ed|s|ing|ure) | crash(?:ed|es) | broke(?:n)? | went wrong | timed out | (?:an | the | this) error
-    | (?:didn'?t | doesn'?t | did not | does not) work | not working | (?:was | got) (?:rejected | declined))\b"""
-IRREVERSIBLE = r"""\b(?:signed | resigned | quit | sold | cancell?ed | deleted | terminated | paid | transferred | submitted
-    | accepted | decided | got (?:married | divorced) | final decision | permanently | for good | non-?refundable)\b"""
+FAILURE = r"""\b(?:fail(?:ed|s|ing|ure) | crash(?:ed|es) | broke(?:n)? | went wrong | timed out
+        | (?:an | the | this) error | (?:didn'?t | doesn'?t | did not | does not) work | not working
+        | (?:was | got) (?:rejected | declined))\b"""
+IRREVERSIBLE = r"""\b(?:signed | resigned | quit | sold | cancell?ed | deleted | terminated
+        | paid | transferred | submitted | accepted | decided | got (?:married | divorced) | final decision
+        | permanently | for good | non-?refundable)\b"""
