@@ -1,26 +1,40 @@
 """Finding what was said."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.transcript import TranscriptMethods
 from memkit_core.errors import MemkitError
+from memkit_core.models.expander import expansions
+from memkit_core.recall.excerpt import excerpt
 from memkit_core.recall.filters import Filters
 from memkit_core.recall.index import Index
+from memkit_core.recall.meaning import Probe, trust_in
 from memkit_core.recall.query import Query, understand
-from memkit_core.recall.ranking import Candidate, Ranking, rank
-from memkit_core.recall.tables import Floats
+from memkit_core.recall.ranking import Candidate, Ranking, merged, rank, reordered
 from memkit_core.records.turns import Role, Turn
 from memkit_core.text.checks import checked_json, checked_names, well_formed
 from memkit_core.text.indexable import indexable
 
 logger = logging.getLogger("memkit")
 
-_RECENT_TURNS = 2
+#: A follow-up's subject is sought in so many of the last turns.
+_SUBJECT_TURNS = 2
+#: What a hit counts for if it answers a rewording or a guessed subject, not the question as it was put.
+_INDIRECT = 0.8
+_RERANKED, _RERANKED_CHARS = 30, 1000
+
+
+class _Reading(NamedTuple):
+    query: Query
+    weight: float
+    #: The ids that this search does not see.
+    hidden: Collection[str]
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,7 @@ class SearchMethods(TranscriptMethods):
             metadata=checked_json("metadata", {} if metadata is None else metadata),
         )
         with self._audited("search") as event:
-            ranking = self._find(self._understand(query), k, filters)
+            ranking = self._find(*self._understand(query), k, filters)
             event.ids = tuple(candidate.record.id for candidate in ranking.candidates)
         return [_hit(candidate) for candidate in ranking.candidates]
 
@@ -88,41 +102,85 @@ class SearchMethods(TranscriptMethods):
         hints: Sequence[str] = (),
     ) -> Ranking:
         """What is worth recalling for a message that follows the `recent` turns, oldest first."""
-        asked = self._understand(query, recent, hints)
-        return Ranking() if asked.small_talk else self._find(asked, limit, Filters(exclude=exclude))
+        asked, _ = self._understand(query, hints)
+        if asked.small_talk:
+            return Ranking()
+        return self._find(asked, recent, limit, Filters(), exclude)
 
-    def _understand(self, query: str, recent: Sequence[Turn] = (), hints: Sequence[str] = ()) -> Query:
+    def _understand(self, query: str, hints: Sequence[str] = ()) -> tuple[Query, list[Turn]]:
+        """The question, and this session's last turns."""
         if not isinstance(query, str):
             raise TypeError(f"query must be a string, not {type(query).__name__}")
-        before = [indexable(turn) for turn in recent[-_RECENT_TURNS - 1 :] if turn.text != query]
+        with self._view() as view:
+            index = view.part(Index)
+            names = index.names(self._domains)
+            recent = index.last_of(self.session_id, _SUBJECT_TURNS + 1, self._domains)
         now = self._engine.now().astimezone(self._zone)
-        return understand(well_formed(query), now, before[-_RECENT_TURNS:], hints)
+        return understand(well_formed(query), now, names, hints), recent
 
-    def _find(self, query: Query, limit: int, filters: Filters) -> Ranking:
-        ranking = Ranking()
-        meaning = self._embed(query, ranking)
+    def _find(
+        self,
+        query: Query,
+        recent: Sequence[Turn],
+        limit: int,
+        filters: Filters,
+        exclude: Collection[str] = (),
+    ) -> Ranking:
+        """Search for each reading of a question, in the user's memory and in the shared spaces."""
+        missing: list[str] = []
+        depth = max(limit, _RERANKED if self._engine.reranker else 0)
+        readings = [_Reading(query, 1, exclude), *self._expanded(query, exclude, missing)]
+        subject = [turn for turn in recent if indexable(turn) != query.asked][-_SUBJECT_TURNS:]
+        if query.follows_up and subject and not query.small_talk:
+            about = query.about([indexable(turn) for turn in subject])
+            # The recent turns match their own words best, so older ones also get a search without them.
+            older = {*exclude, *(turn.id for turn in subject)}
+            readings += [_Reading(about, _INDIRECT, exclude), _Reading(about, _INDIRECT, older)]
+        texts = dict.fromkeys(reading.query.text for reading in readings if not query.small_talk)
+        probes = {text: self._probe(text, missing) for text in texts}
+        found = []
         for name, log in {None: self._log, **self._shared}.items():
             with self._view(log) as view:
                 index = view.part(Index)
-                if index.records:
-                    visible = index.visible(self._domains)
-                    found = rank(index, query, meaning, visible, filters.apply(index, visible), limit)
-                    for candidate in found:
+                for asked, weight, hidden in readings:
+                    visible = index.visible(self._domains, but=() if name else hidden)
+                    wanted = filters.apply(index, visible)
+                    for candidate in rank(index, asked, probes.get(asked.text), visible, wanted, depth):
                         candidate.shared = name
-                    ranking.candidates += found
-        ranking.candidates = sorted(ranking.candidates, key=lambda candidate: -candidate.score)[:limit]
-        return ranking
+                        candidate.score *= weight
+                        found.append(candidate)
+        best = self._reranked(query, merged(found, depth), missing)
+        return Ranking(best[:limit], list(dict.fromkeys(missing)))
 
-    def _embed(self, query: Query, ranking: Ranking) -> tuple[str, Floats] | None:
-        embedder = self._engine.embedder
-        if embedder is None or query.small_talk:
-            return None
-        try:
-            return embedder.name, embedder.query(query.text)
-        except MemkitError as error:
-            ranking.missing.append(f"Recall was by keyword alone: {error}.")
-            logger.warning("recall is by keyword alone: %s", error)
-            return None
+    def _probe(self, text: str, missing: list[str]) -> Probe | None:
+        if embedder := self._engine.embedder:
+            with _optional("Recall was by keyword alone", missing):
+                return Probe(embedder.name, embedder.query(text), trust_in(embedder.name, text))
+        return None
+
+    def _expanded(self, query: Query, exclude: Collection[str], missing: list[str]) -> list[_Reading]:
+        if (expander := self._engine.expander) and not query.small_talk:
+            with _optional("The question was not expanded", missing):
+                others = [self._understand(text)[0] for text in expansions(expander, query.asked)]
+                return [_Reading(query.reworded(other), _INDIRECT, exclude) for other in others]
+        return []
+
+    def _reranked(self, query: Query, found: list[Candidate], missing: list[str]) -> list[Candidate]:
+        if (reranker := self._engine.reranker) and len(found) > 1:
+            with _optional("The hits were not reranked", missing):
+                texts = [excerpt(each.text, query.asked, _RERANKED_CHARS) for each in found[:_RERANKED]]
+                return reordered(found, reranker.order(query.asked, texts))
+        return found
+
+
+@contextmanager
+def _optional(outcome: str, missing: list[str]) -> Iterator[None]:
+    """Recall goes on without a model that fails, and says so."""
+    try:
+        yield
+    except MemkitError as error:
+        missing.append(f"{outcome}: {error}.")
+        logger.warning("%s: %s", outcome, error)
 
 
 def _hit(candidate: Candidate) -> Hit:

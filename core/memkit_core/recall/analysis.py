@@ -3,20 +3,20 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memkit_core.recall.terms import cues, fold, terms
+from memkit_core.recall.terms import fold, has, phrases, terms
 from memkit_core.records.base import derived_id, narrowest
 from memkit_core.records.recall import Block
 from memkit_core.records.turns import Turn
+from memkit_core.text.dates import find_dates
 from memkit_core.text.indexable import indexable
 
 #: Raise it when terms, cues or dates are found differently. Blocks of another version are ignored.
-VERSION = 1
+VERSION = 2
 
 SKETCH = 16
 TRAITS = np.dtype(
@@ -27,17 +27,17 @@ TRAITS = np.dtype(
         ("last_day", "<i4"),
         ("length", "<i4"),
         ("distinct", "<i4"),
-        ("asks", "u1"),
-        ("self", "u1"),
-        ("listener", "u1"),
-        ("preference", "u1"),
+        ("asks", "?"),
+        ("personal", "?"),
+        ("preference", "?"),
+        ("wish", "?"),
         ("sketch", "u1", SKETCH),  # MinHash: two texts agree in about the share of terms that they share.
     ]
 )
 TERMS = np.dtype([("hash", "<u4"), ("count", "u1")])
 
-# The manner of a text shows in its opening.
-_OPENING = 1000
+# The manner of a text shows at its two ends.
+_OPENING, _ENDING = 1000, 200
 _SHUFFLES = np.array([zlib.crc32(bytes([n])) | 1 for n in range(SKETCH)], np.uint32)[:, None]
 
 
@@ -46,15 +46,15 @@ def hashed(words: Iterable[str]) -> NDArray[np.uint32]:
 
 
 def analyse(turns: Sequence[Turn]) -> Block:
-    texts = [indexable(turn) for turn in turns]
-    counts = [Counter(terms(text)) for text in texts]
-    traits = np.array([_traits(*each) for each in zip(turns, texts, counts, strict=True)], TRAITS)
-    found = np.empty(traits["distinct"].sum(), TERMS)
+    traits, counts = [], []
+    for turn in turns:
+        text = indexable(turn)
+        words = terms(text)
+        counts.append(Counter(words + phrases(words)))
+        traits.append((*_times(turn, text), len(words), len(counts[-1]), *_manner(text), _sketch(words)))
+    found = np.empty(sum(map(len, counts)), TERMS)
     found["hash"] = hashed(term for count in counts for term in count)
     found["count"] = np.minimum([n for count in counts for n in count.values()], 255)
-    if (worded := traits["distinct"] > 0).any():
-        starts = (traits["distinct"].cumsum() - traits["distinct"])[worded]
-        traits["sketch"][worded] = (np.minimum.reduceat(found["hash"] * _SHUFFLES, starts, axis=1) % 251).T
     ids = tuple(turn.id for turn in turns)
     return Block(
         id=derived_id("block", VERSION, ids),
@@ -63,24 +63,26 @@ def analyse(turns: Sequence[Turn]) -> Block:
         domains=narrowest(turns),
         parents=ids,
         version=VERSION,
-        traits=traits.tobytes(),
+        traits=np.array(traits, TRAITS).tobytes(),
         terms=found.tobytes(),
     )
 
 
-def _traits(turn: Turn, text: str, count: Counter[str]) -> tuple[Any, ...]:
+def _times(turn: Turn, text: str) -> tuple[float, int, int, int]:
     local = turn.at.astimezone(ZoneInfo(turn.zone))
-    opening = fold(text[:_OPENING])
-    dates: list[Any] = []
-    days = (dates[0].first.toordinal(), dates[0].last.toordinal()) if dates else (0, 0)
-    manner = [min(cues(name, opening), 255) for name in ("SELF", "LISTENER", "PREFERENCE")]
-    return (
-        turn.at.timestamp(),
-        local.toordinal(),
-        *days,
-        count.total(),
-        len(count),
-        "?" in fold(text[-200:]),
-        *manner,
-        0,
-    )
+    dates = find_dates(text[:_OPENING], local)
+    first, last = (dates[0].first.toordinal(), dates[0].last.toordinal()) if dates else (0, 0)
+    return turn.at.timestamp(), local.toordinal(), first, last
+
+
+def _manner(text: str) -> list[bool]:
+    opening, ending = fold(text[:_OPENING]), text[-_ENDING:]
+    asks = "?" in ending or "？" in ending
+    return [asks, *(has(cue, opening) for cue in ("SELF", "PREFERENCE", "STANDING_WISH"))]
+
+
+def _sketch(words: Sequence[str]) -> NDArray[np.uint32]:
+    """Without numbers, so that a message that is sent again with a new count or time is known."""
+    shuffled = hashed({word for word in words if word.isalpha()} or words or [""]) * _SHUFFLES
+    sketch: NDArray[np.uint32] = shuffled.min(axis=1) % 251
+    return sketch

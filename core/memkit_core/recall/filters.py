@@ -20,8 +20,6 @@ class Filters:
     roles: Collection[str] | None = None
     kinds: Collection[str] | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
-    #: Ids to leave out.
-    exclude: Collection[str] = ()
 
     def __post_init__(self) -> None:
         for what, given, known in (("role", self.roles, get_args(Role)), ("kind", self.kinds, KINDS)):
@@ -33,7 +31,6 @@ class Filters:
     def apply(self, index: Index, visible: Mask) -> Mask:
         """Those of the visible rows that pass."""
         wanted = visible.copy()
-        wanted[[index.row_of[id_] for id_ in self.exclude if id_ in index.row_of]] = False
         if self.since:
             wanted &= index["at"] >= self.since.timestamp()
         if self.until:

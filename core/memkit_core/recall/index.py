@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memkit_core.recall.analysis import TERMS, TRAITS, VERSION, analyse
-from memkit_core.recall.tables import Column, Mask, Postings, VectorTable
+from memkit_core.recall.tables import Column, Mask, Postings, Rows, VectorTable
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
 from memkit_core.records.recall import Block, Embedding
@@ -77,8 +77,35 @@ class Index:
         vectors = sum(table.nbytes for table in self.vectors.values())
         return len(self.records) * _ROW_BYTES + self.postings.nbytes + vectors
 
-    def visible(self, domains: Domains) -> Mask:
-        return self.domains.among(needed for needed in self.domains.numbers if needed <= domains)
+    def visible(self, domains: Domains, but: Iterable[str] = ()) -> Mask:
+        """The rows that a session with these domains may see, but for some ids."""
+        visible = self.domains.among(needed for needed in self.domains.numbers if needed <= domains)
+        visible[[self.row_of[id_] for id_ in but if id_ in self.row_of]] = False
+        return visible
+
+    def names(self, domains: Domains) -> list[str]:
+        """The names of the people and assistants who have spoken in sight of these domains."""
+        named = {n: name for (role, name), n in self.speakers.numbers.items() if name and role != "tool"}
+        heard = np.bincount(self.speakers.values, self.visible(domains)) if named else []
+        return [name for number, name in named.items() if heard[number]]
+
+    def around(self, rows: Rows, reach: int, visible: Mask) -> Rows:
+        """A line for each step from `reach` turns before these rows to `reach` after, in their sessions."""
+        lines = [rows]
+        for _ in range(reach):
+            earlier = np.where(lines[0] == NOWHERE, NOWHERE, self["before"][lines[0]])
+            later = np.where(lines[-1] == NOWHERE, NOWHERE, self["after"][lines[-1]])
+            lines = [earlier, *lines, later]
+        found = np.array(lines)
+        return np.where(visible[found], found, NOWHERE)
+
+    def last_of(self, session: str, count: int, domains: Domains) -> list[Turn]:
+        """The visible ones among a session's last turns, oldest first."""
+        row, turns = self.latest.get(session, NOWHERE), list[Turn]()
+        while row != NOWHERE and len(turns) < count:
+            turns.insert(0, self.records[row])
+            row = self["before"][row]
+        return [turn for turn in turns if turn.domains <= domains]
 
     def extend(self, records: Sequence[Record], /) -> None:
         if turns := [record for record in records if isinstance(record, Turn)]:

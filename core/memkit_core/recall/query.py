@@ -1,79 +1,152 @@
 """What a question asks for, as far as its words tell."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 
 from memkit_core.languages import knowledge
-from memkit_core.recall.terms import cues, fold, is_unspaced, terms
+from memkit_core.recall.terms import fold, has, is_unspaced, phrases, terms, without
+from memkit_core.text.dates import DateMention, find_dates
 from memkit_core.text.secrets import mask
 
 #: A longer question is read at its two ends, which is where people put what they ask.
-_LONGEST = 2000
-_MOST_TERMS = 300
+_LONGEST = 4000
 #: A question with more terms than this names its own subject.
 _FOLLOW_UP_TERMS = 3
-_RECENT_CHARS = 300
+_SUBJECT_CHARS = 300
 
-# What a term counts for, beside one of the question's own.
-_FRAMING, _BORROWED = 0.3, 0.5
+# What a term counts for, beside a plain one in the sentence that asks.
+_ASIDE, _FRAMING, _PHRASE, _SPEAKER, _BORROWED = 0.4, 0.3, 0.3, 0.05, 0.4
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
+_ASKS = re.compile(r"\w\?")
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 @dataclass(frozen=True)
 class Query:
+    #: As it was put, with secrets masked.
+    asked: str
     #: What is embedded.
     text: str
-    #: Each term, and how much it counts.
+    #: Each term and phrase, and how much it counts.
     terms: dict[str, float]
-    #: The stretches of days that it names, as ordinals, both ends included.
-    days: list[tuple[int, int]]
+    #: The terms that look like an order number or a code.
+    ids: frozenset[str]
+    dates: Sequence[DateMention]
+    #: The speakers that it names, in its order.
+    speakers: Sequence[str]
     small_talk: bool
+    follows_up: bool
     asks_when: bool
     asks_advice: bool
     asks_assistant: bool
     about_self: bool
 
+    def about(self, subject: Sequence[str]) -> "Query":
+        """The question as a follow-up to these texts."""
+        openings = [text[:_SUBJECT_CHARS] for text in subject]
+        return replace(self, text="\n".join([*openings, self.text]), terms=_borrowed(openings) | self.terms)
 
-def understand(text: str, now: datetime, recent: Sequence[str] = (), related: Sequence[str] = ()) -> Query:
-    """Read a question asked at `now`, after the `recent` texts. `related` texts lend it their terms."""
-    text = mask(text)
-    if len(text) > _LONGEST:
-        text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
-    folded, own = fold(text), terms(text)
-    small_talk = _is_small_talk(folded)
-    subject = [] if small_talk or not _is_follow_up(folded, own) else [t[:_RECENT_CHARS] for t in recent]
-    weights = dict.fromkeys(own, 1.0)
-    for term in terms("\n".join([*reversed(subject), *related])):
-        weights.setdefault(term, _BORROWED)
+    def reworded(self, other: "Query") -> "Query":
+        """The same question, about the same people and dates, in another's words."""
+        return replace(self, text=other.text, terms=other.terms)
+
+
+def understand(text: str, now: datetime, names: Iterable[str] = (), hints: Sequence[str] = ()) -> Query:
+    """Read a question asked at `now`, where people with these `names` have spoken.
+
+    `hints` are names of related things, which count for less than its own words.
+    """
+    text = mask(text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}")
+    folded, asking = fold(text), _asking_sentence(text)
+    speakers = _named(text, names)
+    dates = find_dates(asking, now, prefer="past")
+    weights = _weighed(text, _ASIDE) | _weighed(asking, 1)
+    for term in weights.keys() & terms(" ".join(speakers.values())):
+        weights[term] *= _SPEAKER  # People seldom say their own names.
+    in_dates = terms(" ".join(asking[date.start : date.end] for date in dates))
     return Query(
-        text="\n".join([*subject, text]),
-        terms={t: w * (_FRAMING if t in _framing() else 1) for t, w in list(weights.items())[:_MOST_TERMS]},
-        days=[],
-        small_talk=small_talk,
-        asks_when=bool(cues("ASKS_WHEN", folded)),
-        asks_advice=bool(cues("ASKS_ADVICE", folded)),
-        asks_assistant=bool(cues("ASKS_ASSISTANT", folded)),
-        about_self=bool(cues("SELF", folded)),
+        asked=text,
+        # Speakers say "I", so a question about one is nearer to their words in the first person.
+        text=_in_first_person(text, next(iter(speakers.values()))) if speakers else text,
+        terms=_borrowed(hints) | weights,
+        ids=frozenset(filter(_is_id, weights)).difference(in_dates),
+        dates=dates,
+        speakers=list(speakers),
+        small_talk=_is_small_talk(folded),
+        follows_up=_is_follow_up(folded),
+        asks_when=has("ASKS_WHEN", folded),
+        asks_advice=has("ASKS_ADVICE", folded),
+        asks_assistant=has("ASKS_ASSISTANT", folded),
+        about_self=has("SELF", folded),
     )
 
 
-def _is_small_talk(folded: str) -> bool:
-    rest = folded
+def _asking_sentence(text: str) -> str:
+    """The last question in the text, or all of it if that has too few words of its own."""
+    questions = [part for part in _SENTENCE_END.split(text) if part.rstrip().endswith(("?", "？"))]
+    return questions[-1] if questions and not _is_follow_up(fold(questions[-1])) else text
+
+
+def _weighed(text: str, weight: float) -> dict[str, float]:
+    words = terms(without("PREAMBLE", fold(text))) or terms(text)
+    own = {word: weight * (_FRAMING if word in _framing() else 1) for word in words}
+    return own | dict.fromkeys(phrases(words), weight * _PHRASE)
+
+
+def _borrowed(texts: Sequence[str]) -> dict[str, float]:
+    return {term: weight for text in texts for term, weight in _weighed(text, _BORROWED).items()}
+
+
+def _named(text: str, names: Iterable[str]) -> dict[str, str]:
+    """Each speaker that the text names, and the word that does it: any part of the name, or its start."""
+    words = [(found.start(), found[0], fold(found[0])) for found in _WORD.finditer(text)]
+    places = {}
+    for name in names:
+        if is_unspaced(name):
+            if len(name) > 1 and name in text:
+                places[name] = text.index(name), name
+            continue
+        parts = _WORD.findall(fold(name))
+        for start, word, folded in reversed(words):
+            proper = word[0].isupper() and start > 0
+            # Will and May are names only when they are written as names.
+            whole = folded in parts and len(word) > 1 and (proper or bool(terms(word)))
+            if whole or (proper and len(word) > 2 and terms(word) and fold(name).startswith(folded)):
+                places[name] = start, name if name in text else word
+    return {name: places[name][1] for name in sorted(places, key=places.__getitem__)}
+
+
+def _in_first_person(text: str, name: str) -> str:
     for language in knowledge("words").values():
-        rest = language.SMALL_TALK.sub(" ", rest)
-    return not terms(rest) and (rest != folded or not re.search(r"\w", folded))
+        text = language.in_first_person(text, name)
+    return text
 
 
-def _is_follow_up(folded: str, own: Sequence[str]) -> bool:
-    # A Chinese word is about two characters and the pairs around them.
-    size = sum(0.3 if is_unspaced(term) else 1 for term in set(own) - _framing())
-    return not size or (size <= _FOLLOW_UP_TERMS and bool(cues("REFERS_BACK", folded)))
+def _is_id(term: str) -> bool:
+    return len(term) >= 4 and " " not in term and any(map(str.isdigit, term))
+
+
+def _is_small_talk(folded: str) -> bool:
+    rest = without("SMALL_TALK", folded)
+    if not _WORD.search(rest):
+        return not terms(rest)
+    return (
+        rest != folded and not terms(rest) and not _ASKS.search(rest)
+    )  # "OK, and how much was it?" is none.
+
+
+def _is_follow_up(folded: str) -> bool:
+    own = set(terms(without("SMALL_TALK", without("PREAMBLE", folded)))) - _framing()
+    # A Chinese word makes about three terms: two characters and their pair.
+    size = sum(1 / 3 if is_unspaced(term) else 1 for term in own)
+    return not size or (size <= _FOLLOW_UP_TERMS and has("REFERS_BACK", folded))
 
 
 @cache
 def _framing() -> frozenset[str]:
-    return frozenset(
-        language.stem(word) for language in knowledge("words").values() for word in language.FRAMING
-    )
+    languages = knowledge("words").values()
+    return frozenset(language.stem(word) for language in languages for word in language.FRAMING)

@@ -1,23 +1,38 @@
-"""Ranks the records of one index for one query."""
+"""Turns the signals of a question's candidates into an order, with scores and reasons."""
 
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from memkit_core.recall.analysis import hashed
+from memkit_core.recall.analysis import SKETCH
+from memkit_core.recall.formula import REASONS, WEIGHTS
 from memkit_core.recall.index import Index
+from memkit_core.recall.meaning import Nearby, Probe
 from memkit_core.recall.query import Query
-from memkit_core.recall.tables import Floats, Mask
+from memkit_core.recall.signals import Signals, Survey, softmax
+from memkit_core.recall.tables import Floats, Mask, Rows
+from memkit_core.recall.terms import is_unspaced, terms
 from memkit_core.records.turns import Turn
 from memkit_core.text.indexable import indexable
 
+#: Texts are near-duplicates if their sketches agree in this many places.
+_ALIKE = SKETCH - 3
+#: The merit that a near-duplicate loses for each better one, and at most.
+_PER_COPY, _MOST_FOR_COPIES = 2.0, 5.0
+_MOST_COMPARED = 500
+_MOST_REASONS, _MOST_WORDS = 3, 6
+_NOTABLE = 0.5
 
-@dataclass
+
+@dataclass(slots=True)
 class Candidate:
     record: Turn
     #: Roughly the chance that it is needed, from 0 to 1.
     score: float
-    why: str
+    explain: Callable[[], str]
     #: The shared space that it comes from, or None for the user's own memory.
     shared: str | None = None
 
@@ -25,6 +40,10 @@ class Candidate:
     def text(self) -> str:
         """All of it that may be shown."""
         return indexable(self.record)
+
+    @property
+    def why(self) -> str:
+        return self.explain()
 
 
 @dataclass
@@ -36,17 +55,86 @@ class Ranking:
 
 
 def rank(
-    index: Index, query: Query, meaning: tuple[str, Floats] | None, visible: Mask, wanted: Mask, limit: int
+    index: Index,
+    query: Query,
+    probe: Probe | None,
+    visible: Mask,
+    wanted: Mask,
+    limit: int,
+    nearby: Nearby | None = None,
 ) -> list[Candidate]:
-    size = len(index.records)
-    which, rows, counts = index.postings.find(hashed(query.terms))
-    rarity = np.log(1 + size / (np.bincount(which, minlength=len(query.terms)) + 0.5))
-    score = np.bincount(rows, rarity[which] * counts / (counts + 1), size) * visible
-    score = score / max(score.max(), 1e-9)
-    if meaning and (table := index.vectors.get((meaning[0], len(meaning[1])))):
-        near = np.zeros(size)
-        np.maximum.at(near, table.rows.values, table.cosines(meaning[1]))
-        score += near * (near > 0.2)
-    score *= wanted
-    best = np.argsort(-score)[:limit]
-    return [Candidate(index.records[row], score[row] / 2, "matches") for row in best if score[row] > 0]
+    """The best of the `wanted` rows. With `nearby`, the vectors are not all scanned."""
+    if not wanted.any():
+        return []
+    signals = Survey(index, query, probe, visible, wanted, nearby).signals(limit)
+    related = np.flatnonzero(signals.related)
+    if not len(related):
+        return []
+    merit = np.array([WEIGHTS[name] for name in signals.values]) @ np.array(list(signals.values.values()))
+    order = related[np.argsort(-merit[related], kind="stable")]
+    merit = merit[order] - _for_copies(index, signals.rows[order])
+    scores = softmax(merit) * np.sqrt(max(signals.strength, 0.01))
+    best = np.argsort(-merit, kind="stable")[:limit]
+    places = order[best]
+    return [
+        Candidate(index.records[row], score, partial(_why, query, signals, place))
+        for row, score, place in zip(
+            *(a.tolist() for a in (signals.rows[places], scores[best], places)), strict=True
+        )
+    ]
+
+
+def merged(candidates: Iterable[Candidate], limit: int) -> list[Candidate]:
+    """The best of several searches, each record once."""
+    best: dict[tuple[str | None, str], Candidate] = {}
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+        best.setdefault((candidate.shared, candidate.record.id), candidate)
+    return list(best.values())[:limit]
+
+
+def reordered(candidates: Sequence[Candidate], order: Sequence[int]) -> list[Candidate]:
+    """The first candidates in a reranker's order. Scores stay with the places, so they still descend."""
+    moved = [
+        replace(
+            candidates[old], score=candidates[new].score, explain=partial(_moved, candidates[old], new - old)
+        )
+        for new, old in enumerate(order)
+    ]
+    return [*moved, *candidates[len(order) :]]
+
+
+def _moved(candidate: Candidate, places: int) -> str:
+    return candidate.why + (f" The reranker moved it {'down' if places > 0 else 'up'}." if places else "")
+
+
+def _for_copies(index: Index, best_first: Rows) -> Floats:
+    """What each row loses for repeating better ones. The newest loses nothing: it may be an update."""
+    rows, lost = best_first[:_MOST_COMPARED], np.full(len(best_first), _MOST_FOR_COPIES)
+    sketches, at = np.ascontiguousarray(index["sketch"][rows].T), index["at"][rows]
+    agreement = (sketches[:, :, None] == sketches[:, None, :]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    one, other = np.nonzero(agreement >= _ALIKE)
+    newer = (at[other] > at[one]) | ((at[other] == at[one]) & (rows[other] > rows[one]))
+    copies = np.bincount(one, other < one) * (np.bincount(one, newer) > 0)
+    lost[: len(rows)] = np.minimum(copies * _PER_COPY, _MOST_FOR_COPIES)
+    return lost
+
+
+def _why(query: Query, signals: Signals, place: int) -> str:
+    merits = {
+        reason: sum(WEIGHTS[name] * signals.values[name][place] for name in names)
+        for reason, names in REASONS.items()
+    }
+    strongest = sorted(merits, key=lambda reason: -merits[reason])[:_MOST_REASONS]
+    reasons = [reason for reason in strongest if merits[reason] >= _NOTABLE] or ["is loosely related"]
+    held = {term for term, holds in zip(signals.terms, signals.holds[place], strict=True) if holds}
+    return f"It {'; '.join(reasons)}.".replace("{words}", _as_asked(query, held))
+
+
+def _as_asked(query: Query, held: set[str]) -> str:
+    """The question's own words for these terms, rather than their stems."""
+    words = [word.strip(".-") for word in re.findall(r"[\w.@-]+", query.text, re.ASCII)]
+    shown = [word for word in words if held.intersection(terms(word))]
+    rest = held.difference(*map(terms, shown))
+    pairs = "".join(term for term in rest if is_unspaced(term) and len(term) > 1)
+    shown += [t for t in query.terms if t in rest and " " not in t and (len(t) > 1 or t not in pairs)]
+    return ", ".join(f'"{word}"' for word in list(dict.fromkeys(shown))[:_MOST_WORDS]) or "asked for"

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from memkit_core.records.recall import Embedding
+
 Rows = NDArray[np.intp]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
@@ -111,6 +113,13 @@ class VectorTable:
     def vectors(self, places: Rows) -> Floats:
         unit: Floats = self._bytes.values[places] * self._scales.values[places, None]
         return unit
+
+
+def unpack(embedding: Embedding) -> Floats:
+    """Its vectors, with unit length."""
+    vectors = np.frombuffer(embedding.vectors, np.int8).reshape(-1, embedding.width).astype(np.float32)
+    unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+    return unit
 
 
 def pack(vectors: Floats) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -16,6 +17,7 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _PARTS = re.compile(r"\d+|[^-_./:@,\d]+")
 _JOINERS = re.compile("[-_,]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_FIRST_UNSPACED = "\u0e01"
 _LONGEST_CACHED = 40
 
 
@@ -36,13 +38,25 @@ def terms(text: str) -> list[str]:
     ]
 
 
+def phrases(words: Sequence[str]) -> list[str]:
+    """Each two terms that follow each other. Chinese has its pairs among its terms already."""
+    return [f"{a} {b}" for a, b in pairwise(words) if a < _FIRST_UNSPACED > b]
+
+
 def is_unspaced(term: str) -> bool:
     return bool(_IS_UNSPACED.match(term))
 
 
-def cues(name: str, folded: str) -> int:
-    """How often a pattern that every language has, such as "SELF", occurs in folded text."""
-    return sum(len(getattr(language, name).findall(folded)) for language in knowledge("words").values())
+def has(name: str, folded: str) -> bool:
+    """Whether a pattern that every language has, such as "SELF", occurs in folded text."""
+    return any(getattr(language, name).search(folded) for language in knowledge("words").values())
+
+
+def without(name: str, folded: str) -> str:
+    """Folded text, less what such a pattern matches."""
+    for language in knowledge("words").values():
+        folded = getattr(language, name).sub(" ", folded)
+    return folded
 
 
 def _cut(token: str) -> list[str]:

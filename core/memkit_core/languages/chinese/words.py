@@ -13,6 +13,9 @@ STOP = frozenset(
 #: Words that frame a question, and so are poor guides to its answer.
 FRAMING = frozenset("请问 知道 记得 告诉 推荐 建议 之前 上次 提到 说过 问题 觉得 其实 实际".split())  # noqa: SIM905
 
+#: Phrases about the asking, or about the conversation itself.
+PREAMBLE = re.compile("请问|你还?(?:记得|知道)|(?:告诉|提醒)我|总结一下|我(?:之前|以前|上次)?(?:说|提到?)过")
+
 SMALL_TALK = re.compile(
     r"[你您]们?好吗?|大家好|(?:早上|上午|中午|下午|晚上)好|[早午晚]安|^早|嗨|哈[喽啰囉]|在吗|在不在|再见|拜拜|回头见"
     r"|(?:非常|十分)?(?:谢谢|多谢|感谢)|辛苦了|不客气|没问题|没事|好的|好吧|好嘞|^好|^行|太[好棒]了|收到|明白|知道了|[嗯哦噢哈嘿]"
@@ -20,10 +23,12 @@ SMALL_TALK = re.compile(
 )
 #: The speaker talks about themselves.
 SELF = re.compile("[我咱俺]")
-#: The speaker talks to, or about, the listener.
-LISTENER = re.compile("[你您]")
-#: A taste, a need or a standing wish.
+#: A taste or a need.
 PREFERENCE = re.compile(r"我[^,。?!]{0,8}(?:喜欢|讨厌|偏好|最爱|过敏|不吃|不喝|从不|受不了|只[吃喝用要])")
+#: How the speaker wants things done from now on.
+STANDING_WISH = re.compile(
+    "从现在[起开]|今后|以后(?:请|都|要|不要|别)|请(?:始终|总是|务必)|永远不要|我更(?:喜欢|倾向|愿意)"
+)
 #: A question that points back at something in the last few turns.
 REFERS_BACK = re.compile(r"(?<!其)[它他她]|[这那][个些里儿家款件本]|^那|^还有|呢\W{0,3}$|^多少钱")
 #: A question about what the assistant said.
@@ -37,3 +42,8 @@ ASKS_ADVICE = re.compile("推荐|建议|应该|怎么办|帮我")
 def stem(word: str) -> str:
     """Chinese words don't inflect."""
     return word
+
+
+def in_first_person(text: str, name: str) -> str:
+    """The text with 我 for a name that stands among Chinese characters."""
+    return re.sub(rf"{re.escape(name)}(?=[\u4e00-\u9fff])", "我", text)

@@ -27,6 +27,15 @@ FRAMING = frozenset(
     """.split()  # noqa: SIM905
 )
 
+#: Phrases about the asking, or about the conversation itself.
+PREAMBLE = re.compile(
+    r"\b(?:(?:can|could|would|will) you|do you (?:remember|recall|know)|(?:tell|remind|show|give) me"
+    r"|walk me through|please|(?:an? )?(?:summary|overview|recap) of|summari[sz]e|over time|so far"
+    r"|(?:list )?(?:in (?:what |which )?order|the order in which)|(?:different|various)(?: aspects of)?"
+    r"|(?:throughout|across|during|in|over|from) (?:all )?(?:our|my) (?:\w{1,12} )?"
+    r"(?:conversations?|chats?|discussions?|messages)|i (?:brought up|bring up|mention(?:ed)?|told you))\b"
+)
+
 SMALL_TALK = re.compile(
     r"\b(?:hi|hello|hey|hiya|howdy|yo|greetings|good (?:morning|afternoon|evening)|^morning|good ?night"
     r"|(?:good)?bye|thanks?(?: you)?(?: a lot| a bunch| for (?:the|your) help)?|thx|ty|cheers|ok(?:ay)?|k"
@@ -38,13 +47,16 @@ SMALL_TALK = re.compile(
 )
 #: The speaker talks about themselves.
 SELF = re.compile(r"\b(?:i|my|me|we|our|mine)\b")
-#: The speaker talks to, or about, the listener.
-LISTENER = re.compile(r"\b(?:you|your|yours|u)\b")
-#: A taste, a need or a standing wish.
+#: A taste or a need.
 PREFERENCE = re.compile(
     r"\b(?:i|i'm|i've|we)(?: \w{1,12}){0,2} (?:prefer|like|love|enjoy|dislike|hate|avoid|refuse|allergic"
     r"|never|always|only|can'?t|cannot|don'?t|do not|not|won'?t)\b"
-    r"|\bmy (?:fav|prefer)|^\W{0,3}(?:always|never)\b"
+    r"|\bmy (?:fav|prefer)"
+)
+#: How the speaker wants things done from now on.
+STANDING_WISH = re.compile(
+    r"(?:^\W{0,3}|[.!?] |\bplease )(?:always|never)\b|\bfrom now on\b|\bgoing forward\b"
+    r"|\bi(?:'d| would)?(?: \w{1,12}ly)? (?:prefer|rather)\b"
 )
 #: A question that points back at something in the last few turns.
 REFERS_BACK = re.compile(
@@ -88,3 +100,8 @@ _IRREGULAR = {
 def stem(word: str) -> str:
     """The form that a word shares with its inflections. Another language's word stays as it is."""
     return _stem(_IRREGULAR.get(word, word))
+
+
+def in_first_person(text: str, name: str) -> str:
+    """The text with "I" and "my" for a name."""
+    return re.sub(rf"\b{re.escape(name)}(['’]s)?\b", lambda found: "my" if found[1] else "I", text)

@@ -1,0 +1,66 @@
+"""The keyword channel: BM25, for single turns and for stretches of a conversation."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from memkit_core.recall.analysis import hashed
+from memkit_core.recall.index import Index
+from memkit_core.recall.tables import Floats, Mask, Rows
+
+_SATURATION, _LENGTH_MATTERS = 0.8, 0.6
+#: Stretches are scored on so many of a question's most telling terms.
+_MOST_TERMS = 48
+
+
+class Keywords:
+    """Where some weighted terms occur. Hidden rows count for nothing, in the statistics too."""
+
+    def __init__(self, index: Index, terms: Mapping[str, float], visible: Mask) -> None:
+        self._size = len(visible)
+        self._lengths = index["length"]
+        which, rows, counts = index.postings.find(hashed(terms))
+        seen, total = visible[rows], np.count_nonzero(visible)
+        self._which, self._rows, self._counts = which[seen], rows[seen], counts[seen]
+        self._usual_length = max(self._lengths.sum(where=visible) / total, 1)
+        self.terms = list(terms)
+        #: How many rows hold each term.
+        self.spread = np.bincount(self._which, minlength=len(terms))
+        rarity = np.log((total + 1) / (self.spread + 0.5))
+        self.worth = np.fromiter(terms.values(), float, len(terms)) * rarity
+
+    def scores(self) -> Floats:
+        """For every row."""
+        matches = _saturated(self._counts, self._lengths[self._rows] / self._usual_length, _SATURATION)
+        return np.bincount(self._rows, self.worth[self._which] * matches, self._size).astype(float)
+
+    def holding(self, terms: Collection[str]) -> Floats:
+        """For every row, the worth of the rarest of these terms in it, as a share of the most there is."""
+        found = np.zeros(self._size)
+        chosen = np.array([term in terms for term in self.terms], bool)[self._which]
+        np.maximum.at(found, self._rows[chosen], 1 / np.sqrt(self.spread[self._which[chosen]]))
+        return found
+
+    def counts(self, rows: Rows) -> tuple[Floats, Rows]:
+        """How often the most telling terms occur in these rows, along a new last axis; and which terms."""
+        telling = np.argsort(-self.worth * (self.spread > 0), kind="stable")
+        telling = telling[: min(_MOST_TERMS, np.count_nonzero(self.spread))]
+        # Postings of other rows and terms land in a spare line and column. NOWHERE reads an empty line.
+        column = np.full(len(self.terms), len(telling))
+        column[telling] = np.arange(len(telling))
+        line = np.full(self._size + 1, rows.size, np.int32)
+        line[rows.ravel()] = np.arange(rows.size)
+        table = np.zeros((rows.size + 1, len(telling) + 1), np.float32)
+        table[line[self._rows], column[self._which]] = self._counts
+        return table[line[rows], :-1], telling
+
+
+def stretch_scores(counts: Floats, lengths: Floats, worth: Floats, steps: Floats) -> Floats:
+    """BM25 of the turns around each row taken as one text, in which each step counts for so much."""
+    together, length = np.tensordot(steps, counts, 1), steps @ lengths
+    scores: Floats = _saturated(together, length[:, None] / max(length.mean(), 1), 1.2) @ worth
+    return scores
+
+
+def _saturated(counts: Floats, length: Floats, saturation: float) -> Floats:
+    return counts / (counts + saturation * (1 - _LENGTH_MATTERS + _LENGTH_MATTERS * length))
