@@ -58,6 +58,14 @@ def test_naming_a_speaker_does_not_bring_all_their_facts(memory, chat):
     assert "likes: pottery" in shown(chat, "What are Ines's hobbies?")
 
 
+def test_a_long_list_is_shown_only_for_a_general_question(memory, chat):
+    for thing in "olives", "jazz", "chess", "rowing", "pottery":
+        memory.session("ana", "sunday").add(f"I love {thing}")
+    memory.flush()
+    assert shown(chat, "What do I like?").count("likes: ") == 5
+    assert "likes: " not in shown(chat, "Which old Swedish crime novel did I say I love rereading?")
+
+
 def test_a_name_may_be_a_stop_word(chat):
     chat.remember("Will", "team", "Payments")
     assert ["Payments" in shown(chat, text) for text in ("Who is Will?", "It will rain")] == [True, False]

@@ -109,6 +109,14 @@ def test_the_user_can_confirm_what_the_assistant_proposes(chat, tools, reply, ho
     assert values(chat) == [home]
 
 
+def test_the_users_move_is_not_their_sisters(chat, tools):
+    chat.remember("Maren", "home", "Oslo")
+    chat.add("Actually I live in Leuven now")
+    assert tools["correct_fact"]("home", "Leuven", subject="Maren").startswith("Not corrected")
+    chat.add("Maren moved to Bergen")
+    assert tools["correct_fact"]("home", "Bergen", subject="Maren", changed=True) == "Corrected."
+
+
 def test_a_removal_brings_no_older_value_back(chat, tools):
     chat.remember("user", "home", "Bruges")
     chat.remember("user", "home", "Ghent")

@@ -20,6 +20,9 @@ _HOPS = 3
 _QUERY_END = 500
 #: The most attributes of an entity that is shown whole.
 _SMALL_ENTITY = 12
+#: A question with no more terms than this, such as "what do I like?", asks for a whole list.
+_GENERAL_QUESTION = 4
+_SHORT_LIST = 3
 _MOST_FACTS = 16
 _MOST_HINTS = 5
 #: Conflicts that the question is not about are still shown, if they are among the latest.
@@ -110,7 +113,7 @@ class _Question:
             ((entity, name) for entity in self._reached for name in self._asked),
         )
         return [
-            (self._relevance(slot, asked, entry), entry)
+            (self._relevance(slot, asked * self._thinning(entry, len(entries)), entry), entry)
             for slot in slots
             if (entries := self._index.entries(self._known, slot))
             for asked in [self._asks_for(slot[1])]
@@ -155,6 +158,11 @@ class _Question:
 
     def _asks_for(self, name: str) -> float:
         return 1 if name in self._asked else self._share(self._index.attributes.get(name, frozenset()))
+
+    def _thinning(self, entry: Entry, among: int) -> float:
+        """A specific question wants one value of a long list, and recall finds its turn best."""
+        general = len(self._words) <= _GENERAL_QUESTION or among <= _SHORT_LIST
+        return 1 if general or not entry.turns else 1 / among
 
     def _relevance(self, slot: Slot, asked: float, entry: Entry) -> float:
         entity = slot[0]

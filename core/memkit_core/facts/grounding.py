@@ -46,11 +46,11 @@ def mention(turns: Sequence[Turn], value: str) -> Ground | None:
 def amendment(turns: Sequence[Turn], wanted: Evidence, old: Fact | None) -> Ground | None:
     """Where the user lately put the wanted value in place of `old`, or took `old` away."""
     amendment = _Amendment(
+        subject_key(wanted.subject),
         wanted.attribute,
         old=lowered(as_text(old.value)) if old else "",
         new="" if wanted.value is None else lowered(as_text(wanted.value)),
         many=bool(old and old.many),
-        own=subject_key(wanted.subject) == USER and canonical(wanted.attribute) not in RELATIVES,
     )
     for turn, before, clause in _own_words(turns):
         if amendment.stated(clause.lower, lowered(turn.text), before):
@@ -64,18 +64,17 @@ def amendment(turns: Sequence[Turn], wanted: Evidence, old: Fact | None) -> Grou
 class _Amendment(NamedTuple):
     """A change that a model wants, in lower case. With no `new` value, it is a removal."""
 
+    subject: str
     attribute: str
     old: str
     new: str
     many: bool
-    #: It is about the user, and so not about their sister.
-    own: bool
 
     def stated(self, clause: str, turn: str, before: str) -> bool:
         # "No, it's Leuven" is about whatever it answers.
         if not self._concerns(f"{before}\n{turn}"):
             return False
-        if self.own and not RELATIVES.isdisjoint(attributes_in(clause)):
+        if not self._has_subject(clause, f"{before}\n{turn}"):
             return False
         if self.new:
             return (says("AMENDS", turn) or self._is_named(clause)) and self._gives_new(clause)
@@ -95,6 +94,13 @@ class _Amendment(NamedTuple):
         # Among several values, only its own words show which one is meant.
         hinted = family(self.attribute) in map(family, attributes_in(text))
         return not self.many and (hinted or self._is_named(text))
+
+    def _has_subject(self, clause: str, exchange: str) -> bool:
+        """What is said of a sister corrects nothing of the user's, nor the other way round."""
+        relatives = RELATIVES & attributes_in(clause)
+        if self.subject == USER:
+            return not relatives or canonical(self.attribute) in RELATIVES
+        return bool(relatives) or any(find(words, exchange) >= 0 for words in (self.subject, self.old))
 
     def _is_named(self, text: str) -> bool:
         words = keywords(self.attribute.replace("_", " "))
