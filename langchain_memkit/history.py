@@ -57,7 +57,7 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
             held = [self._lent[turn.id] for turn in live]
             by_object = {id(lent.message): lent for lent in held}
             by_id = {lent.message.id: lent for lent in held if lent.message.id}
-            sources = [(m, by_object.get(id(m)) or by_id.get(getattr(m, "id", None))) for m in messages]
+            sources = [(m, by_object.get(id(m)) or by_id.get(getattr(m, "id", ""))) for m in messages]
             self._set([self._revised(lent, m) if lent else self._turn(m) for m, lent in sources])
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:

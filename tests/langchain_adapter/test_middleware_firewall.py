@@ -182,10 +182,11 @@ def test_a_token_handler_on_the_model_itself_is_refused(build, llm):
 
 
 def test_the_memorys_own_model_calls_stay_out_of_the_stream(llm):
-    helper = ScriptedModel(replies=["PRIVATE"] * 20)
-    with Memory(embedder=None, llm=helper, expander=helper, confirmation_window=0) as memory:
-        memory.session("ana", "sunday").add("I placed an order for a kettle.")
-        agent = create_agent(llm, middleware=[MemkitMiddleware(memory)])
-        seen = "".join(message.text for message, _ in agent.stream(ASK, MONDAY, stream_mode="messages"))
-    assert helper.prompts
-    assert seen == "Noted."
+    extractor = ScriptedModel()
+    with Memory(embedder=None, llm=extractor, background=False) as memory:
+        memory.session("ana", "sunday").add("I work as a beekeeper and I live in Ghent.")
+        llm.replies = ["Let me look."]
+        middleware = MemkitMiddleware(memory, on_verification=lambda _: memory.flush())
+        stream = create_agent(llm, middleware=[middleware]).stream(ASK, MONDAY, stream_mode="messages")
+        assert "".join(message.text for message, _ in stream) == "Let me look."
+        assert extractor.prompts
