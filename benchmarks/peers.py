@@ -100,6 +100,9 @@ class Mem0(Peer):
             for turn, text in zip(turns, _texts(turns), strict=True)
         ]
         ids = [str(uuid.uuid4()) for _ in turns]
+        # Embedded Qdrant commits each point. A process that seeds times nothing, so it need not wait.
+        for collection in self.memory.vector_store.client._client.collections.values():
+            collection.storage.storage.execute("PRAGMA synchronous = OFF")
         self.memory.vector_store.insert(self.embed(_texts(turns)), payloads, ids)
 
     def add(self, user: str, turn: Said) -> None:
@@ -165,7 +168,9 @@ class LangGraph(Peer):
         from langgraph.store.sqlite import SqliteStore
 
         self.db = sqlite3.connect(folder / "store.db", isolation_level=None, check_same_thread=False)
-        self.store = SqliteStore(self.db, index={"dims": _WIDTH, "embed": self.embed, "fields": ["text"]})
+        # This store ignores the documented "fields", and would embed each item's whole JSON.
+        index = {"dims": _WIDTH, "embed": self.embed, "text_fields": ["text"]}
+        self.store = SqliteStore(self.db, index=index)
         self.store.setup()
 
     def seed(self, user: str, turns: Sequence[Said]) -> None:

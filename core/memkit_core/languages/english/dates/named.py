@@ -150,15 +150,13 @@ def _weekend(match: Match, speaker: Speaker) -> When:
     return WEEKEND
 
 
+_ends_ordinal = before(r"(?! of\b| (?:and|or) \d|-[a-z])")
 _after_on_the = after(r"\b(?:on|since|until|till|by|due|before|after|for) the ")
 
 
 @GRAMMAR.phrase("st nd rd th", r"\b\d\d?(?:st|nd|rd|th)\b", lambda m: _after_on_the(m) and _ends_ordinal(m))
 def _day(match: Match, speaker: Speaker) -> When | None:
     return periods.day_of_month(number(match[0])) if ends_phrase(match) else None
-
-
-_ends_ordinal = before(r"(?! of\b| (?:and|or) \d|-[a-z])")
 
 
 @GRAMMAR.phrase(
