@@ -1,9 +1,9 @@
 """What it takes to show a turn and never changes, worked out once."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from zoneinfo import ZoneInfo
 
+from memkit_core.lazy import lazy
 from memkit_core.records import Record
 from memkit_core.records.turns import Turn
 from memkit_core.text.dates import DateMention, find_dates
@@ -18,7 +18,7 @@ class Reading:
         self._turn = turn
         self.text = indexable(turn)
 
-    @cached_property
+    @lazy
     def dates(self) -> list[DateMention]:
         return self.dates_in(self.text)
 
