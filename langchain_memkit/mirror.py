@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 from langchain_memkit.messages import as_kept, plain
 from langchain_memkit.sessions import Scope, Sessions
 from memkit_core import Message, Session
+from memkit_core.lazy import lazy
 from memkit_core.packing.report import Prompt
 
 # A token is at least one byte, and no tokenizer adds more than this to a message.
@@ -32,7 +32,7 @@ class Mirror:
         if scope:
             self._sessions.fixed()
 
-    @cached_property
+    @lazy
     def _sessions(self) -> Sessions:
         return Sessions(None, **self._scope)
 

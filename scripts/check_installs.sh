@@ -28,4 +28,4 @@ for extra in langchain llamaindex postgres redis chroma neo4j; do
 done
 
 install langchain03 "$wheel[langchain03]" hypothesis pytest pytest-asyncio pytest-timeout
-langchain03/bin/pytest -q -p no:cacheprovider "$root"/tests/langchain_adapter/test_{drop_in,chains,history,messages}.py
+langchain03/bin/pytest -q -p no:cacheprovider "$root"/tests/langchain_adapter/test_{drop_in,chains,history,messages,retriever,guard,imports,event_loop}.py

@@ -12,6 +12,7 @@ from memkit_core.log.log import Logs
 from memkit_core.log.views import Views
 from memkit_core.models.chat import ChatModel
 from memkit_core.models.embedder import Embedder
+from memkit_core.models.reranker import Reranker
 from memkit_core.models.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -29,8 +30,7 @@ class Engine:
     embedder: Embedder | None
     llm: ChatModel | None
     tokenizer: Tokenizer
-    #: Reorders the best hits; the app's own object, wrapped where it is used.
-    reranker: object | None
+    reranker: Reranker | None
     #: Rewrites a question into more searches.
     expander: ChatModel | None
     facts: FactPolicy

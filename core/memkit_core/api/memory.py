@@ -20,6 +20,7 @@ from memkit_core.log.log import Logs, Owner
 from memkit_core.log.views import Views
 from memkit_core.models.chat import ChatModel
 from memkit_core.models.embedder import DEFAULT_MODEL, as_embedder
+from memkit_core.models.reranker import Reranker
 from memkit_core.models.tokenizer import DEFAULT_ENCODING, TokenizerLike, as_tokenizer
 from memkit_core.projections import Chroma, Neo4j, open_chroma, open_neo4j
 from memkit_core.stores import Location, Store, open_store
@@ -86,7 +87,7 @@ class Memory(PrivacyMethods):
                 embedder=as_embedder(embedder),
                 llm=None if llm is None else ChatModel(llm),
                 tokenizer=as_tokenizer(tokenizer),
-                reranker=reranker,
+                reranker=None if reranker is None else Reranker(reranker),
                 expander=None if expander is None else ChatModel(expander),
                 facts=facts or FactPolicy(),
                 firewall=firewall or Firewall(),

@@ -12,6 +12,10 @@ from memkit_core.stores import Head
 from memkit_core.text.secrets import mask
 
 
+class BehindError(Exception):
+    """Neo4j does not have the latest facts yet."""
+
+
 def scopes(book: FactBook) -> set[Domains]:
     """The sets of domains that have a graph of their own."""
     return {frozenset(), *(record.domains for record in book.records)} if book.records else set()

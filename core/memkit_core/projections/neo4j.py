@@ -1,7 +1,7 @@
 """Neo4j as the entity graph. A log has one graph for each set of domains, and every query names one."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from operator import methodcaller
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -11,6 +11,7 @@ from memkit_core.errors import StoreError
 from memkit_core.log.cipher import Cipher
 from memkit_core.models.deadline import Deadline
 from memkit_core.process import ProcessAware
+from memkit_core.projections.entities import BehindError
 from memkit_core.projections.settings import Neo4j
 from memkit_core.records.base import Domains
 
@@ -75,15 +76,22 @@ class Neo4jGraph(ProcessAware):
     def key(self, owner: str, entity: str) -> str:
         return self._cipher.digest(owner + entity)
 
-    def neighbours(self, graph: str, stamp: str, keys: Collection[str]) -> list[str] | None:
-        """Where relations lead from these entities; None if the graph is not at `stamp`."""
+    def neighbours(
+        self, owner: str, scope: Domains, stamp: str, entities: Iterable[str], these: Collection[str]
+    ) -> list[str]:
+        """Those of the `entities` that a relation leads to from `these`."""
+        values = {
+            "graph": self.graph_id(owner, scope),
+            "stamp": stamp,
+            "keys": [self.key(owner, e) for e in these],
+        }
         rows = self._queries.call(
-            lambda: self._transact(
-                lambda tx: tx.run(_NEIGHBOURS, graph=graph, stamp=stamp, keys=list(keys)).value()
-            ),
-            _QUERY_SECONDS,
+            lambda: self._transact(lambda tx: tx.run(_NEIGHBOURS, values).value()), _QUERY_SECONDS
         )
-        return rows[0] if rows else None
+        if not rows:
+            raise BehindError
+        reached = set(rows[0])
+        return [entity for entity in entities if self.key(owner, entity) in reached]
 
     def replace(self, owner: str, stamp: str, graphs: Mapping[str, Mapping[str, Row]]) -> None:
         """Make an owner's graphs these, in one transaction, writing only the entities that differ."""
