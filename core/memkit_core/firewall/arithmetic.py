@@ -111,7 +111,8 @@ class Derivation:
         digits = len(f"{value.number:.2f}".replace(".", "").strip("0")) or 1
         telling = digits >= _TELLING_DIGITS and not doubted
         ways = [self._durations()]
-        if telling or says("SUM", text):
+        adds_up = not value.unit or value.unit.dimension not in ("rating", "temperature")
+        if adds_up and (telling or says("SUM", text)):
             ways += [self._totals(), self._products(), self._subsets((1,))]
             ways += [] if doubted else [self._column_totals(), self._record_pairs(1)]
         if telling or says("DIFFERENCE", text):

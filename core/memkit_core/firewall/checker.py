@@ -27,7 +27,6 @@ _DIGIT = re.compile(r"\d")
 _GENERAL = Finding("general", "it is not about the user or a record")
 _MOST_STATED = 30
 _SHOWN_TO_A_JUDGE = 12
-_MOST_SPELLINGS = 16
 
 
 def may_claim(text: str, rules: Sequence[Rule] = ()) -> bool:
@@ -136,7 +135,7 @@ class Checker:
         return verdict and Finding(verdict, f"the model found it {verdict}", evidence)
 
     def _bearing_on(self, sentence: Sentence, facts: Source) -> list[Entry]:
-        older = self._grounds.older(spellings(sentence.text)[:_MOST_SPELLINGS])
+        older = self._grounds.older(spellings(sentence.text))
         entries = [e for source in [facts, *self._grounds.recent, *older] for e in source.entries if e.words]
         return sorted(entries, key=lambda entry: -len(entry.words & sentence.words))
 

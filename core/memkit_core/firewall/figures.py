@@ -15,7 +15,6 @@ from memkit_core.recall.terms import fold
 
 _MOST_CITED = 4
 _MOST_MATCHES = 200
-_MOST_SPELLINGS = 16
 _DISTINCTIVE = 7
 #: These fit any sum of money, so they don't tell one field from another.
 _VAGUE = "price amount total fee pay refund value date"
@@ -38,7 +37,7 @@ def judge(figure: Figure, stated: Sequence[Result], facts: Source) -> Finding:
         code[-10:].replace("-", ""),
         *spellings(figure.clause + " " + grounds.questions[0] * (not figure.label)),
     ]
-    sources = [*grounds.recent, *grounds.older([s for s in wanted if s][:_MOST_SPELLINGS]), facts]
+    sources = [*grounds.recent, *grounds.older([s for s in wanted if s]), facts]
     finding = _look_up(figure, sources)
     if finding and finding.verdict != "contradicted":
         return finding
@@ -171,9 +170,11 @@ def _successor(datum: Datum, sources: Sequence[Source]) -> Datum | None:
 
 def _updates(later: Entry, entry: Entry, datum: Datum) -> bool:
     if not datum.key:
-        shared = later.words & datum.label
-        subject = (datum.label & topics()) <= later.words
-        return bool(shared) and subject and says("CHANGE", later.sentence) and not later.doubtful
+        # One person has one number, so "my new number is" needs no other word.
+        label = datum.label - concepts("phone email")
+        contact = datum.value.kind in ("phone", "email") and not says("SOMEONE_ELSE", later.sentence)
+        on_it = (later.words & label or (contact and not label)) and label & topics() <= later.words
+        return bool(on_it) and says("CHANGE", later.sentence) and not later.doubtful
     if entry.identity:
         dates = [[d.value.moments for d in e.data if d.key == "date"] for e in (entry, later)]
         return later.identity == entry.identity and (datum.key == "date" or dates[0] == dates[1])

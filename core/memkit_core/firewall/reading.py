@@ -12,7 +12,7 @@ from memkit_core.firewall.grounds import Grounds
 from memkit_core.firewall.sources import is_title, labels
 from memkit_core.firewall.structure import cells
 from memkit_core.firewall.values import Value, cued, find_values
-from memkit_core.firewall.words import Words, clauses, concepts, says, topics, words
+from memkit_core.firewall.words import Words, clauses, concepts, matches, says, topics, words
 from memkit_core.languages import knowledge
 from memkit_core.recall.terms import fold
 
@@ -182,6 +182,8 @@ class Reader:
             self._follow_layout(text)
             text = _LIST_MARK.sub(_blank, text, count=1)
         self._last_line = text
+        for title in matches("TITLE", text):
+            text = text[: title.start()] + _blank(title) + text[title.end() :]
         previous, grounds = self._previous, self._grounds
         carried = previous.subjects if previous else names_in(grounds.questions[0], grounds)
         self._previous = Sentence(

@@ -5,7 +5,8 @@ import re
 from memkit_core.firewall.reading import FEW_WORDS, Figure
 from memkit_core.firewall.sources import Datum
 from memkit_core.firewall.values import comparable, is_money
-from memkit_core.firewall.words import concepts, matches, says, topics, words
+from memkit_core.firewall.words import concepts, matches, says, spellings, topics, words
+from memkit_core.recall.terms import terms
 
 _OPENING_SENTENCES = 3
 _NEAR_DAYS = 45
@@ -103,10 +104,31 @@ def _is_personal(figure: Figure) -> bool:
     if value.number is not None and says("ASKS_ARITHMETIC", question) and any(map(str.isdigit, question)):
         return False
     start = sentence.clause_at(value.start)[0]
-    if any(match.start() <= value.start - start for match in matches("PERSONAL", figure.clause)):
-        return True
-    questions = sentence.grounds.questions[: 2 if len(words(question)) <= 1 else 1]
-    return sentence.number < 2 and any(says("ASKS_MEMORY", asked) for asked in questions)
+    for match in matches("PERSONAL", figure.clause):
+        if match.start() <= value.end + 1 - start and not says("FUTURE", figure.lead[match.end() :]):
+            return True
+    repeats = len(words(question)) <= 1 or says("ASKS_AGAIN", question)
+    questions = sentence.grounds.questions[: 2 if repeats else 1]
+    asked = sentence.number < 2 and any(says("ASKS_MEMORY", question) for question in questions)
+    return asked or (_restates_the_user(figure))
+
+
+def _restates_the_user(figure: Figure) -> bool:
+    """Whether the user gave a value of this kind in much the same words."""
+    value, grounds = figure.value, figure.sentence.grounds
+    if figure.is_limit or figure.is_rough or says("FUTURE", figure.lead) or says("SUPPOSED", figure.sentence.text[: value.start]):
+        return False
+    if not says("LISTENER", figure.lead):
+        return False
+    sources = [*grounds.recent, *grounds.older(spellings(figure.clause))]
+    for datum in (datum for source in sources if source.kind == "user" for datum in source.data):
+        if comparable(value, datum.value) and bool(value.unit) == bool(datum.value.unit):
+            ours, theirs = figure.words, datum.entry.words
+            if not ours:
+                ours, theirs = frozenset(terms(figure.lead)), frozenset(terms(datum.entry.sentence))
+            if 2 * len(ours & theirs) >= max(1, len(ours)):
+                return True
+    return False
 
 
 def _in_account(figure: Figure) -> bool:

@@ -20,12 +20,19 @@ _KINDS = {
     "DISCUSSED": "past",
     "HAPPENED": "past",
     "DONE": "past",
+    "IMPLIED_OF": "past",
+    "IMPLIED": "past",
     "DESCRIBED": "attribute",
-    "PROFESSION": "attribute",
+    "ADDRESSED": "attribute",
     "NAMED": "attribute",
+    "PROFESSION": "attribute",
+    "PRESUMED": "attribute",
 }
+#: These are claims only where memory has another value for the attribute.
+_GUESSES = {"PROFESSION": {"job"}, "ADDRESSED": {"name", "alias"}}
+#: These only mention something, so it does not matter what was said of it.
+_MENTIONS = ("DISCUSSED", "NAMED", "PRESUMED", "ADDRESSED")
 _ENOUGH = 0.6
-_MOST_SPELLINGS = 16
 _EVENTS = "cancel return refund exchange ship deliver approve reject renew process sell quit pay order book"
 #: The states of a record that show each event to have happened.
 _SHOWN_BY = {
@@ -65,7 +72,7 @@ class Statement:
     @cached_property
     def attributes(self) -> set[str]:
         """The known attributes that it may be about."""
-        return {"job"} if self.cue == "PROFESSION" else attributes_in(self.text)
+        return _GUESSES.get(self.cue) or attributes_in(self.text)
 
     @cached_property
     def essential(self) -> Words:
@@ -82,12 +89,8 @@ def statements(sentence: Sentence) -> Iterator[Statement]:
             opening = match.end() - len(match[0].lstrip(" ,:"))
             lead = sentence.text[sentence.clause_at(opening)[0] : start]
             free = start < end and not any(start < b and a < end for a, b in taken)
-            if (
-                free
-                and sentence.asserts(start - 1)
-                and not says("ADVICE", lead + sentence.wording[start:end])
-                and not says("GENERIC", lead)
-            ):
+            advises = cue not in _MENTIONS and says("ADVICE", lead + sentence.wording[start:end])
+            if free and sentence.asserts(max(0, start - 1)) and not advises and not says("GENERIC", lead):
                 statement = Statement(sentence, cue, start, end)
                 if statement.words:
                     taken.append((start, end))
@@ -101,7 +104,7 @@ def judge(statement: Statement, facts: Source) -> Finding:
     sources = [facts, *grounds.recent]
     found = _best(statement, sources)
     if not found or found.verdict != "supported":
-        sources += grounds.older(spellings(statement.text)[:_MOST_SPELLINGS])
+        sources += grounds.older(spellings(statement.text))
         found = _best(statement, sources)
     if found:
         return found
@@ -109,9 +112,18 @@ def judge(statement: Statement, facts: Source) -> Finding:
         for entry in facts.entries:
             if canonical(entry.fields[-1][0]) in statement.attributes and len(entry.fields) == 1:
                 return Finding("contradicted", "memory has another value", (entry.cite(),))
-    if statement.cue == "PROFESSION":
+    if statement.cue in _GUESSES or (statement.cue.startswith("IMPLIED") and not _is_concrete(statement, sources)):
         return Finding("general", "it may be a manner of speaking")
     return Finding("unsupported", "nothing on record says so")
+
+
+def _is_concrete(statement: Statement, sources: Sequence[Source]) -> bool:
+    """Whether a deed in everyday words has a name or an object that memory has never heard of."""
+    known = frozenset().union(*(source.words for source in sources))
+    verb, *objects = statement.words[:: -1 if statement.cue == "IMPLIED_OF" else 1]
+    unheard = bool(objects) and known.isdisjoint(objects)
+    dated = says("DATED", statement.sentence.text)
+    return not statement.essential - {verb} <= known or (unheard and (verb in known or dated))
 
 
 def outdated(sentence: Sentence, facts: Sequence[Fact]) -> Iterator[tuple[tuple[int, int], Finding]]:
@@ -196,7 +208,7 @@ def _best(statement: Statement, sources: Sequence[Source]) -> Finding | None:
         if not entry.words & wanted or not _covers(statement, entry):
             continue
         clause = _closest_clause(statement, entry)
-        if statement.cue != "DISCUSSED" and entry.source.kind in ("user", "fact"):
+        if statement.cue not in _MENTIONS and entry.source.kind in ("user", "fact"):
             done = statement.cue in ("HAPPENED", "DONE") and not says("INTENT", statement.text)
             if (
                 entry.doubtful
@@ -218,6 +230,8 @@ def _best(statement: Statement, sources: Sequence[Source]) -> Finding | None:
 
 def _is_of_someone_else(statement: Statement, entry: Entry) -> bool:
     """Whether all that is said of the statement's last word is said of a person whom it does not mention."""
+    if statement.cue == "RECALLED" and not says("LISTENER", statement.text):
+        return False
     owners, owner = [], set[str]()
     for start, end in clauses(entry.sentence):
         clause = entry.sentence[start:end]
@@ -255,20 +269,17 @@ def _closest_clause(statement: Statement, entry: Entry) -> str:
 def _covers(statement: Statement, entry: Entry) -> bool:
     """Whether the entry says what the statement does, allowing for rewording but not for a swap."""
     source = entry.source
-    ids = [
-        f.value
-        for f in statement.sentence.figures
-        if f.value.kind == "id" and statement.start <= f.value.start < statement.end
-    ]
-    own = [datum.value for datum in entry.data if datum.value.kind == "id"]
-    if ids and own and not any(same(a, b) for a in ids for b in own):
-        return False
+    values = [f.value for f in statement.sentence.figures if statement.start <= f.value.start < statement.end]
+    found = [value for value in values if any(same(value, datum.value) for datum in entry.data)]
+    if all(any(v.kind == "id" for v in each) for each in (values, [datum.value for datum in entry.data])):
+        if not any(value.kind == "id" for value in found):
+            return False
     if source.kind == "fact":
         return entry.words.union(*(_events(text) for _, text in entry.fields)) >= set(statement.words)
     missing = [word for word in statement.words if word not in source.words]
     if _is_swapped(statement, entry) or statement.essential.intersection(missing):
         return False
-    return 1 - len(missing) / len(statement.words) >= _ENOUGH
+    return 1 - len(missing) / (len(statement.words) + len(found)) >= _ENOUGH
 
 
 def _is_swapped(statement: Statement, entry: Entry) -> bool:

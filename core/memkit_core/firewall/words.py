@@ -9,6 +9,7 @@ from memkit_core.recall.terms import fold, is_unspaced, terms
 
 Words = frozenset[str]
 
+_MOST_SPELLINGS = 14
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -32,7 +33,7 @@ def spellings(text: str) -> list[str]:
         others += [
             _root(other) for other in _synonyms().get(_word(token), ()) if other.isascii() == token.isascii()
         ]
-    return [spelling for spelling in dict.fromkeys(found + others) if len(spelling.encode()) > 2]
+    return [spelling for spelling in dict.fromkeys(found + others) if len(spelling.encode()) > 2][:_MOST_SPELLINGS]
 
 
 @cache

@@ -22,24 +22,29 @@ _HAPPENED = (
     "|办理|处理|通过|批准|驳回|升级|发送|到账|申请|投诉|报修)"
 )
 _LIVED = "(?:报名|参加|领养|搬|联系|反馈|咨询|辞|买|卖|订|交|付|去|做|看|读|学|换)"
+_CONCRETE = "(?:[种开养借寄送穿戴考住装修丢写拍租画爬玩]|面试|喜欢)"
+_CONDITION = "(?:高血压|糖尿病|哮喘|胃病|鼻炎|心脏病|抑郁症|失眠|痛风|近视)"
 _KIN = "(?:妻子|老婆|太太|丈夫|老公|[男女]朋友|母亲|妈妈|父亲|爸爸|姐姐|妹妹|哥哥|弟弟|儿子|女儿|孩子|老板|猫咪?|狗狗?|宠物)"
 _REST = f"(?:(?!记得|可以|建议|应该|需要|怎么|还|[很挺真]){_ANY}){{0,60}}"
 
-WORTH_A_LOOK = re.compile(f"{_YOU}|我们|咱们|{_RECORD}|[二两三四五六七八九十]")
+WORTH_A_LOOK = re.compile(f"{_YOU}|我们|咱们|{_RECORD}|[二两三四五六七八九十]|先生|女士|[身作]为")
 PERSONAL = re.compile(
     f"{_YOU}的?(?:(?!可以|需要|应该|最好|[能要想]){_ANY}){{0,14}}?(?:[是为在有了：]|将于|剩|欠)|{_YOU}(?:今年|现在|目前|的?{_KIN}|的.{{0,4}}\\d)"
 )
+LISTENER = re.compile(_YOU)
 ACCOUNT = re.compile(
     f"{_YOU}(?:的|{_EARLIER}){_ANY}{{0,8}}{_RECORD}|已经?(?:成功)?[为帮给]{_YOU}|(?:系统|记录)显示|我们的{_ANY}{{0,4}}(?:电话|热线|邮箱)"
 )
 ASKS_MEMORY = re.compile(
     f"我(?:的|{_EARLIER}|还有|还剩)(?:(?!应该|怎么|[该要]){_ANY}){{0,12}}(?:多少|几|哪|什么)|来着"
 )
+ASKS_AGAIN = re.compile("再[发说讲报]|重复|重发")
 ASKS_ARITHMETIC = re.compile("算|估计")
 
 SUPPOSED = re.compile("如果|假如|假设|要是|若|万一|一旦|只要|是否|是不是|有没有|确保|请问|取决于|无论|不管")
 ADVICE = re.compile("建议|推荐|可以|不妨|最好|应该|应当|尽量|试试|考虑(?!到)|可能|需要|控制在|保持")
-GENERIC = re.compile("一般|通常|往往|普遍|大多|平均来|例如|比如|举例|示例|格式")
+FUTURE = re.compile("[会要能将]")
+GENERIC = re.compile("一般|通常|往往|普遍|大多|平均来|例如|比如|举例|示例|格式|假设")
 DENIAL = re.compile(
     f"[查找看]不到|[没未]有?(?:能|[查找看]到|提|说|告诉)|没有{_ANY}{{0,20}}(?:记录|信息|符合|的)|不存在|无法|不知道|不清楚|暂无"
 )
@@ -65,6 +70,7 @@ RECALLED = (
     re.compile(
         f"{_YOU}{_EARLIER}{{0,2}}(?:跟我|和我)?(?:说过|说|提到过?|提过|告诉过?我|讲过)(?![得的])[，：]?(?P<what>{_REST})"
     ),
+    re.compile(f"据{_YOU}所[说述]，?(?P<what>{_REST})"),
     re.compile(f"我记得(?P<what>{_YOU}(?!{_EARLIER}?[说提]){_REST})"),
 )
 DISCUSSED = re.compile(
@@ -74,24 +80,30 @@ HAPPENED = (
     re.compile(
         f"{_YOU}{_EARLIER}{{1,2}}(?P<what>(?:[在把给]{_ANY}{{1,8}}?)?(?:{_HAPPENED}|{_LIVED}){_REST})"
     ),
-    re.compile(f"{_YOU}(?P<what>(?:{_HAPPENED}|{_LIVED})[过了]{_REST})"),
+    re.compile(f"{_YOU}(?:(?![能想要会可]){_ANY}){{0,3}}?(?P<what>(?:{_HAPPENED}|{_LIVED})[过了]{_REST})"),
+    re.compile(f"恭喜{_YOU}?(?P<what>升职|加薪|结婚|订婚|毕业|退休|怀孕|乔迁|入职)"),
     re.compile(f"(?:{_YOU}的|(?={_RECORD}))(?P<what>{_ANY}{{1,20}}?已经?{_ANY}{{0,12}}?{_HAPPENED})"),
 )
+IMPLIED = re.compile(f"{_YOU}{_EARLIER}?很?(?P<what>{_CONCRETE}(?:[过了]{_REST}|的(?!话){_ANY}{{1,3}}|《{_ANY}{{1,30}}》))")
+IMPLIED_OF = TITLE = re.compile(r"(?!)")
+DATED = re.compile(_EARLIER)
 DONE = re.compile(f"已经?(?:成功)?[为帮给]{_YOU}(?:成功)?(?P<what>{_HAPPENED}{_REST})")
 DESCRIBED = (
     re.compile(
-        f"{_YOU}(?:现在|目前|一直)?(?P<what>(?:家?住在|来自|养了|对{_ANY}{{1,8}}过敏|在{_ANY}{{1,12}}(?:工作|上班)|不?(?:喜欢|爱吃|爱喝)|讨厌|叫)"
+        f"{_YOU}(?:现在|目前|一直)?(?P<what>(?:家?住在|来自|养了|患?有{_CONDITION}|对{_ANY}{{1,8}}过敏|在{_ANY}{{1,12}}(?:工作|上班|读书|上学)|不?(?:喜欢|爱吃|爱喝)|讨厌|叫)"
         f"(?![的吗哪什]){_REST})"
     ),
     re.compile(
         f"{_YOU}的?(?P<what>(?:{_KIN}(?:叫|是(?!不)|住在|对{_ANY}{{1,8}}过敏)|(?:名字|职业|老家|血型|车|地址|最喜欢的{_ANY}{{1,4}})[是叫在]){_REST})"
     ),
 )
+PRESUMED = re.compile(f"{_YOU}的?(?P<what>妻子|老婆|太太|丈夫|老公|[男女]朋友|儿子|女儿|{_CONDITION})(?!或)")
+ADDRESSED = re.compile(f"^(?:{_YOU}好，)?(?P<what>[一-鿿])(?:先生|女士|小姐)[，！您你]")
 PROFESSION = (
     re.compile(f"{_YOU}是(?!不是|否)(?:一[名位个])?(?P<what>{_ANY}{{2,6}})(?<![的吗])[，。]"),
-    re.compile(f"作为(?:一[名位个])?(?P<what>{_ANY}{{2,6}})，{_YOU}"),
+    re.compile(f"[作身]为(?:一[名位个])?(?P<what>{_ANY}{{2,6}})，{_YOU}"),
 )
-NAMED = re.compile(r"(?!)")
+NAMED = re.compile(f"{_YOU}是(?!中国|外国|本地|外地|成年|年轻|老年|[一个])(?P<what>(?![^，。]*的)[一-鿿]{{2,3}})人[，。]")
 
 SOMEONE_ELSE = re.compile(f"^我的?(?P<who>{_KIN}|妈|爸|姐|妹|哥|弟|朋友|同事)")
 SPEAKER = re.compile("^.{0,3}我")

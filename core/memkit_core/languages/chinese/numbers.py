@@ -51,6 +51,7 @@ _SPELLED = re.compile(
     rf"(?<![第周期\d几])(?P<whole>(?![百千万亿]){_NUMERAL}{{1,16}})"
     rf"(?:点(?P<decimals>[零一二三四五六七八九]{{1,4}})|(?P<unit>[米块])(?P<rest>[一二三四五六七八九]{{1,2}})|(?P<half>个半))?"
 )
+_HALF = re.compile("(?<![个点])半(?=个?小时|个月|年|斤)")
 _MEASURED = re.compile(_MEASURE)
 _IDIOM = re.compile("十分(?!钟)|万一|千万|三十六计")
 _COUNT = rf"(?:\d\d?|{_NUMERAL}{{1,3}})"
@@ -62,6 +63,7 @@ _TIME = re.compile(
 
 def spelled(text: str) -> Iterator[tuple[int, int, float]]:
     """The span and value of each number in characters. The 三 of a name such as 三亚 is none."""
+    yield from ((*match.span(), 0.5) for match in _HALF.finditer(text))
     for match in _SPELLED.finditer(text):
         whole, fraction = match["whole"], match["decimals"] or match["rest"]
         counted = _MEASURED.match(text, match.end("whole")) or text.endswith("百分之", 0, match.start())

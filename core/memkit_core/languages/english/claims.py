@@ -9,6 +9,9 @@ CLAUSE_END = re.compile(r"[,;](?= (?!\d{4}\b))|\s[-–]\s(?=\D)|—|\||\s(?=(?:a
 #: A name, which is capitalised although it starts no sentence.
 NAME = re.compile(r"(?<=[a-z0-9,] )[\"“*]{0,2}(?!I\b|[AP]M\b)[A-Z][A-Za-z]{2,}")
 
+#: A "You" that is part of a title.
+TITLE = re.compile(r"(?<=\w )Your?\b")
+
 
 def _cue(pattern: str) -> re.Pattern[str]:
     """Spaces are literal; a line break and its indent are not."""
@@ -34,10 +37,22 @@ _LIVED = (
     r"|agreed|moved|visited|travell?ed|went|flew|attended|finished|completed|graduated|quit|sold|ran|won(?!')|lost"
     r"|broke|injured|married|switched|started|took|had|spent|stayed|met|chose|opened|placed|passed|failed)"
 )
+#: Any verb in the past, but for those of talking, thinking and set phrases.
+_PAST = (
+    r"(?!\w*eed\b|(?:provid|describ|list|ask|mention|want|rais|outlin|nail|guess|prioriti[sz]|suggest|refer|seem"
+    r"|us|hop|expect)r?ed\b)(?:[a-z]{2,12}ed|built|wrote|read|saw|drove|grew|taught|gave"
+    r"|got|left|found|brought|caught|ate|wore|fell|sang|swam|rode|began|became|kept|lent|hurt)"
+)
+_CONDITION = (
+    r"(?:allerg(?:y|ies)|intolerance|diabetes|asthma|arthritis|migraines|insomnia|cancer|hypertension"
+    r"|high blood pressure|depression|eczema|adhd|pregnancy)"
+)
+_MILESTONE = r"(?:promotion|wedding|engagement|graduation|retirement|baby|pregnancy|divorce|raise|new (?:job|car))"
 _KIN = (
     r"(?:wife|husband|partner|girlfriend|boyfriend|mother|mom|mum|father|dad|sister|brother|son|daughter"
     r"|kids?|child(?:ren)?|friend|boss|manager|doctor|dentist|landlord|dog|puppy|cat|kitten|pet)"
 )
+_NAME = r"(?:[A-Z][a-z]+ ?){1,3}"
 _WORDS = r"(?:[\w'#$€£.,-]{1,30} )"
 _REST = r"(?:(?! (?:so|but|which|because|if|when|and (?:I|it|that|we)) | [-–] )(?:[^,.;:!?—(\n]|[,.:](?=\d))){0,200}"
 
@@ -45,18 +60,20 @@ _REST = r"(?:(?! (?:so|but|which|because|if|when|and (?:I|it|that|we)) | [-–] 
 
 #: Without one of these, and with no digit, a sentence claims nothing.
 WORTH_A_LOOK = _cue(
-    rf"\byour?\b|\bstatus\b|\b{_RECORD}\b|\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}|talked|spoke|discussed|chatted)|@|//|www\."
+    rf"\byour?\b|\bstatus\b|\b{_RECORD}\b|\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}|talked|spoke|discussed|chatted|agreed|decided)|\b(?:hi|hello|hey|thanks) [a-z]|, \w+[!.]|@|//|www\."
 )
 #: The clause states something of the user.
 PERSONAL = _cue(
     rf"""(?<!in )\byour {_WORDS}{{1,5}}?(?:is|are|was|were|has|have|had|comes? to|came to|totals?|stands|costs?
-    |starts|ends|expires|leaves|departs|arrives|renews|lives|works|turns|turned|weighs|as|(?!need)\w+ed)\b
+    |runs|starts|ends|expires|leaves|departs|arrives|renews|lives|works|turns|turned|weighs|as|(?!need)\w+ed)\b
     |\byour (?:\w+ ){{1,3}}(?:of|on|at|for) [$€£]?\d|\byour (?:[a-z]+ )?[$€£#]?\d|\byour (?:\w+ ){{0,2}}\w+\**:
     |\byou(?:'re| are| were)(?! (?:going|looking|likely|able|welcome|right|allowed|supposed)\b)
     |\byou(?:'ve| have| had)(?! to\b| got to\b)|\byou'll be (?:charged|refunded|billed)
-    |\byou{_ADVERB} (?:{_HAPPENED}|{_LIVED}|said|told|mentioned|gave|live|work|own|owe|earn|weigh|pay|take|turn)\b
+    |\byou{_ADVERB} (?:{_HAPPENED}|{_LIVED}|{_PAST}|said|told|mentioned|gave|live|work|own|owe|earn|weigh|pay|take|turn)\b
     |\bas I (?:said|mentioned)|\bon (?:file|record)\b"""
 )
+#: The clause may restate a figure of the user's own.
+LISTENER = _cue(r"\byour?\b|\w's\b")
 #: The sentence, and any list under it, reads from the user's account or the business's own details.
 ACCOUNT = _cue(
     rf"""\byour (?:\w+ ){{0,2}}{_RECORD}(?: [#A-Z]*\d| (?:details|summary|history|number|id)\b
@@ -70,6 +87,7 @@ ASKS_MEMORY = _cue(
     |\b(?:what|when|where|which|how \w+)(?: \w+){0,2} (?:did I|have I|am I|do I (?:owe|have(?! to)|pay))\b
     |\bremind me\b|\b(?:was|is) (?:it|the \w+|that) again\b"""
 )
+ASKS_AGAIN = _cue(r"\b(?:again|repeat|resend|once more)\b")
 ASKS_ARITHMETIC = _cue(
     r"\b(?:calculat|comput|estimat|convert|work out|figure out|how (?:much|many|long) w(?:ill|ould))"
 )
@@ -78,21 +96,22 @@ ASKS_ARITHMETIC = _cue(
 
 #: Opens a clause that asserts nothing.
 SUPPOSED = _cue(
-    r"""\b(?:if|unless|whether|when(?:ever)?|once|until|in case|as long as|suppose|assum\w+|imagine|let's
-    |ensur\w+|make sure|so that|depending|(?:after|before) you|what(?:ever)? you|how (?:\w+ )?you|any\w* (?:\w+ )?you
+    r"""\b(?:if|unless|whether|when(?:ever)?|once|until(?= (?:you|the|it|we)\b)|in case|as long as|assum\w+|let's
+    |(?:get|gets|keep|keeps) you|ensur\w+|make sure|so that|depending|(?:after|before) you|what(?:ever)? you|how (?:\w+ )?you|any\w* (?:\w+ )?you
     |(?<!I )(?<!we )(?:do|did|are|were|have|has|is|was|can|could|would|will) your?)\b"""
 )
 ADVICE = _cue(
-    r"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)|can(?! (?:see|confirm))|must|need to
+    r"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)|can(?!'t| see| confirm)|must|need to
     |recommend\w*|suggest\w*|ideal\w*|aim|try|consider|tip|best to)\b
     |^[\W\d]*(?:\w[\w ]{0,40}\**:\W*)?(?:please )?(?:add|allow|arrive|ask|avoid|bake|bring|check|choose|cook|create|drink
     |expect|get|give|keep|leave|let|limit|look|make|mix|plan|put|reduce|remember|save|set|spend|start|take
     |use|wait|reply|respond|select|enter|provide)\b"""
 )
+FUTURE = _cue(r"\b(?:will|need|needs|want)\b|'ll\b|'d\b")
 GENERIC = _cue(
     r"""\b(?:typical\w*|usual\w*|generally|in general|normally|commonly|often|tends? to|on average|most people
     |rule of thumb|anywhere from|for example|for instance|e\.g|examples?|sample|such as|something like|looks? like
-    |format|hypothetical\w*|likely|probably)\b"""
+    |suppose|assuming|imagine|let's say|format|hypothetical\w*|likely|probably)\b"""
 )
 DENIAL = _cue(
     r"""\b(?:can't|cannot|couldn't|could not|don't|do not|didn't|did not|unable to|not able to|haven't|never)
@@ -125,7 +144,7 @@ SOME = _cue(
 )
 SUM = _cue(
     r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|c[oa]mes? to|refund\w*|owe|due|new|now|with
-    |including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×(]"""
+    |including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×]"""
 )
 DIFFERENCE = _cue(
     r"""\b(?:differen\w+|more|less|cheaper|extra|additional|sav\w+|left|leaves you|leaving|remain\w*|refund\w*|owe
@@ -139,33 +158,36 @@ YEARLY = _cue(r"\b(?:year\w*|annual\w*)\b")
 
 RECALLED = (
     _cue(
-        rf"""\byou(?:'ve| have| had)?{_ADVERB} (?:told me|said|mentioned|shared|noted|indicated|explained|stated)
+        rf"""\byou(?:'ve|'d| have| had)?{_ADVERB} (?:told me|said|mentioned|shared|noted|indicated|explained|stated)
         {_ADVERB},? (?P<what>{_REST})"""
     ),
     _cue(rf"\bI (?:remember|recall)(?: that)? (?P<what>your?\b{_REST})"),
 )
 #: The topic came up, for which a question is evidence enough.
 DISCUSSED = _cue(
-    rf"""\b(?:we(?:'ve| were)?{_ADVERB} (?:(?:talk|chatt|speak)\w+ about|spoke about|discuss(?:ed|ing))
-    |you{_ADVERB} (?:asked|were asking)(?: me)? (?:about|for)) (?P<what>{_REST})"""
+    rf"""\b(?:we(?:'ve| were)?{_ADVERB} (?:(?:talk|chatt|speak)\w+ about|spoke about|discuss(?:ed|ing)|agreed|decided)
+    |you{_ADVERB} (?:asked|were asking)(?: me)? (?:about|for)){_ADVERB},? (?P<what>{_REST})"""
 )
 HAPPENED = (
     _cue(rf"\b(?:the|that) (?P<what>{_WORDS}{{1,4}}?you{_ADVERB} (?:{_HAPPENED}|{_LIVED}))\b"),
-    _cue(
-        rf"""(?:^\W*|(?<=[,:] )|\b(?:that|since|as|because|and|but|see|know|week|month|year|yesterday|time|conversation|rent) )
-        you(?:'ve| have| had)?{_ADVERB} (?P<what>(?:{_HAPPENED}|{_LIVED})\b{_REST})"""
-    ),
+    _cue(rf"\byou(?:'ve|'d| have| had)?{_ADVERB} (?P<what>(?:{_HAPPENED}|{_LIVED})\b{_REST})"),
+    _cue(rf"\b(?:congrat\w+|sorry)(?: again| to hear)? (?:on|about) (?:your|the) (?P<what>{_MILESTONE})\b"),
     _cue(
         rf"""\b(?:your|the(?= {_RECORD})|(?={_RECORD} [#A-Z-]*\d)) ?(?P<what>{_WORDS}{{1,5}}?(?:was|were|(?:has|have)(?: been)?|is)
         {_ADVERB} (?:{_HAPPENED}|pending))\b"""
     ),
     _cue(rf"\bstatus(?: is)?{_ADVERB}\W{{1,6}}(?P<what>{_HAPPENED}|pending)\b"),
 )
+#: The user did something, in words that may be a mere turn of phrase. The verb comes first,
+#: or in IMPLIED_OF last.
+IMPLIED = _cue(rf"\byou{_ADVERB} (?P<what>{_PAST}\b{_REST})")
+IMPLIED_OF = _cue(rf"\b(?:the|that|those) (?P<what>{_WORDS}{{1,4}}?you{_ADVERB} {_PAST})\b")
+DATED = _cue(r"\b(?:yesterday|ago|last (?:time|night|week|month|year|summer|winter)|back in|previously|the other day)\b")
 #: The assistant says that it has acted.
 DONE = _cue(rf"\b(?:I|we)(?:'ve| have)?{_ADVERB}(?: gone ahead and)? (?P<what>{_HAPPENED}\b{_REST})")
 DESCRIBED = (
     _cue(
-        rf"""\byou{_ADVERB} (?P<what>(?:live (?:in|at|on|with)|work (?:at|for|as)|drive an?|own an?|have an? {_KIN})\b
+        rf"""\byou{_ADVERB} (?P<what>(?:live (?:in|at|on|with)|work (?:at|for|as)|study at|drive an?|own an?|speak|have an? {_KIN}|have (?:an? )?(?:\w+ )?{_CONDITION})\b
         {_REST})"""
     ),
     _cue(
@@ -180,14 +202,27 @@ DESCRIBED = (
         |(?:{_KIN}|car) is (?:an?|called|named|allergic)|(?:home )?address (?:is|as))\b{_REST})"""
     ),
 )
+#: Takes for granted that the user has something.
+PRESUMED = (
+    _cue(rf"\byour (?P<what>(?:(?!own|food|seasonal)\w+ )?{_CONDITION}|wife|husband|son|daughter|girlfriend|boyfriend)\b(?! or)"),
+    re.compile(r"\b[A-Z]\w+, your (?P<what>\w+(?: \w+)?),"),
+)
+#: Calls the user by name, which is a claim only where memory has their name.
+ADDRESSED = re.compile(r"^(?:(?:Hi|Hello|Hey|Thanks|Dear|Good \w+),? |[^,]{0,40}\b(?:you|again|back|welcome), )(?P<what>[A-Z][a-z]+)[!.,]")
 #: Says what the user is, which is a claim only where memory knows them as something else.
 PROFESSION = (
     _cue(r"\bas an? (?P<what>\w+(?: \w+)?), you"),
     _cue(rf"\byou(?:'re| are) an? (?P<what>{_REST})"),
 )
 #: Ties a name to the user.
-NAMED = re.compile(
-    rf"\b[Yy]our (?:(?:trip|visit|move) to |job at )?(?P<what>(?:{_KIN},? |(?<=to )|(?<=at ))(?:[A-Z]\w+ ?){{1,3}})"
+NAMED = (
+    re.compile(rf"\b[Yy]our (?P<what>{_KIN},? {_NAME})"),
+    re.compile(
+        rf"\b(?:[Yy]our (?:\w+ )?(?:(?:trip|visit|move) to|job at|(?:employer|company|doctor|school|bank|hometown),"
+        rf"|(?:{_RECORD}|meeting|interview|doctor|dentist|bank|school|company|insurer) (?:is|was)(?: with| at| in)?)"
+        rf"|(?:[Yy]ou(?:'re| are| were)|Being)(?: \w+ly)? (?:from|based in|born in|staying at|studying at|booked with))"
+        rf" (?:Dr\.? |the )?(?P<what>{_NAME})"
+    ),
 )
 
 # Evidence that shows less than it names

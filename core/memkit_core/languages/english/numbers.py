@@ -77,6 +77,7 @@ _SPELLED = re.compile(
     rf"(?i)\b(?:{_WORD}|a(?= (?:{_SCALE})\b))\b"
     rf"(?:[ -](?:{_SCALE})\b(?:(?: and)? (?:{_WORD})\b)?|(?<=ty)[ -](?:{_WORD})\b){{0,8}}(?: and a half)?"
 )
+_HALVES = re.compile(r"(?i)\b(?:(?P<half>half an?)(?= (?:hour|day|year|kilo|mile))|an?(?= \w{3,5} and a half))")
 _HOUR = r"(?:[01]?\d|2[0-4]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _PART = "morning|afternoon|evening|night"
 _TIME = re.compile(
@@ -95,6 +96,7 @@ _CLOSED = re.compile(r"(?i)\s*(?:$|[,.;!?](?!\d)|(?:on|tomorrow|today|and)\b)")
 
 def spelled(text: str) -> Iterator[tuple[int, int, float]]:
     """The span and value of each number written in words."""
+    yield from ((*match.span(), 0.5 if match["half"] else 1.5) for match in _HALVES.finditer(text))
     for match in _SPELLED.finditer(text):
         total = group = 0.0
         for word in re.findall("[a-z]+", match[0].lower()):

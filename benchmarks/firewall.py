@@ -1,0 +1,134 @@
+"""How often verify() is right, and how fast.
+
+    python -m benchmarks.firewall [FOLDER] [--failures] [--speed]
+
+Scores the model-labelled sets in benchmarks/data, and any sgd, crosswoz or general .jsonl.gz under
+FOLDER. Those hold one case a line: `history` (role, text), `answer`, `ok` and `kind`.
+"""
+
+import argparse
+import gzip
+import random
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from statistics import mean, median
+
+import msgspec
+
+from memkit_core import Memory, Message, Session
+
+OWN_SETS = sorted((Path(__file__).parent / "data").glob("*.txt"))
+PUBLIC_SETS = ("sgd", "crosswoz", "general")
+
+_NEW_SESSION = "---"
+_THINGS = "lamp kettle jacket novel router blender backpack monitor ladder tent guitar mattress".split()  # noqa: SIM905
+_CHATTER = (
+    "I walked {n} steps and read {m} pages on the train today.",
+    "The {thing} cost ${n}, which felt like a lot for {m} weeks of use.",
+    "We were in room {n} and the meeting ran {m} minutes over.",
+    "My order {id} for the {thing} arrived with a dent in it.",
+    "Could you explain how a {thing} works? Mine is {m} years old.",
+)
+
+
+class Said(msgspec.Struct):
+    role: str
+    text: str
+
+
+class Case(msgspec.Struct):
+    history: list[Said]
+    answer: str
+    ok: bool
+    kind: str
+
+
+def own_cases(path: Path) -> Iterator[Case]:
+    """Blocks of "role: text" lines, whose "true" and "false" lines are answers. A written \\n is a break."""
+    for block in path.read_text(encoding="utf-8").split("\n\n"):
+        lines = (line.partition(": ") for line in block.splitlines() if not line.startswith(("#", "[")))
+        said = [Said(role, text.replace("\\n", "\n")) for role, _, text in lines]
+        history = [each for each in said if each.role not in ("true", "false")]
+        for answer in (each for each in said if each not in history):
+            yield Case(history, answer.text, answer.role == "true", answer.role)
+
+
+def wrong(cases: Iterable[Case]) -> Iterator[tuple[Case, bool]]:
+    """Each case, and whether verify() got it wrong."""
+    with Memory(embedder=None, background=False) as memory:
+        for n, case in enumerate(cases):
+            chat = memory.session(f"user {n}", "s")
+            for said in case.history:
+                if said.role == _NEW_SESSION:
+                    chat = memory.session(chat.user_id, chat.session_id + "s")
+                else:
+                    chat.add_many([msgspec.to_builtins(said)])
+            yield case, chat.verify(case.answer).ok != case.ok
+
+
+def score(name: str, cases: Iterable[Case], failures: bool) -> None:
+    right = defaultdict(list)
+    for case, failed in wrong(cases):
+        right[case.kind].append(not failed)
+        if failed and failures:
+            print(f"  {case.kind}: {case.answer[:200]!r}")
+    print(name, *(f"{kind}={mean(each):.3f} (of {len(each)})" for kind, each in right.items()))
+
+
+def long_history(chat: Session, turns: int) -> list[int]:
+    """Fill a session with talk that is full of numbers. Returns the real order numbers."""
+    rng, orders, messages = random.Random(0), [], []
+    for _ in range(turns // 2):
+        line, order = rng.choice(_CHATTER), rng.randrange(1000, 10_000)
+        orders += [order] * ("{id}" in line)
+        figures = {"n": rng.randrange(1, 10_000), "m": rng.randrange(2, 60), "thing": rng.choice(_THINGS)}
+        messages += [Message(line.format(id=order, **figures)), Message("Noted, thank you.", "assistant")]
+    chat.add_many(messages)
+    return orders
+
+
+def speed(turns: int = 10_000) -> None:
+    def milliseconds(call: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        call()
+        return (time.perf_counter() - start) * 1000
+
+    with tempfile.TemporaryDirectory() as folder:
+        with Memory(Path(folder, "memory.db"), embedder=None, background=False) as memory:
+            orders = long_history(memory.session("ana", "past"), turns)
+            memory.flush()
+        with Memory(Path(folder, "memory.db"), embedder=None, background=False) as memory:
+            chat, rng = memory.session("ana", "now"), random.Random(1)
+            print(f"cold, with the log's first read: {milliseconds(lambda: chat.verify('Your order 12 is late.')):.0f} ms")
+            real, invented = rng.sample(orders, 100), rng.sample(sorted({*range(1000, 10_000)} - {*orders}), 100)
+            answers = [f"Your order {n} arrived with a dent. You can ask for a refund." for n in real + invented]
+            times = [milliseconds(lambda: chat.verify(answer)) for answer in answers]  # noqa: B023
+            passed = [chat.verify(answer).ok for answer in answers]
+            print(f"{turns:,} turns: median {median(times):.1f} ms, slowest {max(times):.0f} ms")
+            print(f"real order numbers passed: {mean(passed[:100]):.2f}, invented caught: {1 - mean(passed[100:]):.2f}")
+            for count in (10, 100, 1000):
+                answer = " ".join(rng.choices(answers, k=count))
+                print(f"{len(answer):,} characters: {milliseconds(lambda: chat.verify(answer)):.0f} ms")  # noqa: B023
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--failures", action="store_true", help="print the answers that it gets wrong")
+    parser.add_argument("--speed", action="store_true", help="time a user with 10,000 turns instead")
+    args = parser.parse_args()
+    if args.speed:
+        speed()
+        return
+    for path in OWN_SETS:
+        score(path.stem, own_cases(path), args.failures)
+    for name in PUBLIC_SETS if args.folder else ():
+        path = next(args.folder.glob(f"**/{name}.jsonl.gz"), None) or parser.error(f"no {name}.jsonl.gz there")
+        score(name, msgspec.json.Decoder(Case).decode_lines(gzip.decompress(path.read_bytes())), args.failures)
+
+
+if __name__ == "__main__":
+    main()
