@@ -12,7 +12,7 @@ import random
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import mean, median
 
@@ -90,28 +90,31 @@ def long_history(chat: Session, turns: int) -> list[int]:
     return orders
 
 
-def speed(turns: int = 10_000) -> None:
-    def milliseconds(call: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        call()
-        return (time.perf_counter() - start) * 1000
+def milliseconds(chat: Session, answer: str) -> float:
+    start = time.perf_counter()
+    chat.verify(answer)
+    return (time.perf_counter() - start) * 1000
 
-    with tempfile.TemporaryDirectory() as folder:
-        with Memory(Path(folder, "memory.db"), embedder=None, background=False) as memory:
-            orders = long_history(memory.session("ana", "past"), turns)
-            memory.flush()
-        with Memory(Path(folder, "memory.db"), embedder=None, background=False) as memory:
-            chat, rng = memory.session("ana", "now"), random.Random(1)
-            print(f"cold, with the log's first read: {milliseconds(lambda: chat.verify('Your order 12 is late.')):.0f} ms")
-            real, invented = rng.sample(orders, 100), rng.sample(sorted({*range(1000, 10_000)} - {*orders}), 100)
-            answers = [f"Your order {n} arrived with a dent. You can ask for a refund." for n in real + invented]
-            times = [milliseconds(lambda: chat.verify(answer)) for answer in answers]  # noqa: B023
-            passed = [chat.verify(answer).ok for answer in answers]
-            print(f"{turns:,} turns: median {median(times):.1f} ms, slowest {max(times):.0f} ms")
-            print(f"real order numbers passed: {mean(passed[:100]):.2f}, invented caught: {1 - mean(passed[100:]):.2f}")
-            for count in (10, 100, 1000):
-                answer = " ".join(rng.choices(answers, k=count))
-                print(f"{len(answer):,} characters: {milliseconds(lambda: chat.verify(answer)):.0f} ms")  # noqa: B023
+
+def speed(path: Path, turns: int = 10_000) -> None:
+    with Memory(path, embedder=None, background=False) as memory:
+        orders = long_history(memory.session("ana", "past"), turns)
+        memory.flush()
+        memory.session("bo", "now").verify("Your order 12 is late.")  # Compiles the patterns.
+    rng = random.Random(1)
+    numbers = rng.sample(orders, 100) + rng.sample(sorted({*range(1000, 10_000)} - {*orders}), 100)
+    answers = [f"Your order {number} arrived with a dent. You can ask for a refund." for number in numbers]
+    with Memory(path, embedder=None, background=False) as memory:
+        chat = memory.session("ana", "now")
+        print(f"first call, which reads {turns:,} turns: {milliseconds(chat, answers[0]):.0f} ms")
+        print(f"median: {median(milliseconds(chat, answer) for answer in answers):.1f} ms")
+        passed = [chat.verify(answer).ok for answer in answers]
+        print(
+            f"real orders passed: {sum(passed[:100])}/100, invented caught: {passed[100:].count(False)}/100"
+        )
+        for count in (10, 100, 1000):
+            answer = " ".join(rng.choices(answers, k=count))
+            print(f"an answer of {len(answer):,} characters: {milliseconds(chat, answer):.0f} ms")
 
 
 def main() -> None:
@@ -121,13 +124,15 @@ def main() -> None:
     parser.add_argument("--speed", action="store_true", help="time a user with 10,000 turns instead")
     args = parser.parse_args()
     if args.speed:
-        speed()
+        with tempfile.TemporaryDirectory() as folder:
+            speed(Path(folder, "memory.db"))
         return
     for path in OWN_SETS:
         score(path.stem, own_cases(path), args.failures)
     for name in PUBLIC_SETS if args.folder else ():
-        path = next(args.folder.glob(f"**/{name}.jsonl.gz"), None) or parser.error(f"no {name}.jsonl.gz there")
-        score(name, msgspec.json.Decoder(Case).decode_lines(gzip.decompress(path.read_bytes())), args.failures)
+        path = next(args.folder.glob(f"**/{name}.jsonl.gz"), None) or parser.error(f"no {name}.jsonl.gz")
+        cases = msgspec.json.Decoder(Case).decode_lines(gzip.decompress(path.read_bytes()))
+        score(name, cases, args.failures)
 
 
 if __name__ == "__main__":

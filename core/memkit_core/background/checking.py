@@ -1,15 +1,17 @@
 """The step that checks stored answers, and the gathering of evidence that it shares with `verify()`."""
 
 import json
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from zoneinfo import ZoneInfo
 
 from memkit_core.background.promotion import promote
 from memkit_core.engine import Engine
+from memkit_core.errors import MemkitError, describe
 from memkit_core.facts.book import FactBook
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.state import Timelines
@@ -22,6 +24,8 @@ from memkit_core.records import Record
 from memkit_core.records.base import Domains, derived_id
 from memkit_core.records.firewall import Checked
 from memkit_core.records.turns import Mark, Spans, Turn
+
+logger = logging.getLogger("memkit")
 
 #: How many of the latest turns may still be waiting for promotion.
 _UNPROMOTED = 30
@@ -42,7 +46,7 @@ def check_answers(engine: Engine, log: Log, records: Sequence[Record]) -> Iterat
             spans=spans,
         )
         for turn in answers
-        if (spans := refused(engine, log, turn))
+        if (spans := refused(engine, log, turn, promoted=True))
     ]
     last = answers[-1]
     yield [
@@ -57,11 +61,19 @@ def needs_check(engine: Engine, turn: Turn) -> bool:
     )
 
 
-def refused(engine: Engine, log: Log, answer: Turn) -> Spans:
+def refused(engine: Engine, log: Log, answer: Turn, *, promoted: bool) -> Spans:
     """The sentences of a stored answer that what came before it does not support."""
     then = answer.at.astimezone(ZoneInfo(answer.zone))
-    grounds = gather(engine, [log], answer.session, answer.domains, then, before=answer.position)
-    return Checker(grounds, engine.firewall.rules).refused(answer.text)
+    grounds = gather(
+        engine, [log], answer.session, answer.domains, then, before=answer.position, promoted=promoted
+    )
+    try:
+        return Checker(grounds, engine.firewall.rules).refused(answer.text)
+    except MemkitError:
+        raise
+    except Exception as error:  # noqa: BLE001 (an app's rule may fail, and the batch holds other work)
+        logger.error("an answer could not be checked, so all of it is marked: %s", describe(error))
+        return ((0, len(answer.text)),)
 
 
 def gather(
@@ -73,22 +85,35 @@ def gather(
     *,
     before: float = math.inf,
     pending: Sequence[Turn] = (),
+    promoted: bool = False,
 ) -> Grounds:
-    """What a session may see of the user's log, which comes first, and of shared ones."""
+    """What a session may see of the user's log, which comes first, and of shared ones.
+
+    Unless the latest turns are known to be `promoted`, what they state and take back is worked out here.
+    """
     with engine.views.of(logs[0]) as view:
         ledgers, shelf, stored = [view.part(Ledger)], view.part(Shelf), view.by_id
-        state = view.part(Timelines).of(session, domains).values
+        timelines = view.part(Timelines)
+        state = timelines.of(session, domains).values if session in timelines.last_change else {}
         state_text = json.dumps(state, ensure_ascii=False) if state else ""
     for log in logs[1:]:
         with engine.views.of(log) as view:
             ledgers.append(view.part(Ledger))
-    latest = [turn for turn in ledgers[0].said[-_UNPROMOTED:] if turn.position < before]
-    promoted = _promoted(engine, logs[0], shelf, [*latest, *pending]) if latest or pending else []
-    ahead = [r for r in promoted if (isinstance(r, Mark) or r.id not in stored) and r.domains <= domains]
+
+    @cache
+    def ahead() -> list[Record]:
+        since = math.inf if promoted else ledgers[0].checked_through
+        latest = [turn for turn in ledgers[0].said[-_UNPROMOTED:] if since < turn.position < before]
+        made = _promoted(
+            engine, logs[0], shelf, [turn for turn in [*latest, *pending] if turn.role == "user"]
+        )
+        return [r for r in made if (isinstance(r, Mark) or r.id not in stored) and r.domains <= domains]
+
     return Grounds(
         ledgers=ledgers,
         shelf=shelf,
-        facts=partial(_facts, engine, logs, domains, before, ahead),
+        facts=lambda text: _facts(engine, logs, domains, before, ahead(), text),
+        withdrawals=lambda: [record for record in ahead() if isinstance(record, Mark)],
         whole=partial(_whole, logs),
         session=session,
         domains=domains,
@@ -96,18 +121,17 @@ def gather(
         before=before,
         state=state_text,
         pending=pending,
-        withdrawals=[record for record in ahead if isinstance(record, Mark)],
     )
 
 
 def _promoted(engine: Engine, log: Log, shelf: Shelf, turns: Sequence[Turn]) -> list[Record]:
-    """What these turns state and take back. They count at once, whether or not it is stored yet."""
+    """What promotion would store for these turns. Each is read once, however often it is asked for."""
     done = shelf.promoted
-    shelf.promoted = found = {
-        turn.id: done[turn.id] if turn.id in done else [*chain.from_iterable(promote(engine, log, [turn]))]
-        for turn in turns
-        if turn.role == "user"
-    }
+    found = {turn.id: done.get(turn.id, []) for turn in turns}
+    for record in chain.from_iterable(promote(engine, log, [turn for turn in turns if turn.id not in done])):
+        if record.parents[-1] not in done:
+            found.setdefault(record.parents[-1], []).append(record)
+    shelf.promoted = found or done
     return [*chain.from_iterable(found.values())]
 
 

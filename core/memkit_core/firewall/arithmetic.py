@@ -11,15 +11,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, combinations, islice, product
 from typing import NamedTuple
 
+from memkit_core.firewall.fields import holds_money, is_of_its_field
 from memkit_core.firewall.reading import Figure
-from memkit_core.firewall.scope import holds_money, is_of_its_field
 from memkit_core.firewall.sources import Datum, Entry, Source
 from memkit_core.firewall.values import comparable, cued, in_unit_of
 from memkit_core.firewall.words import concepts, says
+from memkit_core.lazy import lazy
 
 #: Tries for each way of deriving a figure, by its significant digits.
 _TRIES = {1: 12, 2: 20, 3: 60, 4: 300}
@@ -63,17 +63,17 @@ def approximates(figure: Figure, datum: Datum) -> bool:
     )
 
 
-def counted(figure: Figure, sources: Sequence[Source]) -> Entry | None:
-    """The record with a list of as many items as the figure says: all, or all of a sort."""
+def counted(figure: Figure) -> Source | None:
+    """The result with a list of as many items as the figure says: all, or all of a sort."""
     number = figure.value.number
     if number is None or figure.value.unit:
         return None
     some = says("SOME", figure.sentence.text[figure.value.end :])
-    for entry in (entry for source in sources for entry in source.entries):
+    for entry in (entry for source in figure.sentence.grounds.results for entry in source.entries):
         for items in entry.lists.values():
             sorts = Counter(field for item in items if item for field in set(item.fields))
             if number in (len(items), *sorts.values()) or (some and number < len(items)):
-                return entry
+                return entry.source
     return None
 
 
@@ -158,17 +158,17 @@ class Derivation:
         if says("AVERAGE", self.figure.clause):
             yield from (Result(_sum(c).number / len(c), _sum(c).data) for c in self._columns if len(c) > 1)
 
-    @cached_property
+    @lazy
     def _alike(self) -> list[Result]:
         return [result for result in self._in_play if self._is_alike(result.data[0])][:_MOST_OPERANDS]
 
-    @cached_property
+    @lazy
     def _factors(self) -> list[Result]:
         others = [r for r in self._in_play if not self._is_alike(r.data[0]) and 1 < r.number < 1000]
         periods = [Result(12, [])] if says("YEARLY", self.figure.sentence.text) else []
         return periods + others[:_MOST_FACTORS]
 
-    @cached_property
+    @lazy
     def _in_play(self) -> list[Result]:
         """What this answer and the last ones point at, and what was said on the topic.
 
@@ -194,9 +194,10 @@ class Derivation:
         ]
         stated = [*self.stated[:4], *on_topic, *self.stated[4:]]
         numbers = {result.number for result in stated}
-        return stated + [
-            *{r.number: r for r in map(self._result, further) if r.number not in numbers}.values()
-        ]
+        others = {
+            result.number: result for result in map(self._result, further) if result.number not in numbers
+        }
+        return [*stated, *others.values()]
 
     # From the records themselves
 
@@ -249,11 +250,11 @@ class Derivation:
                         (apart * 1440 if a.value.kind == "date" else apart % 1440) / unit.size, [a, b]
                     )
 
-    @cached_property
+    @lazy
     def _entries(self) -> list[Entry]:
         return [entry for source in self.sources for entry in source.entries]
 
-    @cached_property
+    @lazy
     def _columns(self) -> list[list[Result]]:
         """The values of one field down one list."""
         columns: dict[tuple[object, str], list[Result]] = {}

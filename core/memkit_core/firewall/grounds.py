@@ -3,20 +3,18 @@
 import math
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from memkit_core.facts.fact import Fact
-from memkit_core.facts.vocabulary import as_text
 from memkit_core.firewall.ledger import Ledger, count_before, marked
-from memkit_core.firewall.sources import Entry, Source
+from memkit_core.firewall.sources import Source
 from memkit_core.firewall.words import Words, says, words
+from memkit_core.lazy import lazy
 from memkit_core.records import Record
 from memkit_core.records.base import UNSTAMPED, Domains
-from memkit_core.records.facts import USER
 from memkit_core.records.turns import Mark, Turn
 
 #: How many of the session's last turns are at hand, and of the user's last turns in any session.
@@ -73,22 +71,29 @@ class Grounds:
     #: This run's turns that are not stored yet.
     pending: Sequence[Turn]
     #: The withdrawals that the background is yet to store.
-    withdrawals: Sequence[Mark]
+    withdrawals: Callable[[], list[Mark]]
     system: str = ""
     documents: Sequence[str] = ()
     _older: dict[tuple[str, ...], list[Source]] = field(default_factory=dict)
 
-    @cached_property
+    @lazy
     def conversation(self) -> list[Turn]:
-        stored = self._last(self.ledgers[0].sessions.get(self.session, []), _RECENT_TURNS)
-        return [turn for turn in [*stored, *self.pending] if turn.text or turn.tool_calls]
+        turns = self.ledgers[0].sessions.get(self.session, [])
+        stored = self._last(turns, _RECENT_TURNS)
+        # A system prompt holds however long the conversation has become.
+        opening = [t for t in self._last(turns[:1], 1) if t.role == "system" and t not in stored[:1]]
+        return [turn for turn in [*opening, *stored, *self.pending] if turn.text or turn.tool_calls]
 
-    @cached_property
+    @lazy
     def questions(self) -> list[str]:
         """What the user said last, latest first."""
         return [turn.text[-1000:] for turn in reversed(self.conversation) if turn.role == "user"][:2] or [""]
 
-    @cached_property
+    @lazy
+    def asks_arithmetic(self) -> bool:
+        return any(map(str.isdigit, self.questions[0])) and says("ASKS_ARITHMETIC", self.questions[0])
+
+    @lazy
     def recent(self) -> list[Source]:
         """The evidence at hand, latest first."""
         turns = self.conversation
@@ -106,26 +111,34 @@ class Grounds:
         found += [self.shelf.kept(Source(kind, text, self.now, order)) for kind, text, order in given if text]
         return sorted(found + [self._source(turn) for turn in elsewhere], key=lambda source: -source.order)
 
-    @cached_property
+    @lazy
     def results(self) -> list[Source]:
         """What tools and retrievers gave this conversation."""
+        if not self.documents and all(turn.role != "tool" for turn in self.conversation):
+            return []
         ours = {None, *(turn.id for turn in self.conversation)}
         return [s for s in self.recent if s.kind in ("tool", "document") and s.id in ours]
 
-    @cached_property
+    @lazy
+    def rules(self) -> list[Source]:
+        """The system prompt, as passed in or as stored."""
+        given = self.system or any(turn.role == "system" for turn in self.conversation)
+        return [source for source in self.recent if source.kind == "system"] if given else []
+
+    @lazy
     def fresh(self) -> list[Source]:
         """The results that came since the user last spoke."""
         asked = max((turn.position for turn in self.conversation if turn.role == "user"), default=-1)
         return [source for source in self.results if source.order > asked]
 
-    @cached_property
+    @lazy
     def familiar(self) -> Words:
         """The words of the results, and of the talk that led up to them."""
         last = self.results[0].order if self.results else -1
         talk = [turn.text[:500] for turn in self.conversation if turn.position < last and turn.role != "tool"]
         return frozenset(words(" ".join(talk[-_LEADING_TURNS:]))).union(*(s.words for s in self.results))
 
-    @cached_property
+    @lazy
     def told(self) -> list[float]:
         """The numbers in the assistant's last turns, latest first."""
         answers = [turn.text[-3000:] for turn in self.conversation if turn.role == "assistant"][
@@ -151,21 +164,6 @@ class Grounds:
             self._older[key] = found
         return self._older[key]
 
-    def as_source(self, facts: Iterable[Fact]) -> Source:
-        """Facts as records, one for each, so that they are matched the way results are."""
-        source = Source("fact", "", self.now, math.inf)
-        source.entries = [
-            Entry(
-                source,
-                fields=[
-                    *([("name", f.subject)] if f.subject != USER else []),
-                    (f.attribute, as_text(f.value)),
-                ],
-            )
-            for f in facts
-        ]
-        return source
-
     def _last(self, turns: Sequence[Turn], count: int) -> list[Turn]:
         end = count_before(turns, self.before)
         return [turn for turn in turns[max(0, end - count) : end] if turn.domains <= self.domains]
@@ -177,7 +175,7 @@ class Grounds:
 
     def _source(self, turn: Turn, about: str = "", ledger: Ledger | None = None) -> Source:
         text = self.whole(turn) if turn.overflow else turn.text
-        marks = [*(ledger or self.ledgers[0]).marks.get(turn.id, ()), *self.withdrawals]
+        marks = [*(ledger or self.ledgers[0]).marks.get(turn.id, ()), *self.withdrawals()]
         for start, end in marked(turn, "withdrawn", marks, self.domains):
             text = text[:start] + " " * (end - start) + text[end:]
         failed = turn.failed or (turn.role == "tool" and says("FAILURE", text[:200]))

@@ -1,7 +1,9 @@
 """The facts that bear on a sentence, as they stood when it was said."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from itertools import islice
 
 from msgspec.structs import replace
@@ -9,10 +11,15 @@ from msgspec.structs import replace
 from memkit_core.facts.book import Known, Slot, covers
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.fold import fold
-from memkit_core.facts.vocabulary import as_text, family
-from memkit_core.firewall.words import words
+from memkit_core.facts.vocabulary import as_text, attributes_in, canonical, family
+from memkit_core.firewall.finding import Finding
+from memkit_core.firewall.reading import Sentence
+from memkit_core.firewall.sources import Entry, Source
+from memkit_core.firewall.values import find_values, same
+from memkit_core.firewall.verdicts import Citation
+from memkit_core.firewall.words import key_words, says, words
 from memkit_core.records import Record
-from memkit_core.records.facts import Evidence
+from memkit_core.records.facts import USER, Evidence
 from memkit_core.records.turns import Mark
 
 _MOST_SLOTS = 20
@@ -70,8 +77,54 @@ def known_before(versions: Sequence[Fact], position: float, records: Mapping[str
     return [replace(fact, until=None, status="current") for fact in versions if any(came_before(fact))]
 
 
-def holds(fact: Fact) -> bool:
+def as_source(versions: Iterable[Fact], now: datetime) -> Source:
+    """The facts that hold, each as a record, so that they are matched the way results are."""
+    source = Source("fact", "", now, math.inf)
+    for fact in filter(_holds, versions):
+        name = [] if fact.subject == USER else [("name", fact.subject)]
+        source.entries.append(Entry(source, fields=[*name, (fact.attribute, as_text(fact.value))]))
+    return source
+
+
+def outdated(sentence: Sentence, versions: Sequence[Fact]) -> Iterator[tuple[tuple[int, int], Finding]]:
+    """The clauses that state, as if it held, a value that a fact no longer has."""
+    former = [fact for fact in versions if not _holds(fact) and fact.value is not None]
+    for start, end in sentence.clauses if former else ():
+        clause = sentence.text[start:end]
+        if says("FORMERLY", clause) or says("NEGATION", clause) or not sentence.asserts(end - 1):
+            continue
+        for fact in (fact for fact in former if _has_value(sentence, clause, fact)):
+            slot = fact.subject, fact.attribute
+            present = [
+                other for other in versions if _holds(other) and (other.subject, other.attribute) == slot
+            ]
+            if _is_about(sentence, clause, fact) and not any(
+                _has_value(sentence, clause, f) for f in present
+            ):
+                cited = tuple(Citation("fact", str(each)) for each in present[:3] or [fact])
+                yield (start, end), Finding("contradicted", "that no longer holds", cited)
+                break
+
+
+def _holds(fact: Fact) -> bool:
     return fact.until is None and fact.status in ("current", "disputed", "pending")
+
+
+def _is_about(sentence: Sentence, clause: str, fact: Fact) -> bool:
+    named = canonical(fact.attribute) in attributes_in(clause) or key_words(fact.attribute) & {*words(clause)}
+    if fact.subject == USER:
+        return bool(named) and says("PERSONAL", clause) and not says("ADVICE", clause)
+    subject = fact.subject.removeprefix(f"{USER}'s ")
+    ids = find_values(subject, sentence.grounds.now)
+    has_ids = all(any(same(figure.value, id_) for figure in sentence.figures) for id_ in ids)
+    return has_ids and {*words(subject)} <= sentence.words and bool(named or ids)
+
+
+def _has_value(sentence: Sentence, clause: str, fact: Fact) -> bool:
+    text, now = as_text(fact.value), sentence.grounds.now
+    if values := find_values(text, now):
+        return all(any(same(stated, value) for stated in find_values(clause, now)) for value in values)
+    return bool(words(text)) and {*words(text)} <= {*words(clause)}
 
 
 def _is_withdrawn(item: Evidence, marks: Sequence[Mark]) -> bool:

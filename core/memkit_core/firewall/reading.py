@@ -5,7 +5,6 @@ Only what came before a sentence is used, so a stream gets the same verdicts as 
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from memkit_core.facts.vocabulary import find
 from memkit_core.firewall.grounds import Grounds
@@ -14,6 +13,7 @@ from memkit_core.firewall.structure import cells
 from memkit_core.firewall.values import Value, cued, find_values
 from memkit_core.firewall.words import Words, clauses, concepts, matches, says, topics, words
 from memkit_core.languages import knowledge
+from memkit_core.lazy import lazy
 from memkit_core.recall.terms import fold
 
 #: The names that a text mentions, by the field that holds them.
@@ -40,7 +40,7 @@ class Sentence:
     heading: str = ""
     columns: list[str] = field(default_factory=list)
 
-    @cached_property
+    @lazy
     def wording(self) -> str:
         """The text without its values."""
         text = self.text
@@ -48,11 +48,11 @@ class Sentence:
             text = text[: value.start] + " " * (value.end - value.start) + text[value.end :]
         return text
 
-    @cached_property
+    @lazy
     def words(self) -> Words:
         return frozenset(words(self.wording))
 
-    @cached_property
+    @lazy
     def names(self) -> Names:
         return names_in(self.text, self.grounds)
 
@@ -60,16 +60,16 @@ class Sentence:
     def subjects(self) -> Names:
         return self.names or self.carried
 
-    @cached_property
+    @lazy
     def titled(self) -> bool:
         """It names a record by its name or its id."""
         return any(map(is_title, self.names))
 
-    @cached_property
+    @lazy
     def clauses(self) -> list[tuple[int, int]]:
         return clauses(self.text)
 
-    @cached_property
+    @lazy
     def figures(self) -> list["Figure"]:
         values = find_values(self.text, self.grounds.now)
         return [
@@ -85,6 +85,15 @@ class Sentence:
         """Whether what stands here is said to be so, rather than supposed, asked or denied."""
         start, end = self.clause_at(position)
         return not (says("SUPPOSED", self.text[start : position + 4]) or says("DENIAL", self.text[start:end]))
+
+    def states(self, position: int) -> bool:
+        """Whether it is asserted, and is neither a question nor advice."""
+        asks = self.text.rstrip().endswith(("?", "？"))
+        return (
+            self.asserts(position)
+            and not asks
+            and not says("ADVICE", self.text[slice(*self.clause_at(position))])
+        )
 
     def _is_a_mere_word(self, value: Value) -> bool:
         """ "One" is mostly an article, and the 2 of "Option 2" only a place in the answer."""
@@ -111,31 +120,31 @@ class Figure:
     def text(self) -> str:
         return self.sentence.text[self.value.start : self.value.end]
 
-    @cached_property
+    @lazy
     def clause(self) -> str:
         return self.sentence.text[slice(*self.sentence.clause_at(self.value.start))]
 
-    @cached_property
+    @lazy
     def lead(self) -> str:
         """The wording of its clause, up to its end."""
         return self.sentence.wording[self.sentence.clause_at(self.value.start)[0] : self.value.end]
 
-    @cached_property
+    @lazy
     def words(self) -> Words:
         """Those of its clause."""
         return frozenset(words(self.sentence.wording[slice(*self.sentence.clause_at(self.value.start))]))
 
-    @cached_property
+    @lazy
     def is_limit(self) -> bool:
         text, value = self.sentence.text, self.value
         bounded = any(language.OR_MORE.match(text, value.end) for language in knowledge("numbers").values())
         return bounded or cued("BELOW", text, value.start) or cued("ABOVE", text, value.start)
 
-    @cached_property
+    @lazy
     def is_rough(self) -> bool:
         return cued("ROUGHLY", self.sentence.text, self.value.start) or says("ROUGHLY_AFTER", self.clause)
 
-    @cached_property
+    @lazy
     def topic(self) -> Words:
         """What it is the value of. A bare "It's 25" takes that from the question."""
         unit = self.value.unit
@@ -145,7 +154,7 @@ class Figure:
         answers = self.sentence.number < 2 and len(self.words) <= 1
         return self.label | measured or frozenset(words(self.sentence.grounds.questions[0] * answers))
 
-    @cached_property
+    @lazy
     def names(self) -> Names:
         """The records that it is said of."""
         sentence, clause = self.sentence, fold(self.clause)

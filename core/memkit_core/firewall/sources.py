@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 
 from memkit_core.facts.fact import masked
 from memkit_core.firewall.sentences import sentences
@@ -12,10 +11,11 @@ from memkit_core.firewall.structure import Group, pieces
 from memkit_core.firewall.values import Value, find_values, is_range, plain_number, unit_named
 from memkit_core.firewall.verdicts import Citation
 from memkit_core.firewall.words import Words, clauses, concepts, key_words, says, words
+from memkit_core.lazy import lazy
 from memkit_core.recall.terms import fold, is_unspaced
 from memkit_core.text.secrets import MASK, mask, secret_spans
 
-_LONGEST_QUOTE = 300
+_LONGEST_QUOTE = 1000
 _LONGEST_NAME = 80
 _WORDS_BEFORE, _WORDS_AFTER = 4, 3
 _MAY_HOLD_A_VALUE = re.compile(r"[\d@]|//|www\.")
@@ -36,7 +36,7 @@ class Source:
     about: str = ""
     failed: bool = False
 
-    @cached_property
+    @lazy
     def entries(self) -> list["Entry"]:
         found: list[Entry] = []
         for piece in pieces(self.text):
@@ -47,15 +47,19 @@ class Source:
                 _fill(root, piece, "", found)
         return found
 
-    @cached_property
+    @lazy
     def data(self) -> list["Datum"]:
         return [datum for entry in self.entries for datum in entry.data]
 
-    @cached_property
+    @lazy
     def words(self) -> Words:
         return key_words(self.about).union(*(entry.words for entry in self.entries))
 
-    @cached_property
+    @property
+    def is_empty(self) -> bool:
+        return not any(entry.sentence or entry.fields for entry in self.entries)
+
+    @lazy
     def names(self) -> dict[str, set[str]]:
         """What its records are called, with the fields that hold each name."""
         found: dict[str, set[str]] = {}
@@ -64,14 +68,16 @@ class Source:
                 found.setdefault(name, set()).add(key)
         return found
 
-    @cached_property
+    @lazy
     def secrets(self) -> list[str]:
         return [self.text[start:end] for start, end in secret_spans(self.text)]
 
-    def cite(self, passage: str) -> Citation:
+    def cite(self, passage: str = "") -> Citation:
+        """A passage of it, or its start. A secret may be known as one only by the rest of the text."""
+        passage = passage or self.text
         for secret in self.secrets:
             passage = passage.replace(secret, MASK)
-        return Citation(self.kind, mask(passage)[:_LONGEST_QUOTE], self.id)
+        return Citation(self.kind, mask(passage[:_LONGEST_QUOTE]), self.id)
 
 
 @dataclass(eq=False)
@@ -85,11 +91,11 @@ class Entry:
     #: The records of each list in it, or as many Nones as a list has plain items.
     lists: dict[str, list["Entry | None"]] = field(default_factory=dict)
 
-    @cached_property
+    @lazy
     def words(self) -> Words:
         return frozenset(words(self.sentence)).union(*(key_words(f"{k} {v}") for k, v in self.fields))
 
-    @cached_property
+    @lazy
     def data(self) -> list["Datum"]:
         found = [Datum(v, label, self) for v, label in labelled(self.sentence, self.source.at)]
         for key, text in self.fields:
@@ -103,7 +109,7 @@ class Entry:
                 found += [Datum(value, label | near, self, key, text) for value, near in inside]
         return found
 
-    @cached_property
+    @lazy
     def names(self) -> dict[str, str]:
         """The fields by which an answer could point at this record, or at one that holds it."""
         own = {
@@ -111,17 +117,17 @@ class Entry:
         }
         return (self.parent.names if self.parent else {}) | own
 
-    @cached_property
+    @lazy
     def identity(self) -> tuple[str, str] | None:
         """The field that would show a later record to be about the same thing."""
         return next(((_last(key), text) for key, text in self.fields if is_id(key)), None)
 
-    @cached_property
+    @lazy
     def status(self) -> str | None:
         """The field that holds its status."""
         return next((key for key, _ in self.fields if is_status(key)), None)
 
-    @cached_property
+    @lazy
     def doubtful(self) -> bool:
         """It only asks whether something is so."""
         return self.source.kind == "user" and says("DOUBT", self.sentence)

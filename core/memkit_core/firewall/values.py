@@ -30,9 +30,10 @@ _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[
 _TOKEN = re.compile(r"#?[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*")
 # 50mg, 3rd, 10am, 5-star, 2x, 100K and mid-2024 are numbers with a word attached.
 _WORDED_NUMBER = re.compile(
-    r"(?:[a-z]+-)?\d+(?:-\d+)*(?:[a-z]{0,8}|-[A-Za-z]{2,}|[AP]M|[KGMT]B|K)(?:-[A-Za-z]+|-\d+[a-z]+)*|\d+h\d+m?"
+    r"(?:[a-z]+-)?\d+(?:-\d+)*(?:[a-z]{0,8}|-[A-Za-z]{2,}|[AP]M|[KGMT]B|K)"
+    r"(?:-[A-Za-z]+|-\d+[a-z]+)*|\d+h\d+m?"
 )
-_COLOUR = re.compile(r"#(?:[0-9A-Fa-f]{3}){1,2}")
+_COLOUR_OR_TAG = re.compile(r"#(?:[0-9A-Fa-f]{3}){1,2}|.*[A-Za-z]{4}.*")
 _PHONE = re.compile(
     r"(?<![\d.,])(?:\+\d{1,3}[ -]?)?(?:\(\d{2,4}\)[ -]?)?(?:\d{3}\.\d{3}\.\d{4}|\d{1,12}(?:[ -]\d{2,12}){0,5})"
     r"(?![\d:]|[.,]\d)",
@@ -198,7 +199,7 @@ def _ids(rest: str, text: str, now: datetime) -> Iterator[Value]:
         if not token.isalpha() and re.search(r"\d", token) and not _WORDED_NUMBER.fullmatch(token):
             if re.fullmatch(r"(?i)(?:usd|eur|gbp|cny|rmb)\d+|#\d\d?", token):
                 continue
-            announced = (token[0] == "#" and not _COLOUR.fullmatch(token)) or cued(
+            announced = (token[0] == "#" and not _COLOUR_OR_TAG.fullmatch(token)) or cued(
                 "REFERENCE", text, match.start()
             )
             yield Value("id", *match.span(), re.sub(r"[#_-]", "", token).lower(), cued=announced)

@@ -7,6 +7,7 @@ from memkit_core.errors import MemkitError
 from memkit_core.records.turns import Spans
 
 Verdict = Literal["supported", "derived", "contradicted", "unsupported", "general"]
+REFUSED = ("contradicted", "unsupported")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Claim:
 
     @property
     def ok(self) -> bool:
-        return self.verdict not in ("contradicted", "unsupported")
+        return self.verdict not in REFUSED
 
 
 @dataclass(frozen=True)

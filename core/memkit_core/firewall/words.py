@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from memkit_core.languages import knowledge
 from memkit_core.recall.terms import fold, is_unspaced, terms
@@ -27,13 +28,15 @@ def spellings(text: str) -> list[str]:
     """What to look for in raw text to find the same words, most literal first."""
     found, others = [], []
     tokens = [token for token in _token().findall(fold(text)) if _word(token)]
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+    for token, following in pairwise([*tokens, ""]):
         lone = len(token) == 1 and is_unspaced(token)
         found += [token, token + following] if lone else [_root(token)]
         others += [
             _root(other) for other in _synonyms().get(_word(token), ()) if other.isascii() == token.isascii()
         ]
-    return [spelling for spelling in dict.fromkeys(found + others) if len(spelling.encode()) > 2][:_MOST_SPELLINGS]
+    return [spelling for spelling in dict.fromkeys(found + others) if len(spelling.encode()) > 2][
+        :_MOST_SPELLINGS
+    ]
 
 
 @cache
@@ -61,7 +64,7 @@ def matches(cue: str, text: str) -> Iterator[re.Match[str]]:
 
 def clauses(text: str) -> list[tuple[int, int]]:
     cuts = sorted({0, len(text), *(match.end() for match in matches("CLAUSE_END", text))})
-    return list(zip(cuts, cuts[1:], strict=False))
+    return list(pairwise(cuts))
 
 
 @cache

@@ -46,13 +46,14 @@ ABOVE = re.compile(r"(?:(?<!不)超过|高于|多于|至少)\W*$")
 OR_MORE = re.compile(r".?[及或]?[以之][上下内]|多")
 
 _NUMERAL = "[零〇一二两三四五六七八九十百千万亿]"
-_MEASURE = "[个位只件张次间晚天周年岁元块斤米度分人名台辆本条份套家杯瓶盒箱口层楼星]|小时|公[斤里分]|[美欧]元|毫|厘米"
 _SPELLED = re.compile(
     rf"(?<![第周期\d几])(?P<whole>(?![百千万亿]){_NUMERAL}{{1,16}})"
     rf"(?:点(?P<decimals>[零一二三四五六七八九]{{1,4}})|(?P<unit>[米块])(?P<rest>[一二三四五六七八九]{{1,2}})|(?P<half>个半))?"
 )
 _HALF = re.compile("(?<![个点])半(?=个?小时|个月|年|斤)")
-_MEASURED = re.compile(_MEASURE)
+_MEASURED = re.compile(
+    "[个位只件张次间晚天周年岁元块斤米度分人名台辆本条份套家杯瓶盒箱口层楼星毫]|小时|公[斤里分]|[美欧]元|厘米"
+)
 _IDIOM = re.compile("十分(?!钟)|万一|千万|三十六计")
 _COUNT = rf"(?:\d\d?|{_NUMERAL}{{1,3}})"
 _TIME = re.compile(

@@ -14,7 +14,7 @@ TITLE = re.compile(r"(?<=\w )Your?\b")
 
 
 def _cue(pattern: str) -> re.Pattern[str]:
-    """Spaces are literal; a line break and its indent are not."""
+    """Spaces are literal, but a line break and its indent are not."""
     return re.compile(re.sub(r"\n *", "", pattern), re.IGNORECASE)
 
 
@@ -34,42 +34,52 @@ _HAPPENED = (
 )
 _LIVED = (
     r"(?:adopted|applied|registered|enrolled|joined|contacted|called|emailed|complained|reported|requested"
-    r"|agreed|moved|visited|travell?ed|went|flew|attended|finished|completed|graduated|quit|sold|ran|won(?!')|lost"
-    r"|broke|injured|married|switched|started|took|had|spent|stayed|met|chose|opened|placed|passed|failed)"
+    r"|agreed|moved|visited|travell?ed|went|flew|attended|finished|completed|graduated|quit|sold|ran|lost"
+    r"""|won(?!')|broke|injured|married|switched|started|took|had|spent|stayed|met|chose|opened|placed
+    |passed|failed)"""
 )
 #: Any verb in the past, but for those of talking, thinking and set phrases.
 _PAST = (
-    r"(?!\w*eed\b|(?:provid|describ|list|ask|mention|want|rais|outlin|nail|guess|prioriti[sz]|suggest|refer|seem"
-    r"|us|hop|expect)r?ed\b)(?:[a-z]{2,12}ed|built|wrote|read|saw|drove|grew|taught|gave"
+    r"(?!\w*eed\b|(?:provid|describ|list|ask|mention|want|rais|outlin|nail|guess|prioriti[sz]|suggest|refer"
+    r"|seem|us|hop|expect)r?ed\b)(?:[a-z]{2,12}ed|built|wrote|read|saw|drove|grew|taught|gave"
     r"|got|left|found|brought|caught|ate|wore|fell|sang|swam|rode|began|became|kept|lent|hurt)"
 )
 _CONDITION = (
     r"(?:allerg(?:y|ies)|intolerance|diabetes|asthma|arthritis|migraines|insomnia|cancer|hypertension"
     r"|high blood pressure|depression|eczema|adhd|pregnancy)"
 )
-_MILESTONE = r"(?:promotion|wedding|engagement|graduation|retirement|baby|pregnancy|divorce|raise|new (?:job|car))"
+_MILESTONE = (
+    r"(?:promotion|wedding|engagement|graduation|retirement|baby|pregnancy|divorce|raise|new (?:job|car))"
+)
 _KIN = (
     r"(?:wife|husband|partner|girlfriend|boyfriend|mother|mom|mum|father|dad|sister|brother|son|daughter"
     r"|kids?|child(?:ren)?|friend|boss|manager|doctor|dentist|landlord|dog|puppy|cat|kitten|pet)"
 )
+_INSTITUTION = r"(?:employer|company|doctor|dentist|school|bank|insurer|hometown)"
 _NAME = r"(?:[A-Z][a-z]+ ?){1,3}"
 _WORDS = r"(?:[\w'#$€£.,-]{1,30} )"
-_REST = r"(?:(?! (?:so|but|which|because|if|when|and (?:I|it|that|we)) | [-–] )(?:[^,.;:!?—(\n]|[,.:](?=\d))){0,200}"
+_BREAK = r" (?:so|but|which|because|if|when|and (?:I|it|that|we)) | [-–] "
+_REST = rf"(?:(?!{_BREAK})(?:[^,.;:!?—(\n]|[,.:](?=\d))){{0,200}}"
 
 # Whose business a sentence is
 
-#: Without one of these, and with no digit, a sentence claims nothing.
+#: The background passes over text that has none of these, and no digit.
 WORTH_A_LOOK = _cue(
-    rf"\byour?\b|\bstatus\b|\b{_RECORD}\b|\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}|talked|spoke|discussed|chatted|agreed|decided)|\b(?:hi|hello|hey|thanks) [a-z]|, \w+[!.]|@|//|www\."
+    rf"""\byour?\b|\bstatus\b|\b{_RECORD}\b|\b(?:us|our)\b|\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}
+    |talked|spoke|discussed|chatted|agreed|decided)|\b(?:hi|hello|hey|thanks) [a-z]|, \w+[!.]"""
 )
 #: The clause states something of the user.
 PERSONAL = _cue(
-    rf"""(?<!in )\byour {_WORDS}{{1,5}}?(?:is|are|was|were|has|have|had|comes? to|came to|totals?|stands|costs?
-    |runs|starts|ends|expires|leaves|departs|arrives|renews|lives|works|turns|turned|weighs|as|(?!need)\w+ed)\b
-    |\byour (?:\w+ ){{1,3}}(?:of|on|at|for) [$€£]?\d|\byour (?:[a-z]+ )?[$€£#]?\d|\byour (?:\w+ ){{0,2}}\w+\**:
+    rf"""(?<!in )\byour {_WORDS}{{1,5}}?(?:is|are|was|were|has|have|had|comes? to|came to|totals?|stands
+    |costs?
+    |runs|starts|ends|expires|leaves|departs|arrives|renews|lives|works|turns|turned|weighs|as
+    |(?!need)\w+ed)\b
+    |\byour (?:\w+ ){{1,3}}(?:of|on|at|for) [$€£]?\d|\byour (?:[a-z]+ )?[$€£#]?\d
+    |\byour (?:\w+ ){{0,2}}\w+\**:
     |\byou(?:'re| are| were)(?! (?:going|looking|likely|able|welcome|right|allowed|supposed)\b)
     |\byou(?:'ve| have| had)(?! to\b| got to\b)|\byou'll be (?:charged|refunded|billed)
-    |\byou{_ADVERB} (?:{_HAPPENED}|{_LIVED}|{_PAST}|said|told|mentioned|gave|live|work|own|owe|earn|weigh|pay|take|turn)\b
+    |\byou{_ADVERB} (?:{_HAPPENED}|{_LIVED}|{_PAST}|said|told|mentioned|gave|live|work|own|owe|earn|weigh
+    |pay|take|turn)\b
     |\bas I (?:said|mentioned)|\bon (?:file|record)\b"""
 )
 #: The clause may restate a figure of the user's own.
@@ -79,7 +89,8 @@ ACCOUNT = _cue(
     rf"""\byour (?:\w+ ){{0,2}}{_RECORD}(?: [#A-Z]*\d| (?:details|summary|history|number|id)\b
     |(?: {_WORDS}{{0,4}}?)(?:is|was|were|has|have|will (?:be|arrive|ship|renew|expire)|should arrive)\b)
     |\b(?:I|we)(?:'ve| have)?{_ADVERB} {_HAPPENED}\b|\b(?:our|my) (?:records|system) (?:shows?|indicates?)
-    |\b(?:call|contact|reach|e-?mail|text) (?:us|our)\b|\bour (?:\w+ ){{0,2}}(?:number|hotline|e-?mail|hours)\b"""
+    |\b(?:call|contact|reach|e-?mail|text) (?:us|our)\b|\bour (?:\w+ ){{0,2}}(?:number|hotline|e-?mail
+    |hours)\b"""
 )
 #: The user asks for something that only memory can know.
 ASKS_MEMORY = _cue(
@@ -96,26 +107,32 @@ ASKS_ARITHMETIC = _cue(
 
 #: Opens a clause that asserts nothing.
 SUPPOSED = _cue(
-    r"""\b(?:if|unless|whether|when(?:ever)?|once|until(?= (?:you|the|it|we)\b)|in case|as long as|assum\w+|let's
-    |(?:get|gets|keep|keeps) you|ensur\w+|make sure|so that|depending|(?:after|before) you|what(?:ever)? you|how (?:\w+ )?you|any\w* (?:\w+ )?you
+    r"""\b(?:if|unless|whether|when(?:ever)?|once|until(?= (?:you|the|it|we)\b)|in case|as long as|assum\w+
+    |let's
+    |(?:get|gets|keep|keeps) you|ensur\w+|make sure|so that|depending|(?:after|before) you|what(?:ever)? you
+    |how (?:\w+ )?you|any\w* (?:\w+ )?you
     |(?<!I )(?<!we )(?:do|did|are|were|have|has|is|was|can|could|would|will) your?)\b"""
 )
 ADVICE = _cue(
-    r"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)|can(?!'t| see| confirm)|must|need to
+    r"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)|can(?!'t| see| confirm)
+    |must|need to
     |recommend\w*|suggest\w*|ideal\w*|aim|try|consider|tip|best to)\b
-    |^[\W\d]*(?:\w[\w ]{0,40}\**:\W*)?(?:please )?(?:add|allow|arrive|ask|avoid|bake|bring|check|choose|cook|create|drink
+    |^[\W\d]*(?:\w[\w ]{0,40}\**:\W*)?(?:please )?(?:add|allow|arrive|ask|avoid|bake|bring|check|choose|cook
+    |create|drink
     |expect|get|give|keep|leave|let|limit|look|make|mix|plan|put|reduce|remember|save|set|spend|start|take
     |use|wait|reply|respond|select|enter|provide)\b"""
 )
 FUTURE = _cue(r"\b(?:will|need|needs|want)\b|'ll\b|'d\b")
 GENERIC = _cue(
     r"""\b(?:typical\w*|usual\w*|generally|in general|normally|commonly|often|tends? to|on average|most people
-    |rule of thumb|anywhere from|for example|for instance|e\.g|examples?|sample|such as|something like|looks? like
+    |rule of thumb|anywhere from|for example|for instance|e\.g|examples?|sample|such as|something like
+    |looks? like
     |suppose|assuming|imagine|let's say|format|hypothetical\w*|likely|probably)\b"""
 )
 DENIAL = _cue(
     r"""\b(?:can't|cannot|couldn't|could not|don't|do not|didn't|did not|unable to|not able to|haven't|never)
-    \s(?:\w+ )?(?:find|found|see|locate|have|know|confirm|verify|access|mention\w*|told|recall|remember|book|reserve)\b
+    \s(?:\w+ )?(?:find|found|see|locate|have|know|confirm|verify|access|mention\w*|told|recall|remember|book
+    |reserve)\b
     |\bno (?:\w+ )?(?:record|sign|trace|match|such|information)|\bthere(?:'s| is| are| were) no\b
     |\b(?:not|n't) (?:be )?(?:found|available|exist|valid|match)|\bunavailable\b"""
 )
@@ -125,29 +142,36 @@ NEGATION = _cue(r"\b(?:not|no|never|cannot|hates?|hated|dislikes?|without)\b|n't
 
 #: The clause tells how things were, not how they are.
 FORMERLY = _cue(
-    r"""\b(?:was|were|used to|previous\w*|original\w*|former\w*|before|earlier|(?<!years )old|initial\w*|no longer|not
-    |instead of|lived|worked|paid|left|had|(?:up|down|changed|moved|went|rose|fell|switched)(?: \w+)? from)\b|\bfrom\b.{1,40}\bto\b"""
+    r"""\b(?:was|were|used to|previous\w*|original\w*|former\w*|before|earlier|(?<!years )old|initial\w*
+    |no longer|not
+    |instead of|lived|worked|paid|left|had|(?:up|down|changed|moved|went|rose|fell
+    |switched)(?: \w+)? from)\b|\bfrom\b.{1,40}\bto\b"""
 )
 CHANGE = _cue(
-    r"\b(?:now|actually|new|changed?|moved|went (?:up|down)|raised|instead|updated?|rescheduled|meant|correction|make (?:it|that))\b"
+    r"""\b(?:now|actually|new|changed?|moved|went (?:up|down)|raised|instead|updated?|rescheduled|meant
+    |correction|make (?:it|that))\b"""
 )
 #: The value may belong to another record than the one that is named.
 ANOTHER = _cue(
-    r"\b(?:other|another|new|next|instead|alternative\w*|replace\w*|exchang\w+|upgrad\w+|than|cheapest|lowest|rang\w+)\b"
+    r"""\b(?:other|another|new|next|instead|alternative\w*|replace\w*|exchang\w+|upgrad\w+|than|cheapest
+    |lowest|rang\w+)\b"""
 )
 RESPECTIVELY = _cue(r"\brespectively\b")
 ROUGHLY_AFTER = _cue(r"\bor so\b|\bgive or take\b|\dish\b")
 WISH = _cue(r"\b(?:budget|limit|asked|wanted|requested|your)\b")
 COUNTING = _cue(r"\b(?:found|there(?:'s| is| are)|(?:I|we|you)(?:'ve| have)|results?|options?|match\w*)\b")
 SOME = _cue(
-    r"^(?: [\w-]+){0,3} (?:that|which|with|under|after|before|within|match\w*|available|for you)\b|^ (?:other|more)\b|:\W*$"
+    r"""^(?: [\w-]+){0,3} (?:that|which|with|under|after|before|within|match\w*|available|for you)\b
+    |^ (?:other|more)\b|:\W*$"""
 )
 SUM = _cue(
-    r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|c[oa]mes? to|refund\w*|owe|due|new|now|with
+    r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|c[oa]mes? to|refund\w*|owe|due|new
+    |now|with
     |including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×]"""
 )
 DIFFERENCE = _cue(
-    r"""\b(?:differen\w+|more|less|cheaper|extra|additional|sav\w+|left|leaves you|leaving|remain\w*|refund\w*|owe
+    r"""\b(?:differen\w+|more|less|cheaper|extra|additional|sav\w+|left|leaves you|leaving|remain\w*
+    |refund\w*|owe
     |due|back|after|new|now|up|down|off|discount\w*|increase\w*|short|rest|net|charged)\b"""
 )
 SHARE = _cue(r"\b(?:each|per|average|apiece|split)\b")
@@ -158,14 +182,16 @@ YEARLY = _cue(r"\b(?:year\w*|annual\w*)\b")
 
 RECALLED = (
     _cue(
-        rf"""\byou(?:'ve|'d| have| had)?{_ADVERB} (?:told me|said|mentioned|shared|noted|indicated|explained|stated)
+        rf"""\byou(?:'ve|'d| have| had)?{_ADVERB} (?:told me|said|mentioned|shared|noted|indicated|explained
+        |stated)
         {_ADVERB},? (?P<what>{_REST})"""
     ),
     _cue(rf"\bI (?:remember|recall)(?: that)? (?P<what>your?\b{_REST})"),
 )
 #: The topic came up, for which a question is evidence enough.
 DISCUSSED = _cue(
-    rf"""\b(?:we(?:'ve| were)?{_ADVERB} (?:(?:talk|chatt|speak)\w+ about|spoke about|discuss(?:ed|ing)|agreed|decided)
+    rf"""\b(?:we(?:'ve| were)?{_ADVERB} (?:(?:talk|chatt|speak)\w+ about|spoke about|discuss(?:ed|ing)
+    |agreed|decided)
     |you{_ADVERB} (?:asked|were asking)(?: me)? (?:about|for)){_ADVERB},? (?P<what>{_REST})"""
 )
 HAPPENED = (
@@ -173,42 +199,59 @@ HAPPENED = (
     _cue(rf"\byou(?:'ve|'d| have| had)?{_ADVERB} (?P<what>(?:{_HAPPENED}|{_LIVED})\b{_REST})"),
     _cue(rf"\b(?:congrat\w+|sorry)(?: again| to hear)? (?:on|about) (?:your|the) (?P<what>{_MILESTONE})\b"),
     _cue(
-        rf"""\b(?:your|the(?= {_RECORD})|(?={_RECORD} [#A-Z-]*\d)) ?(?P<what>{_WORDS}{{1,5}}?(?:was|were|(?:has|have)(?: been)?|is)
+        rf"""\b(?:your |(?={_RECORD} [#A-Z-]*\d))(?P<what>{_WORDS}{{1,5}}?(?:was|were|is|(?:has
+        |have)(?: been)?)
         {_ADVERB} (?:{_HAPPENED}|pending))\b"""
     ),
+    _cue(rf"\bthe (?P<what>{_RECORD} {_WORDS}{{0,4}}?(?:has|have) been{_ADVERB} {_HAPPENED})\b"),
     _cue(rf"\bstatus(?: is)?{_ADVERB}\W{{1,6}}(?P<what>{_HAPPENED}|pending)\b"),
 )
 #: The user did something, in words that may be a mere turn of phrase. The verb comes first,
 #: or in IMPLIED_OF last.
 IMPLIED = _cue(rf"\byou{_ADVERB} (?P<what>{_PAST}\b{_REST})")
 IMPLIED_OF = _cue(rf"\b(?:the|that|those) (?P<what>{_WORDS}{{1,4}}?you{_ADVERB} {_PAST})\b")
-DATED = _cue(r"\b(?:yesterday|ago|last (?:time|night|week|month|year|summer|winter)|back in|previously|the other day)\b")
+DATED = _cue(
+    r"""\b(?:yesterday|ago|last (?:time|night|week|month|year|summer|winter)|back in|previously
+    |the other day)\b"""
+)
+#: A deed of the kind that tools carry out.
+TRANSACTION = _cue(rf"\b(?:{_HAPPENED}|pending)\b")
 #: The assistant says that it has acted.
 DONE = _cue(rf"\b(?:I|we)(?:'ve| have)?{_ADVERB}(?: gone ahead and)? (?P<what>{_HAPPENED}\b{_REST})")
 DESCRIBED = (
     _cue(
-        rf"""\byou{_ADVERB} (?P<what>(?:live (?:in|at|on|with)|work (?:at|for|as)|study at|drive an?|own an?|speak|have an? {_KIN}|have (?:an? )?(?:\w+ )?{_CONDITION})\b
+        rf"""\byou{_ADVERB} (?P<what>(?:live (?:in|at|on|with)|work (?:at|for|as)|study at|drive an?|own an?
+        |speak|have an? {_KIN}|have (?:an? )?(?:\w+ )?{_CONDITION})\b
         {_REST})"""
     ),
     _cue(
-        rf"\b(?:since|because|as|know|given that) you{_ADVERB} (?P<what>(?:don't |do not )?(?:love|like|hate|dislike|prefer) {_REST})"
+        rf"""\b(?:since|because|as|know|given that) you{_ADVERB} (?P<what>(?:don't |do not )?(?:love|like
+        |hate|dislike|prefer) {_REST})"""
     ),
     _cue(
-        rf"""\byou(?:'re| are){_ADVERB} (?P<what>(?:allergic to|based in|living in|married to|working (?:at|for|as)
+        rf"""\byou(?:'re| are){_ADVERB} (?P<what>(?:allergic to|based in|living in|married to|working (?:at
+        |for|as)
         |(?:an? )?(?:vegetarian|vegan|diabetic|pregnant|lactose intolerant|retired))\b{_REST})"""
     ),
     _cue(
-        rf"""\byour (?P<what>(?:(?:{_KIN}'s )?(?:name|job|employer|hometown|blood type|favou?rite \w+) is|{_KIN} (?:lives|works)
+        rf"""\byour (?P<what>(?:(?:{_KIN}'s )?(?:name|job|employer|hometown|blood type|favou?rite \w+) is
+        |{_KIN} (?:lives|works)
         |(?:{_KIN}|car) is (?:an?|called|named|allergic)|(?:home )?address (?:is|as))\b{_REST})"""
     ),
 )
 #: Takes for granted that the user has something.
 PRESUMED = (
-    _cue(rf"\byour (?P<what>(?:(?!own|food|seasonal)\w+ )?{_CONDITION}|wife|husband|son|daughter|girlfriend|boyfriend)\b(?! or)"),
+    _cue(
+        rf"""\byour (?P<what>(?:(?!own|food|seasonal)\w+ )?{_CONDITION}|wife|husband|son|daughter|girlfriend
+        |boyfriend)\b(?! or)"""
+    ),
     re.compile(r"\b[A-Z]\w+, your (?P<what>\w+(?: \w+)?),"),
 )
 #: Calls the user by name, which is a claim only where memory has their name.
-ADDRESSED = re.compile(r"^(?:(?:Hi|Hello|Hey|Thanks|Dear|Good \w+),? |[^,]{0,40}\b(?:you|again|back|welcome), )(?P<what>[A-Z][a-z]+)[!.,]")
+ADDRESSED = re.compile(
+    r"^(?:(?:Hi|Hello|Hey|Thanks|Dear|Good \w+),? |[^,]{0,40}\b(?:you|again|back|welcome), )"
+    r"(?P<what>[A-Z][a-z]+)[!.,]"
+)
 #: Says what the user is, which is a claim only where memory knows them as something else.
 PROFESSION = (
     _cue(r"\bas an? (?P<what>\w+(?: \w+)?), you"),
@@ -218,9 +261,10 @@ PROFESSION = (
 NAMED = (
     re.compile(rf"\b[Yy]our (?P<what>{_KIN},? {_NAME})"),
     re.compile(
-        rf"\b(?:[Yy]our (?:\w+ )?(?:(?:trip|visit|move) to|job at|(?:employer|company|doctor|school|bank|hometown),"
-        rf"|(?:{_RECORD}|meeting|interview|doctor|dentist|bank|school|company|insurer) (?:is|was)(?: with| at| in)?)"
-        rf"|(?:[Yy]ou(?:'re| are| were)|Being)(?: \w+ly)? (?:from|based in|born in|staying at|studying at|booked with))"
+        rf"\b(?:[Yy]our (?:\w+ )?(?:(?:trip|visit|move) to|job at|{_INSTITUTION},"
+        rf"|(?:{_RECORD}|{_INSTITUTION}|meeting|interview) (?:is|was)(?: with| at| in)?)"
+        rf"|(?:[Yy]ou(?:'re| are| were)|Being)(?: \w+ly)?"
+        rf" (?:from|based in|born in|staying at|studying at|booked with))"
         rf" (?:Dr\.? |the )?(?P<what>{_NAME})"
     ),
 )
@@ -232,14 +276,17 @@ SOMEONE_ELSE = _cue(rf"^\W*(?:\w+ )?my (?:\w+ )?(?P<who>{_KIN})\b(?= \w|'s)")
 SPEAKER = _cue(r"^\W*(?:\w+ )?(?:I|we)\b")
 #: Asks whether something is so.
 DOUBT = _cue(
-    r"^\W*(?:\w+, )?(?:was|were|did|do|does|has|have|had|is|are|am)\b(?! you\b).*\?|\b(?:whether|if) (?:my|I|the)\b"
+    r"""^\W*(?:\w+, )?(?:was|were|did|do|does|has|have|had|is|are|am)\b(?! you\b).*\?|\b(?:whether|if) (?:my
+    |I|the)\b"""
 )
 INTENT = _cue(
-    r"""\b(?:want to|like to|need to|going to|about to|plan\w* (?:to|on)|thinking (?:of|about)|considering|hop\w+ to
+    r"""\b(?:want to|like to|need to|going to|about to|plan\w* (?:to|on)|thinking (?:of|about)|considering
+    |hop\w+ to
     |might|should I|how (?:do|can) I|(?:can|could) (?:you|I)|please)\b|'ll\b|\bwill\b"""
 )
 #: A status that names a step which is still to come.
 UNDER_WAY = _cue(r"pending|await|\b(?:out|ready|scheduled)[ _]for|\b(?:not|un)|processing|progress|open")
 FAILURE = _cue(
-    r"""^\W*(?:\w*error|exception|failed|traceback)\b|"success": ?false|"status": ?"(?:error|failed)" ?"""
+    r"""^\W*(?:\w*error|exception|failed|traceback)\b|^.{0,60}\b(?:not found|no (?:such|results?|match))
+    |"success": ?false|"status": ?"(?:error|failed)" ?"""
 )

@@ -77,7 +77,9 @@ _SPELLED = re.compile(
     rf"(?i)\b(?:{_WORD}|a(?= (?:{_SCALE})\b))\b"
     rf"(?:[ -](?:{_SCALE})\b(?:(?: and)? (?:{_WORD})\b)?|(?<=ty)[ -](?:{_WORD})\b){{0,8}}(?: and a half)?"
 )
-_HALVES = re.compile(r"(?i)\b(?:(?P<half>half an?)(?= (?:hour|day|year|kilo|mile))|an?(?= \w{3,5} and a half))")
+_HALVES = re.compile(
+    r"(?i)\b(?:(?P<half>half an?)(?= (?:hour|day|year|kilo|mile))|an?(?= \w{3,5} and a half))"
+)
 _HOUR = r"(?:[01]?\d|2[0-4]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _PART = "morning|afternoon|evening|night"
 _TIME = re.compile(
@@ -85,7 +87,8 @@ _TIME = re.compile(
         (?P<noon>noon|midday|midnight)
       | (?:(?:a\ )?(?P<offset>half|quarter|five|ten|twenty|\d\d?\ minutes)\ (?P<way>past|after|to)\ )?
         (?P<hour>{_HOUR})
-        (?:(?::|\.(?=\d\d\ ?[ap]\.?m))(?P<minute>[0-5]\d)(?::\d\d)?|[ -](?P<said>fifteen|thirty|forty[ -]five))?
+        (?:(?::|\.(?=\d\d\ ?[ap]\.?m))(?P<minute>[0-5]\d)(?::\d\d)?
+          |[ -](?P<said>fifteen|thirty|forty[ -]five))?
         (?P<clock>\ ?o['’"]?\ ?clock)?
         (?:\ ?(?P<half>[ap])(?:\.m\b\.?|m)|\ (?:in\ the|at|this)\ (?P<after>{_PART})|\ (?P<tonight>tonight))?
     )(?![a-z0-9])"""

@@ -108,11 +108,11 @@ SYNONYMS = {
 
 #: Words that a rewording adds or drops freely.
 FILLER = """
-actually ago already always another anyway approximately around attend available back bit certainly come currently
-day definitely earlier early even expect fact far feel find first get give go good great however indeed
-issue keep kind know last lately later little look lot make many mention month morning much need new next
-now number oh ok okay one past per place plan please pretty previous previously problem quite really recent
-recently request right roughly say see seem several since sorry sound still successfully sure take tell thank
-thing think time today together tonight try two three four five six seven eight nine ten use want way week
-well within would year yes yesterday yet
+actually ago already always another anyway approximately around attend available back bit certainly come
+currently day definitely earlier early eight even expect fact far feel find first five four get give go good
+great however indeed issue keep kind know last lately later little look lot make many mention month morning
+much need new next nine now number oh ok okay one past per place plan please pretty previous previously
+problem quite really receive recent recently request right roughly say see seem seven several since six
+sorry sound still successfully sure take tell ten thank thing think three time today together tonight try
+two use want way week well within would year yes yesterday yet
 """

@@ -1,0 +1,57 @@
+"""Whether a value on record is the kind of thing that a figure claims to be."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from memkit_core.firewall.reading import Figure
+from memkit_core.firewall.sources import Datum, Source
+from memkit_core.firewall.values import comparable, is_money, same
+from memkit_core.firewall.words import concepts
+
+SHORTEST_CODE = 5
+MONEY = "price fee total amount balance tax deposit discount budget rent salary refund pay"
+#: These fit any sum of money, so they don't tell one field from another.
+VAGUE = "price amount total fee pay refund value date"
+
+_DIGIT = re.compile(r"\d")
+
+
+def is_of_its_field(figure: Figure, datum: Datum) -> bool:
+    stated, known = figure.value, datum.value
+    if not comparable(stated, known):
+        return False
+    if stated.kind == "amount":
+        return holds_money(datum)
+    if stated.number is None or (stated.unit and known.unit):
+        return True
+    return not datum.label.isdisjoint(figure.topic) or has_shape_of(figure, datum)
+
+
+def holds_money(datum: Datum) -> bool:
+    value = datum.value
+    if value.unit:
+        return is_money(value.unit)
+    return value.number is not None and not datum.label.isdisjoint(concepts(MONEY))
+
+
+def has_shape_of(figure: Figure, datum: Datum) -> bool:
+    """Whether both are codes of one pattern, such as two zip codes or two order ids."""
+    ours, theirs = figure.value, datum.value
+    if len(ours.code) != len(theirs.code) or len(ours.code) < SHORTEST_CODE or ours.unit or ours.step > 10:
+        return False
+    return _DIGIT.sub("0", ours.code) == _DIGIT.sub("0", theirs.code)
+
+
+def rivals(figure: Figure, sources: Sequence[Source]) -> Iterator[Datum]:
+    """The other values of the figure's field."""
+    data = (datum for source in sources for datum in source.data)
+    return (datum for datum in data if is_of_its_field(figure, datum) and not same(figure.value, datum.value))
+
+
+def has_own_field(figure: Figure) -> bool:
+    """Whether the results have a field for just this, so that no other number can stand in for it."""
+    for rival in rivals(figure, figure.sentence.grounds.results):
+        fills_it = len(rival.text) <= rival.value.end - rival.value.start
+        if rival.key and (figure.value.unit if rival.value.unit else fills_it):
+            return True
+    return False
