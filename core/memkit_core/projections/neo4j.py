@@ -51,7 +51,8 @@ _FORGET = "MATCH (g:MemkitGraph {graph: $graph}) DELETE g"
 _NEIGHBOURS = """
     MATCH (:MemkitGraph {graph: $graph, stamp: $stamp})
     RETURN COLLECT {
-        UNWIND $keys AS key MATCH (:Entity {graph: $graph, key: key})-[:RELATED]->(other) RETURN other.key }"""
+        UNWIND $keys AS key MATCH (:Entity {graph: $graph, key: key})-[:RELATED]->(other) RETURN other.key
+    }"""
 
 
 class Neo4jGraph(ProcessAware):
