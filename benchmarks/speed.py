@@ -169,6 +169,12 @@ def _in_new_process(job: Callable[..., Any], *arguments: object) -> Any:
         return pool.submit(job, *arguments).result()
 
 
+def _copy_to_disk(source: str, target: str) -> None:
+    """Flushed now, or the first durable write to the file would wait for all of it."""
+    with Path(shutil.copy(source, target)).open("rb") as file:
+        os.fsync(file.fileno())
+
+
 def _row(store: Store, figures: Figures) -> str:
     def spread(times: Sequence[float]) -> str:
         if len(times) >= _ENOUGH_FOR_P99:
@@ -236,8 +242,7 @@ def main() -> None:
         print(_heading(stores[0]))
         for store in stores:
             with tempfile.TemporaryDirectory(dir=args.work) as copy:
-                shutil.copytree(args.work / store.name, copy, dirs_exist_ok=True)
-                os.sync()  # Or the first durable write would wait for the copy.
+                shutil.copytree(args.work / store.name, copy, copy_function=_copy_to_disk, dirs_exist_ok=True)
                 figures = _in_new_process(serve, store, Path(copy), args.rounds, args.seconds)
             print(_row(store, figures), flush=True)
 
