@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import NoReturn, Self
 
+from memkit_core.api.inspection import InspectionMethods
 from memkit_core.api.privacy import PrivacyMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.session import Session
@@ -29,7 +30,7 @@ from memkit_core.text.checks import checked_name, checked_time
 _opened: weakref.WeakValueDictionary[int, "Memory"] = weakref.WeakValueDictionary()
 
 
-class Memory(PrivacyMethods):
+class Memory(InspectionMethods, PrivacyMethods):
     """Long-term memory for any number of users, at a path or URL, or private and in RAM.
 
     Args:

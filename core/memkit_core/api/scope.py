@@ -14,6 +14,7 @@ from memkit_core.log.log import Log, Owner
 from memkit_core.log.views import View
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
+from memkit_core.telemetry import observed
 from memkit_core.text.checks import checked_name, checked_names, checked_time, checked_zone
 
 P = ParamSpec("P")
@@ -94,6 +95,7 @@ class Scope:
         """Time an operation and put it on the audit trail. Add ids and figures, never content."""
         event = AuditEvent(self._engine.now(), action, self._actor, self.session_id)
         start = time.perf_counter()
-        yield event
+        with observed(action, event.figures):
+            yield event
         event.figures["ms"] = round((time.perf_counter() - start) * 1000, 2)
         self._engine.audit.note(self._log, event)

@@ -9,6 +9,7 @@ from memkit_core.errors import ConflictError, UnavailableError, describe
 from memkit_core.log.log import Log, Page
 from memkit_core.records import Record
 from memkit_core.stores import Head, Progress
+from memkit_core.telemetry import observed
 
 logger = logging.getLogger("memkit")
 
@@ -59,11 +60,12 @@ def advance(
         if stage.reconcile and head.generation != progress.done.generation:
             stage.reconcile(log)
         page, wait = _ripe(log.page(progress.done.position, head, stage.batch), stage.delay, now)
-        for step in stage.steps if page.records else ():
-            for derived in step(log, page.records):
-                log.append(derived, generation=head.generation)
-                if stopping():
-                    return progress, 0
+        if page.records:
+            with observed(f"background.{stage.label}", {"records": len(page.records)}):
+                for derived in (found for step in stage.steps for found in step(log, page.records)):
+                    log.append(derived, generation=head.generation)
+                    if stopping():
+                        return progress, 0
     except ConflictError:
         return progress, 0  # A deletion voided this work; what remains is read again.
     except Exception as error:  # noqa: BLE001 (it is logged, and listed in the backlog)

@@ -1,0 +1,118 @@
+"""What the page shows of one user. Secrets are masked here, before anything is cut short or drawn."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from memkit_core.facts.book import Known
+from memkit_core.facts.fact import Citation, Fact
+from memkit_core.facts.graph import edges
+from memkit_core.facts.vocabulary import family
+from memkit_core.packing.block import Section
+from memkit_core.packing.report import Context
+from memkit_core.records.base import Domains
+from memkit_core.text.secrets import MASK, mask
+
+
+class Version(NamedTuple):
+    fact: Fact
+    #: Its subject, attribute, context and value, masked.
+    label: str
+    value: str
+    evidence: list[Citation]
+
+
+class Timeline(NamedTuple):
+    """One attribute's versions, latest first."""
+
+    domains: Domains
+    versions: list[Version]
+
+    def interest(self) -> tuple[bool, bool, bool, float]:
+        facts = [version.fact for version in self.versions]
+        return (
+            any(fact.status in ("disputed", "pending") for fact in facts),
+            any(fact.until for fact in facts),
+            any(fact.core for fact in facts),
+            max(fact.confirmed for fact in facts).timestamp(),
+        )
+
+
+class Entity(NamedTuple):
+    name: str
+    facts: int
+
+
+class Contender(NamedTuple):
+    """Something that was weighed for a question's context."""
+
+    kind: str
+    heading: str
+    text: str
+    score: float
+    why: str
+    shown: bool
+    #: Why it was left out or changed, if it was.
+    cut: str
+
+
+class Trace(NamedTuple):
+    question: str
+    context: Context
+    contenders: list[Contender]
+
+
+@dataclass
+class Dossier:
+    user_id: str
+    timelines: list[Timeline] = field(default_factory=list)
+    entities: dict[str, Entity] = field(default_factory=dict)
+    #: The attributes that lead from one entity's key to another's.
+    relations: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    trace: Trace | None = None
+
+    def add_versions(self, domains: Domains, facts: Iterable[Fact]) -> None:
+        """Add histories, given one attribute after another."""
+        for _, versions in groupby(facts, lambda fact: (fact.subject, family(fact.attribute))):
+            self.timelines.append(Timeline(domains, [_version(fact) for fact in versions][::-1]))
+
+    def add_graph(self, known: Known) -> None:
+        for key in known.entities:
+            facts = max(len(known.about(key)), self.entities.get(key, Entity("", 0)).facts)
+            self.entities[key] = Entity(mask(known.name(key)), facts)
+        for source, target, fact in edges(known):
+            if MASK not in fact.safe_value and source != target:
+                self.entities.setdefault(target, Entity(fact.safe_value, 0))
+                self.relations.setdefault((source, target), set()).add(mask(fact.attribute))
+
+
+def trace(question: str, context: Context, sections: Sequence[Section], whys: Mapping[str, str]) -> Trace:
+    cuts = {(cut.kind, id_): cut.reason for cut in context.report.cut for id_ in cut.ids}
+    shown = set(context.report.shown)
+    contenders = [
+        Contender(
+            kind=section.kind,
+            heading=item.heading().rstrip(":"),
+            text=item.text(),
+            score=item.score,
+            why=whys.get(item.id, ""),
+            shown=item.id in shown and cuts.get((section.kind, item.id), "excerpted") == "excerpted",
+            cut=cuts.get((section.kind, item.id), ""),
+        )
+        for section in sections
+        for item in (*section.items, *section.repeats)
+    ]
+    return Trace(mask(question), context, contenders)
+
+
+def _version(fact: Fact) -> Version:
+    value = fact.safe_value
+    evidence = [
+        # The words that state a secret may not show by themselves that it is one.
+        replace(item, source=mask(item.source), quote=None if MASK in value else item.quote)
+        for item in fact.evidence
+    ]
+    return Version(fact, fact.label, value, evidence)

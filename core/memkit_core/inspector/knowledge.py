@@ -1,0 +1,51 @@
+"""One log's facts across all of its domains, and how its conflicts stand."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from memkit_core.facts.book import Known, Slot
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.fold import fold
+from memkit_core.facts.vocabulary import value_key
+from memkit_core.records.base import Domains, narrowest
+from memkit_core.records.facts import DENIALS, Evidence
+
+
+def own_slots(known: Known, scope: Domains) -> Iterator[Slot]:
+    """The attributes that look as they do only to a session with all of these domains.
+
+    Folding every domain together would show changes and conflicts that no session sees.
+    """
+    return (slot for slot in known.slots() if narrowest(known.entities[slot[0]][slot[1]]) == scope)
+
+
+def conflict(known: Known, slot: Slot) -> tuple[str, str] | None:
+    """If its sources have ever disagreed: the id of evidence that stands for that, and the outcome."""
+    evidence, versions = known.entities[slot[0]][slot[1]], known.versions(slot)
+    if len(versions) < 2:
+        return None
+    key = versions[1].evidence[0].id
+    if statuses := _open(versions):
+        return key, "disputed" if "disputed" in statuses else "pending"
+    before_decisions = (evidence[:n] for n, item in enumerate(evidence) if item.final and n)
+    if any(_open(fold(versions[0].subject, then, known.policy, known.closures)) for then in before_decisions):
+        return key, "by_person"
+    rejected = any(fact.status == "rejected" for fact in versions)
+    return (key, "automatic") if rejected or (not versions[0].many and _contradicted(evidence)) else None
+
+
+def _open(versions: Sequence[Fact]) -> set[str]:
+    return {"disputed", "pending"}.intersection(fact.status for fact in versions)
+
+
+def _contradicted(evidence: Sequence[Evidence]) -> bool:
+    """Whether one source flatly stated another value than the last had. News of a change is no conflict."""
+    claims = sorted((item for item in evidence if item.kind not in DENIALS), key=lambda e: (e.context, e.at))
+    return any(
+        later.kind == "statement"
+        and not later.final
+        and later.context == earlier.context
+        and later.source != earlier.source
+        and value_key(later.value) != value_key(earlier.value)
+        for earlier, later in pairwise(claims)
+    )

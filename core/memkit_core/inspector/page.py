@@ -1,0 +1,77 @@
+"""Renders the page and writes it."""
+
+import base64
+import hashlib
+import tempfile
+import unicodedata
+from itertools import accumulate
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from memkit_core.inspector.dossier import Dossier, Timeline
+from memkit_core.inspector.figures import GROWTH_LIMIT, PERIOD_DAYS, Activity, Health
+from memkit_core.inspector.graph import draw
+from memkit_core.inspector.survey import GATE_TURNS
+from memkit_core.text.secrets import mask
+
+
+def render(health: Health, location: str, dossier: Dossier | None) -> str:
+    style = _templates.get_template("style.css").render()
+    days = list(health.days.values())
+    return _templates.get_template("page.html").render(
+        health=health,
+        location=location,
+        this_week=sum(days[-7:], Activity()),
+        last_week=sum(days[-14:-7], Activity()),
+        user=dossier,
+        timelines=dossier and sorted(dossier.timelines, key=Timeline.interest, reverse=True),
+        graph=dossier and draw(dossier.entities, dossier.relations),
+        style=style,
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+    )
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace the file whole with one that only its owner can read, whatever the old one's mode."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.touch(0o600)
+        draft.write_bytes(text.encode())
+        draft.replace(path)
+
+
+def _short(number: float) -> str:
+    for limit, suffix in (1e9, "B"), (1e6, "M"), (1e3, "k"):
+        if number >= max(limit * 0.9995, 1e4):
+            return f"{number / limit:.3g}{suffix}"
+    return f"{number:,.0f}" if number >= 100 else f"{number:g}"
+
+
+def _clipped(text: str, width: int) -> str:
+    """As much of a label as fits in the width of so many letters; a Chinese character takes two."""
+    widths = accumulate(
+        1 + (unicodedata.east_asian_width(character) in "WF") for character in text[: width + 1]
+    )
+    kept = sum(total <= width for total in widths)
+    return text if kept == len(text) else f"{text[: kept - 1]}…"
+
+
+_templates = Environment(
+    loader=PackageLoader("memkit_core.inspector"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(PERIOD_DAYS=PERIOD_DAYS, GROWTH_LIMIT=GROWTH_LIMIT, GATE_TURNS=GATE_TURNS)
+_templates.filters.update(
+    short=_short,
+    clipped=_clipped,
+    mask=mask,
+    counted=lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+    share=lambda part, whole=1: f"{part / whole:.0%}" if whole else "–",
+    # A length in a chart.
+    of=lambda part, whole: f"{100 * part / (whole or 1):.2f}%",
+    day=lambda at: f"{at.day} {at:%b %Y}",
+)

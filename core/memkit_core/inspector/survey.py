@@ -1,0 +1,252 @@
+"""Works out a store's health, reading one log at a time and writing nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import accumulate
+from typing import get_args
+
+import msgspec
+
+from memkit_core.background.worker import Pending
+from memkit_core.engine import Engine
+from memkit_core.errors import ConflictError
+from memkit_core.extraction.gate import judge
+from memkit_core.extraction.history import History, Reader
+from memkit_core.extraction.withdrawals import withdrawals_around, withdrawn_spans
+from memkit_core.facts.book import FactBook
+from memkit_core.facts.fact import Fact
+from memkit_core.facts.fold import current
+from memkit_core.facts.lines import is_stale
+from memkit_core.firewall.policy import Policy
+from memkit_core.firewall.verdicts import Verdict
+from memkit_core.inspector.figures import (
+    GROWTH_LIMIT,
+    PERIOD_DAYS,
+    Activity,
+    Backlog,
+    Checks,
+    Conflicts,
+    Freshness,
+    Gate,
+    Health,
+    Latency,
+    Layer,
+)
+from memkit_core.inspector.knowledge import conflict, own_slots
+from memkit_core.log.log import AUDIT_SUFFIX, Log
+from memkit_core.projections.entities import scopes
+from memkit_core.records import Record
+from memkit_core.records.audit import AuditBatch, AuditEvent
+from memkit_core.records.turns import Mark, Turn
+
+#: The gate's decisions are not stored. They are made again, for this many of each user's latest turns.
+GATE_TURNS = 500
+#: What the audit trail calls a look at one user's page, which is no part of the app's activity.
+INSPECTED = "inspect"
+
+_WEEKS = 13
+#: Every other kind of record is long-term.
+_LAYERS = {
+    **dict.fromkeys(["turn", "arrangement", "statechange", "milestone"], "session"),
+    **dict.fromkeys(["audit", "mark", "checked", "reading"], "meta"),
+}
+_AGES = {"under a week": 7, "under a month": 30, "under 3 months": 91, "under a year": 365}
+
+
+def survey(engine: Engine, pending: Iterable[Pending]) -> Health:
+    engine.audit.flush()
+    tally = _Tally(engine)
+    for log in engine.logs.everything():
+        if log.key.endswith(AUDIT_SUFFIX):
+            tally.add_trail(record for record in log.records() if isinstance(record, AuditBatch))
+        elif owner := log.owner:
+            tally.add_log(owner.kind, _records(log))
+    return tally.health(_backlog(pending))
+
+
+class _Tally:
+    """Counters only, so its size doesn't depend on the store's. An age is in days before today."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._policy, self._now = engine.facts, engine.now()
+        self._counts: Counter[str] = Counter()
+        self._days: dict[int, Activity] = defaultdict(Activity)
+        self._last_write: datetime | None = None
+        #: By layer: its bytes by age, and its records by kind.
+        self._bytes: dict[str, Counter[int]] = defaultdict(Counter)
+        self._kinds: dict[str, Counter[str]] = defaultdict(Counter)
+        #: By topic, such as "conflicts".
+        self._by: dict[str, Counter[str]] = defaultdict(Counter)
+        self._timings: dict[str, Counter[float]] = defaultdict(Counter)
+
+    def add_log(self, owner_kind: str, records: Sequence[Record]) -> None:
+        self._counts[owner_kind] += 1
+        for record in records:
+            age = self._age(record.recorded)
+            self._store(type(record).__name__.lower(), record, age)
+            if isinstance(record, Turn):
+                self._days[age].turns += 1
+            elif isinstance(record, Mark) and record.label == "unverified" and age < PERIOD_DAYS:
+                self._counts["marked"] += 1
+            self._last_write = max(self._last_write or record.recorded, record.recorded)
+        turns = [r for r in records if isinstance(r, Turn) and self._age(r.recorded) < PERIOD_DAYS]
+        self._counts["active"] += bool(turns) and owner_kind == "user"
+        self._add_facts(records)
+        self._add_decisions(records, [turn for turn in turns if turn.role == "user"][-GATE_TURNS:])
+
+    def add_trail(self, batches: Iterable[AuditBatch]) -> None:
+        for event in (event for batch in batches for event in batch.events if event.action != INSPECTED):
+            age = self._age(event.at)
+            self._store("audit", event, age)
+            self._days[age] += _activity(event)
+            if age < PERIOD_DAYS:
+                self._add_event(event)
+
+    def health(self, backlog: dict[str, Backlog]) -> Health:
+        counts, by = self._counts, self._by
+        layers = {"working": self._working()} | {n: self._layer(n) for n in ("session", "long-term", "meta")}
+        outcomes = {name: by["conflicts"][name] for name in ("disputed", "pending", "automatic", "by_person")}
+        total = by["conflicts"].total()
+        conflicts = Conflicts(**outcomes, automatic_share=outcomes["automatic"] / total if total else None)
+        ages = {name: by["ages"][name] for name in (*_AGES, "older")}
+        today = self._now.date()
+        return Health(
+            at=self._now,
+            users=counts["user"],
+            active_users=counts["active"],
+            shared_spaces=counts["shared"],
+            alerts=tuple(_alerts(layers, conflicts, backlog)),
+            layers=layers,
+            freshness=Freshness(by["ages"].total(), counts["stale"], ages, self._last_write),
+            gate=Gate(_ranked(by["promoted"]), _ranked(by["refused"])),
+            conflicts=conflicts,
+            firewall=Checks(_ranked(by["claims"]), _ranked(by["policies"]), counts["marked"]),
+            backlog=backlog,
+            latency={action: _latency(timings) for action, timings in sorted(self._timings.items())},
+            activity=self._between(0, PERIOD_DAYS),
+            days={today - timedelta(age): self._days[age] for age in reversed(range(PERIOD_DAYS))},
+        )
+
+    def _age(self, at: datetime) -> int:
+        return max(0, (self._now.date() - at.date()).days)
+
+    def _store(self, kind: str, what: msgspec.Struct, age: int) -> None:
+        layer = _LAYERS.get(kind, "long-term")
+        self._bytes[layer][age] += len(msgspec.msgpack.encode(what))
+        self._kinds[layer][kind] += 1
+
+    def _add_facts(self, records: Sequence[Record]) -> None:
+        book = FactBook()
+        book.extend(records)
+        # By id, since what is global is also seen from each domain.
+        holding: dict[str, Fact] = {}
+        outcomes: dict[str, str] = {}
+        for scope in sorted(scopes(book), key=lambda scope: (len(scope), sorted(scope))):
+            known = book.known(self._policy, scope, self._now)
+            for slot in own_slots(known, scope):
+                holding |= {fact.evidence[0].id: fact for fact in current(known.versions(slot))}
+                if found := conflict(known, slot):
+                    outcomes.setdefault(*found)
+        self._by["conflicts"].update(outcomes.values())
+        for fact in holding.values():
+            age = self._age(fact.confirmed)
+            self._by["ages"][next((name for name, limit in _AGES.items() if age < limit), "older")] += 1
+            self._counts["stale"] += is_stale(fact, self._policy, self._now)
+
+    def _add_decisions(self, records: Sequence[Record], turns: Sequence[Turn]) -> None:
+        history = History()
+        history.extend(records if turns else ())
+        reader = Reader(history)
+        withdrawn = withdrawn_spans([*history.marks, *withdrawals_around(turns, reader)])
+        for turn in turns:
+            reading = history.readings.get(turn.id)
+            verdict = judge(reader.read(turn), withdrawn[turn.id], recalls=reading.recalls if reading else 0)
+            self._by["promoted" if verdict.promoted else "refused"][verdict.reason] += 1
+
+    def _add_event(self, event: AuditEvent) -> None:
+        figures = event.figures
+        if "ms" in figures:
+            self._timings[event.action][float(f"{figures['ms']:.2g}")] += 1
+        if event.action == "verify":
+            self._by["claims"].update({v: int(figures[v]) for v in get_args(Verdict) if v in figures})
+            self._by["policies"].update(p for p in get_args(Policy) if p in figures and _refused(event))
+
+    def _between(self, age: int, days: int) -> Activity:
+        return sum((self._days[age + n] for n in range(days)), Activity())
+
+    def _working(self) -> Layer:
+        def mean(age: int, days: int) -> int:
+            activity = self._between(age, days)
+            return round(activity.tokens / (activity.calls or 1))
+
+        weeks = [mean(7 * week, 7) for week in reversed(range(_WEEKS))]
+        return _grown(mean(0, PERIOD_DAYS), mean(PERIOD_DAYS, PERIOD_DAYS), "tokens a call", weeks, {})
+
+    def _layer(self, name: str) -> Layer:
+        def size(days_ago: int) -> int:
+            return sum(count for age, count in self._bytes[name].items() if age >= days_ago)
+
+        weeks = [size(7 * week) for week in reversed(range(_WEEKS))]
+        return _grown(size(0), size(PERIOD_DAYS), "bytes", weeks, _ranked(self._kinds[name]))
+
+
+def _records(log: Log) -> list[Record]:
+    while True:
+        with suppress(ConflictError):  # It was erased in mid-read.
+            return list(log.records())
+
+
+def _activity(event: AuditEvent) -> Activity:
+    figures = event.figures
+    if event.action == "verify":
+        return Activity(checked=1, refused=_refused(event))
+    if event.action not in ("context", "prompt"):
+        return Activity()
+    lacks = {name: bool(figures.get(name)) for name in ("truncated", "crowded", "degraded")}
+    return Activity(calls=1, tokens=int(figures["tokens"]), tokens_saved=int(figures["saved"]), **lacks)
+
+
+def _refused(event: AuditEvent) -> bool:
+    return "contradicted" in event.figures or "unsupported" in event.figures
+
+
+def _grown(size: int, before: int, unit: str, weeks: Sequence[int], kinds: dict[str, int]) -> Layer:
+    growth = (size - before) / before if before else None
+    return Layer(size, unit, growth, (growth or 0) > GROWTH_LIMIT, tuple(weeks), kinds)
+
+
+def _ranked(counts: Counter[str]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
+
+
+def _latency(timings: Counter[float]) -> Latency:
+    times, calls = sorted(timings), timings.total()
+    ranks = list(zip(times, accumulate(timings[ms] for ms in times), strict=True))
+    return Latency(calls, *(next(ms for ms, rank in ranks if rank >= q * calls) for q in (0.5, 0.95, 0.99)))
+
+
+def _backlog(pending: Iterable[Pending]) -> dict[str, Backlog]:
+    stages: dict[str, Backlog] = defaultdict(Backlog)
+    for work in pending:
+        stage = stages[work.stage]
+        stage.records += 0 if work.set_aside else work.records
+        stage.failing += bool(work.error) and not work.set_aside
+        stage.set_aside += work.set_aside
+    return dict(stages)
+
+
+def _alerts(
+    layers: Mapping[str, Layer], conflicts: Conflicts, backlog: Mapping[str, Backlog]
+) -> Iterator[str]:
+    for name, stage in backlog.items():
+        if stage.set_aside:
+            yield f'Work of the "{name}" stage was set aside: backlog() says why, and retry() queues it again.'
+        elif stage.failing:
+            yield f'The "{name}" stage is failing and being retried: backlog() says why.'
+    if waiting := conflicts.disputed:
+        yield f"{waiting:,} {'conflict is' if waiting == 1 else 'conflicts are'} waiting for a person to decide."
+    for name, layer in layers.items():
+        if layer.alert:
+            yield f"The {name} layer grew {layer.growth:.0%} in {PERIOD_DAYS} days, more than {GROWTH_LIMIT:.0%}."
