@@ -45,6 +45,7 @@ def test_takes_back_the_last_statement_and_no_other(learned, cue, flushing):
         (["I live in Ghent", "I moved to Paris", "just kidding"], {"home=Ghent"}),
         # These call off something else.
         (["I'm vegan", "Book a table at Noma", "wait, don't"], {"diet=vegan"}),
+        (["I'm vegan, can you book Noma?", "wait, don't book it"], {"diet=vegan"}),
         (["I'm vegan. Can you find a restaurant?", "never mind"], {"diet=vegan"}),
         (["I'm vegan", ("assistant", "Want me to find a restaurant?"), "never mind"], {"diet=vegan"}),
         (["我对花生过敏，算了，不吃了"], {"allergy=花生"}),

@@ -26,7 +26,6 @@ from memkit_core.facts.vocabulary import (
 )
 from memkit_core.recall.terms import terms
 from memkit_core.records.facts import USER, Kind
-from memkit_core.text.secrets import mask
 
 _LONGEST_NAME, _LONGEST_VALUE = 60, 300
 
@@ -104,7 +103,7 @@ def prompt(passages: Sequence[Passage], known: Iterable[str], schema: type[Any] 
         attributes = f"a short name. Use one of these if it fits: {_json(list(known))}"
     messages = []
     for number, passage in enumerate(passages, 1):
-        asked = {"in reply to": mask(passage.said.question)} if passage.said.question else {}
+        asked = {"in reply to": passage.said.question} if passage.said.question else {}
         messages.append(
             _json({"turn": number, "speaker": passage.said.speaker, **asked, "text": passage.text})
         )

@@ -1,6 +1,7 @@
 """From statements to evidence, dated by the turn's own calendar."""
 
 from datetime import UTC, datetime, time, timedelta
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
@@ -33,6 +34,10 @@ def as_evidence(statement: Statement, said: Said, confidence: float) -> Evidence
         confidence=confidence,
         since=since,
     )
+    if statement.replaces and statement.replaces not in said.text:
+        # It holds the earlier turn's words, so it must go when that turn is erased.
+        sources = (earlier.turn.id for earlier in said.earlier() if statement.replaces in earlier.text)
+        evidence = replace(evidence, parents=(said.turn.id, *islice(sources, 1)))
     is_history = since and statement.kind == "change" and evidence.at - since > _OLD_NEWS
     return replace(evidence, at=since) if is_history else evidence
 

@@ -120,12 +120,13 @@ def _signals(said: Said, own: Sequence[Clause], recalls: int) -> Signals:
     changes = islice(before(said.turn, history.states.get(said.turn.session, ())), _STATE_CHANGES)
     task = " ".join(as_text(value)[:1000] for change in changes for value in change.values.values())
     shared = len(set(terms(task)).intersection(terms(words))) if task else 0
+    answers = any(clause.stance == "statement" for clause in own) and said.question
     return Signals(
         requested=any(clause.remember and clause.stance != "question" for clause in said.clauses),
         novelty=1 / (1 + repeats),
         emotion=round(1 - 0.6**feeling, 3),
         valence=round((pleased - upset) / (pleased + upset or 1), 3),
-        relevance=1 if own and said.question else 1 - 0.5**shared,
+        relevance=1 if answers else 1 - 0.5**shared,
         failure=bool(cues.FAILURE.search(words)),
         irreversible=bool(cues.IRREVERSIBLE.search(affirmed)),
         recalls=recalls,

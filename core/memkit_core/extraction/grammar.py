@@ -82,9 +82,10 @@ class Grammar:
         found: list[str] = []
         pattern = self.pattern(getattr(self.tables, shape))
         while (match := pattern.match(text)) and match[0].strip():
-            found.append((match.groupdict().get("value") or match[0]).strip(' "'))
+            groups = match.groupdict()
+            found.append((groups.get("value") or match[0]).strip(' "'))
             text = text[match.end() :]
-            if not many or not (gap := self.pattern(self.tables.LIST_GAP).match(text)):
+            if not many or groups.get("last") or not (gap := self.pattern(self.tables.LIST_GAP).match(text)):
                 break
             text = text[gap.end() :]
         return [] if whole and text.strip() else found

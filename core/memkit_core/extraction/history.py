@@ -24,6 +24,7 @@ R = TypeVar("R", bound=Record)
 
 _BYTES_PER_RECORD = 200
 _REPLY_ENDING = 300
+_LONGEST_ANSWER = 100
 _position = attrgetter("position")
 
 
@@ -102,13 +103,14 @@ class Said:
     @lazy
     def statements(self) -> list[Statement]:
         """What the built-in extractor finds."""
-        return statements(self.text, self.clauses, self.speaker, self.question, lambda: self._correctable)
+        question = self.question if len(self.text) <= _LONGEST_ANSWER else ""
+        return statements(self.text, self.clauses, self.speaker, question, lambda: self._correctable)
 
     @lazy
     def reply(self) -> str:
         """The end of what the assistant said just before."""
         last = next(before(self.turn, self.reader.history.sessions[self.turn.session]), None)
-        return last.text[-_REPLY_ENDING:] if last and last.role == "assistant" else ""
+        return blanked(last)[-_REPLY_ENDING:] if last and last.role == "assistant" else ""
 
     @lazy
     def question(self) -> str:

@@ -22,6 +22,7 @@ _CORRECTABLE = 10
 _BLANK = "•"
 #: Attributes of the rules that the vocabulary doesn't know, and that hold several values.
 _SEVERAL = {"runs"}
+_LEANINGS = {"likes", "avoids"}
 #: Too many people answer to these for two mentions without a name to be of the same one.
 _VAGUE = {"friend", "classmate", "neighbour"}
 
@@ -135,7 +136,7 @@ class _Reader:
         old = language.find("INSTEAD_OF", predicate)
         naming = bool(who) and "stranger" not in who and "called" not in who
         kind, slots = language.predicate(predicate[: old.start()] if old else predicate, naming=naming)
-        if not self._is_credible(who, slots, subject, before):
+        if not self._is_credible(who, slots, before):
             return found
         if self._correcting or old:
             kind = "retraction" if kind == "ending" else "correction"
@@ -155,16 +156,13 @@ class _Reader:
             return self._speaker if "speaker" in who else who.get("stranger", before.other), []
         return before.subject or (self._speaker if language.find("SUBJECTLESS", text) else ""), []
 
-    def _is_credible(self, who: dict[str, str], slots: Slots, subject: str, before: _Before) -> bool:
+    def _is_credible(self, who: dict[str, str], slots: Slots, before: _Before) -> bool:
+        if "name" in slots and ("stranger" in who or (not who and before.subject == self._speaker)):
+            return False  # "I live in a village, called Doel"
         if "stranger" in who:  # "Python's syntax is simple" is about no one.
-            return "name" not in slots and all(
-                canonical(name) in KNOWN for name in slots.get("attribute", ())
-            )
-        if not who and before.subject:  # "I try to rest and avoid stress", "I live in a village, called Doel"
-            return (before.understood or "avoids" not in slots) and (
-                "name" not in slots or subject != self._speaker
-            )
-        return True
+            return all(canonical(name) in KNOWN for name in slots.get("attribute", ()))
+        # In "I try to rest and avoid stress", "avoid" belongs to "try".
+        return bool(who) or not before.subject or before.understood or not _LEANINGS.intersection(slots)
 
     def _relative(
         self, owner: str, role: str, name: str | None, clause: Clause
@@ -182,6 +180,8 @@ class _Reader:
             for name in slots.get("called", [""]):
                 self._other, named = self._relative(subject, slots["relative"][0], name, clause)
                 yield from (replace(statement, kind=kind) for statement in named)
+        elif slots.get("name") == [subject]:
+            return
         elif role and owner and "name" in slots:
             self._subject = self._other = slots["name"][0]
             yield Statement(owner, role, slots["name"][0], span, kind, many=True)

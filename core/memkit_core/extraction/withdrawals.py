@@ -141,7 +141,8 @@ def _last_thought(clauses: Sequence[Clause], source: Said) -> Sequence[Clause]:
     """The last clause, and those of its sentence that it leans on for a subject or is joined to."""
     start = len(clauses) - 1
     while start > 0 and clauses[start - 1].sentence == clauses[-1].sentence:
-        if _is_personal(clauses[start], source) and not clauses[start].joined:
+        stands_alone = _is_personal(clauses[start], source) and not clauses[start].joined
+        if stands_alone or clauses[start].stance != clauses[start - 1].stance:
             break
         start -= 1
     return clauses[start:]

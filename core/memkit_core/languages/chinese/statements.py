@@ -83,7 +83,7 @@ STATES = [
     "(?:家里?)?(?:有 | 养[了着]? | 开的?是? | 用的是)<owns:BELONGING+>",
     "有一?[个位]<relative:RELATIVE>$",
     "的?(?:兴趣)?爱好{_IS}?<hobby:TASTE+>",
-    "的?<attribute:FAVOURITE>{_IS}<value:TASTE>",
+    "的?<attribute:FAVOURITE>{_IS}<value:TITLE>",
     "最?{_LIKE}的是<likes:TASTE+>",
     "{_LIKE}<likes:TASTE+>",
     "(?:讨厌 | 厌恶 | 反感 | 受不了)(?:[吃喝](?=.))?<dislikes:TASTE+>",

@@ -55,8 +55,8 @@ _DO = """tell | give | show | find | write | make | help | explain | list | reco
 _VERB = """am | is | have | has | had | lives? | living | works? | working | moved | relocated
     | loves? | likes? | hates? | dislikes? | prefers? | enjoys? | avoid | adore | owns? | drives? | speaks?
     | stud(?:y|ies) | keep | teach(?:es)? | do not | don'?t | doesn'?t | can'?t | cannot | will | won'?t
-    | would | wants? | need | hope | find | try | consume | listen | plan | started | joined | got | bought
-    | sold | quit | left | allergic | based | born | grew up | used to"""
+    | would | wants? | need | hope | find | refuse | try | consume | listen | plan | started | joined | got
+    | bought | sold | quit | left | allergic | based | born | grew up | used to"""
 _SUBJECT = r"(?:i | im | ive | my | we | our | he | she | hes | shes | his | her | they | it | its | you)\b"
 _OPENER = r"""{_SUBJECT} | (?:{_VERB} | {_WH} | {_DO} | {LEAD} | {CORRECTION} | {WITHDRAWAL} | {REMEMBER} | if
         | that | this | there | any | call me | name'?s | maybe)\b | {_ASKING}"""
@@ -64,10 +64,11 @@ _ADVERB = """now | also | then | really | still | currently | recently | just | 
     | actually | only | exclusively"""
 #: What lies between two clauses.
 CLAUSE_END = r"""(?:[,:(—–] | \ -+\ ) *+(?!like (?!i\b) | (?:and | or)(?: [\w-]+){1,3}(?:[.!,] | $))
-    (?={_OPENER}) | , ++(?=[^,?\n]{1,80}\?)(?!(?:right | correct | no | yes | yeah | ok | okay | remember
-        | huh | eh)\?) | \ (?=(?:and | but | so | or | plus | &) (?:that )?(?:{_ADVERB} )?(?:{_SUBJECT}
-        | (?:{_VERB} | {REMEMBER} | call me | if | {_WH} | not any ?more | an? \w+ (?:named | called))\b
-        | {_ASKING}) | (?:because | cause | cuz | since | although | though | as) {_SUBJECT}
+    (?={_OPENER})
+    | , ++(?=[^,?\n]{1,80}\?)(?!(?:right | correct | no | yes | yeah | ok | okay | remember | huh | eh)\?)
+    | \ (?=(?:and | but | so | or | plus | &) (?:that )?(?:(?:{_ADVERB} | \w+ly) )?(?:{_SUBJECT} | (?:{_VERB}
+        | {REMEMBER} | call me | if | {_WH} | not any ?more | an? \w+ (?:named | called))\b | {_ASKING})
+        | (?:because | cause | cuz | since | although | though | as) {_SUBJECT}
         | if (?:that | it) (?:helps | matters) | in case\b)"""
 #: The same where people leave out the punctuation, unless the words before it are `GOVERNING`.
 RUN_ON = r"""\ (?=(?:i'?m | i'?ve | i (?:{_ADVERB} )?{_VERB} | my (?:\w+ ){1,3}(?:is | are | lives | works)
@@ -80,9 +81,10 @@ GOVERNING = r"""\b(?:{_WH} | {_SAYS} | that | if | whether | unless | until | on
         | like | than | as | and | but | so | or | think | thought | know | knew | guess | believe
         | say | feel | true | sure | mean | meant | doubt | bet | hope | wish | not | was | were | am | i'?m
         | is | are | do | did | does | can | should | he'?s | she'?s | seems | unlikely | false | wrong | lie
-        | in (?:an? | my) \w+ | things? | something | anything | everything | all | one | of | to | for | with
-        | about | in | on | at | from | case | time | day | forget | remember | note | (?:the | any | every
-        | some | this | those)(?: \w+){1,3} | (?:tell | ask | telling) \w+ | please | just | {_EDIT})$"""
+        | in (?:an? | my) \w+ | (?:will | 'll) \w+ | things? | something | anything | everything | all | one
+        | of | to | for | with | about | in | on | at | from | case | time | day | forget | remember | note
+        | (?:the | any | every | some | this | those)(?: \w+){1,3} | (?:tell | ask | telling) \w+ | please
+        | just | {_EDIT})$"""
 
 # How a clause opens
 
@@ -110,7 +112,8 @@ REMEMBER = r"""(?:{POLITE} | i (?:want | need | would like) you to\ | just\ | al
         | (?=,? (?:i | im | my | our)\b) | (?=\ (?:we | the [^,]{1,60} (?:is | are) | to (?:always | never
         | use))\b)) | (?:make a )?note(?: that\b | :) | for future reference | from now on | going forward)"""
 #: Shows that "remember" opens advice to the listener.
-ADVICE = r"""\b(?:yourself | if you (?:ever )?need | here for you | it'?s (?:important | okay | ok) to
+ADVICE = r"""^(?:it'?s (?:never | always | all) | anything | everything | nothing | life | you don'?t)\b
+    | \b(?:yourself | if you (?:ever )?need | here for you | it'?s (?:important | okay | ok) to
         | you(?:'re | \ are | \ got))\b"""
 #: A standing instruction, which is remembered whole.
 INSTRUCTION = r"""(?:always | never) (?:{_DO} | answer | reply | respond | include | call | confirm | ask
@@ -178,7 +181,7 @@ UNTRUE = """{_KIDDING} | jk | j/k | (?:that | it) was (?:just )?a (?:joke | lie)
     | (?:forget | ignore | disregard) (?:what i (?:just )?(?:said | told you) | i (?:said | mentioned) (?:that
         | anything | it)) | (?:don'?t | do not) (?:remember | save | store | record | keep | note) {_THAT}"""
 #: It is called off, whatever it was.
-CALLED_OFF = r"""(?:don'?t | do not)(?: do (?:that | it))? | never ?mind(?: {_THAT})? | nvm
+CALLED_OFF = r"""(?:don'?t | do not)(?: (?:do | buy | {_DO}) (?:that | it))? | never ?mind(?: {_THAT})? | nvm
     | (?:forget(?: about)? | ignore | disregard | undo) {_THAT}"""
 WITHDRAWAL = "{UNTRUE} | {CALLED_OFF}"
 #: What follows it names the statement.

@@ -155,7 +155,8 @@ STATES = [
     "prefers? not <avoids:TASTE>",
     "prefers? <likes:THING> for <context:SETTING>",
     r"prefers? <likes:THING> to \w+$",
-    "(?:loves? | likes? | enjoys? | adores? | prefers? | (?:have | has) (?:loved | enjoyed)) <likes:TASTE+>",
+    """(?:loves? | likes? | enjoys? | adores? | prefer | prefers(?! {PROPER}$)
+            | (?:have | has) (?:loved | enjoyed)) <likes:TASTE+>""",
     """{_BE}(?:{_STRONG}fan of | (?:big | huge) fan of | into | passionate about | fond of | obsessed with
             | crazy about) <likes:TASTE+>""",
     "{_HAVE} {_STRONG}(?:preference | passion) for <likes:TASTE+>",
@@ -217,7 +218,7 @@ THERE = [
 NEGATED = [
     """(?:likes? | (?:(?:have | has) )?liked | enjoys? | care for | can stand
             | {_BE}(?:{_STRONG}fan of | into | fond of | keen on)) <dislikes:TASTE+>""",
-    "(?:can )?(?:eats? | drinks? | consumes?) (?:any )?<avoids:TASTE+>",
+    "(?:can )?(?:eats? | drinks? | consumes?) (?:any (?:(?:type | kind) of )?)?<avoids:TASTE+>",
 ]
 #: Said of a relative, or as a greeting, these give a name.
 NAMING = [r"(?:am | is) <name:PROPER_NAME>(?:$ | , | \ (?:and | from | by the way | btw | here)\b)"]

@@ -1,6 +1,7 @@
 """What the values in English statements look like, in the notation of `extraction.patterns`.
 
-A shape matches at the start of its slot. If it has a group named `value`, only that is kept.
+A shape matches at the start of its slot. If it has a group named `value`, only that is kept; a
+group named `last` ends a list.
 """
 
 _PRONOUN = """i | me | you | your | yours | u | ur | ya | it | its | this | these | those | them | they
@@ -148,8 +149,8 @@ _PAIR = r"""(?:mac | fish | rock | salt | peanut butter | black | arts | rhythm)
     | {CAPITAL}\w+ and (?={CAPITAL}\w+{_HARD_STOP})"""
 #: "I love the idea" is a reply, not a taste.
 _REMARK = r"""(?:idea | way | fact | thought | sound | look | pic | picture | photo | plan | suggestion
-        | approach | option | answer | hearing | seeing | to (?:hear | see | think | know | say | admit | ask
-        | bother | break) | feeling | having | being)s?\b"""
+        | approach | option | answer | hearing | seeing | to (?:find | book | buy | order | reserve | hear
+        | see | think | know | say | admit | ask | bother | break) | feeling | having | being)s?\b"""
 #: A taste runs on to here, since half of "films that have no plot" would be untrue.
 _HARD_STOP = r"""$ | (?!\ \(\w+\) \w)\ ?[^\w\s•,'"/&-] | \ -\  | ,\ (?:{_ASIDE} | {_PRONOUN} | which | like
         | such)\b | (?:(?<=s) | (?<=ing)),(?! [^,]{1,30},? (?:and | or)\b)
@@ -158,14 +159,16 @@ _HARD_STOP = r"""$ | (?!\ \(\w+\) \w)\ ?[^\w\s•,'"/&-] | \ -\  | ,\ (?:{_ASIDE
         | lol | haha | btw | actually | entirely | itself | tbh | for (?:its | their))\b | \ {_WHEN}"""
 _ITEM = r"""{_PAIR}?{_WORD}(?: {_WORD}){0,2}+"""
 #: "Loud and crowded places" is one thing, and "theme parks and zoos" two.
-_LISTED = r"""{_ITEM}(?={_HARD_STOP} | ,\ {_ITEM}(?:,\ {_ITEM})*(?:, | ,? (?:and | or)) {_ITEM}{_HARD_STOP}
-        | ,\ (?:and | or)\ {_ITEM}{_HARD_STOP} | \ (?:and | or | &) {_WORD}{_HARD_STOP}
-        | (?:(?<=s) | (?<=ing)) (?:and | or) {_ITEM}{_HARD_STOP})"""
-_PHRASE = r"""(?:to | any | only | (?:an? | the)(?= \w+ \w+ \w) | the(?= {CAPITAL} | \ (?:colou?r
-        | taste | smell | outdoors | beach | ocean | sea | mountains | rain | cold | heat | gym)\b))?\ ?\b
-    (?!{_REMARK}){_WORD}(?:,? (?!{_PRONOUN}\b | is\b | was\b)[\w'/&()-]++){0,15}?(?={_HARD_STOP})(?<!\ the)
-    (?<!\ a)(?<!\ are)(?<!\ and)(?<!\ that)(?<!\ with)(?<!\ [io]n)(?<!\ to)(?<!\ of)(?<!\ for)"""
-TASTE = r"""(?!{_REMARK} | {_STATE}{_HARD_STOP})(?:"[^"]+" | {_LISTED} | {_PHRASE})"""
+_LISTED = r"""{_PAIR}?{_WORD}(?= (?:and | or | &) {_WORD}{_HARD_STOP})
+    | {_ITEM}(?={_HARD_STOP} | ,\ (?:and | or)\ {_ITEM}{_HARD_STOP}
+        | (?<!al)(?<!ed)(?<!ive)(?<!ous),\ {_ITEM}(?:,\ {_ITEM})*(?:, | ,? (?:and | or)) {_ITEM}{_HARD_STOP}
+        | (?:(?<=s) | (?<=ing)) (?:and | or) (?={_WORD} {_WORD}){_ITEM}{_HARD_STOP})"""
+_PHRASE = r"""(?:to | any | only | an?(?= \w+ \w+ \w) | the(?=(?: \w+){1,3} of\b)
+        | the(?= {CAPITAL} | \ (?:colou?r | taste | smell | outdoors | beach | ocean | sea | mountains | rain
+        | cold | heat | gym)\b))?\ ?\b(?!{_REMARK}){_WORD}(?:,? (?!{_PRONOUN}\b | is\b | was\b
+        | (?:to | of | in | about) that\b)[\w'/&()-]++){0,15}?(?={_HARD_STOP})(?<!\ the)(?<!\ a)(?<!\ are)
+    (?<!\ and)(?<!\ that)(?<!\ with)(?<!\ [io]n)(?<!\ to)(?<!\ of)(?<!\ for)(?<!\ known)"""
+TASTE = r"""(?!{_REMARK} | {_STATE}{_HARD_STOP})(?:"[^"]+" | {_LISTED} | (?P<last>{_PHRASE}))"""
 
 # "My X is Y"
 
