@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from typing import Literal
 
 import pytest
@@ -7,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from memkit_core import FactPolicy, Memory
 from memkit_core.background.promotion import reconsider
+from support import Clock
 
 
 class Model:
@@ -219,3 +221,15 @@ def test_a_turn_that_is_often_recalled_is_reconsidered(run):
         chat._log.append(records)
     assert triples(chat) == {("user", "studio", "Leeds")}
     assert chat.decisions()[0].reason == "often recalled"
+
+
+def test_turns_within_one_window_share_a_call():
+    model, clock = Model(), Clock()
+    with Memory(embedder=None, llm=model, clock=clock, confirmation_window=0.2) as memory:
+        chat = memory.session("ana", "monday")
+        for lap in range(5):
+            chat.add(f"I ran lap {lap}")
+        clock.advance(seconds=1)
+        while memory.backlog():
+            time.sleep(0.05)
+        assert len(model.prompts) == 1

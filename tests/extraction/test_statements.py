@@ -258,3 +258,11 @@ def test_any_text_is_read_and_every_value_is_in_its_quote(pieces):
         chat.add(" ".join(pieces))
         assert memory.flush() == []
         assert all(fact.value in fact.evidence[-1].quote for fact in chat.facts())
+
+
+def test_erasing_a_turn_erases_the_correction_that_quotes_it(memory, chat):
+    first = chat.add("My email is ana@exmaple.com")
+    chat.add("typo, it's ana@example.com")
+    memory.flush()
+    memory.erase("ana", ids=[first])
+    assert "exmaple" not in repr(list(chat._log.records()))

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from memkit_core.engine import Engine
 from memkit_core.extraction import candidates
-from memkit_core.extraction.candidates import Passage, Refusal
+from memkit_core.extraction.candidates import Refusal
 from memkit_core.extraction.evidence import as_evidence, tool_name
 from memkit_core.extraction.gate import OFTEN, is_withdrawn, judge
 from memkit_core.extraction.history import History, Reader
+from memkit_core.extraction.prompt import REPLY, Passage, prompt
 from memkit_core.extraction.withdrawals import withdrawals_around, withdrawn_spans
 from memkit_core.facts.book import FactBook
 from memkit_core.facts.evidence import from_tool
@@ -104,7 +105,7 @@ def _extracted(
         known = view.part(FactBook).known(engine.facts, passages[0].said.turn.domains, engine.now())
         in_use = sorted({name for names in known.entities.values() for name in names})
     attributes = dict.fromkeys([*sorted(KNOWN - RELATIVES), *in_use[:_MOST_ATTRIBUTES]])
-    reply = llm.ask_for(candidates.REPLY, candidates.prompt(passages, attributes, engine.facts.schema))
+    reply = llm.ask_for(REPLY, prompt(passages, attributes, engine.facts.schema))
     derived: list[Record] = []
     refusals: dict[str, list[str]] = defaultdict(list)
     for candidate in reply if isinstance(reply, list) else reply.facts:

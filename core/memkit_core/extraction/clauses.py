@@ -190,12 +190,13 @@ def _stance(clause: Clause, asks: bool, cues: Cues) -> Stance:
 
 def withdrawal_cue(words: str, cues: Cues) -> Literal["untrue", "called off"] | None:
     """How a clause takes words back, if that is all it does: "don't forget" says more than "don't"."""
-    for kind, pattern in (("untrue", cues.UNTRUE), ("called off", cues.CALLED_OFF)):
-        if (cue := pattern.match(words)) and not any(
-            map(str.isalnum, cues.TRAILING.sub("", words[cue.end() :]))
-        ):
-            return kind
-    return None
+
+    def is_all(cue: re.Match[str] | None) -> bool:
+        return cue is not None and not any(map(str.isalnum, cues.TRAILING.sub("", words[cue.end() :])))
+
+    if is_all(cues.UNTRUE.match(words)):
+        return "untrue"
+    return "called off" if is_all(cues.CALLED_OFF.match(words)) else None
 
 
 def _inherit(clause: Clause, before: Clause, lower: str, cues: Cues) -> None:

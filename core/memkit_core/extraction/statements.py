@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from memkit_core.extraction.clauses import Clause
 from memkit_core.extraction.grammar import Grammar, Slots, grammar
-from memkit_core.extraction.patterns import cues_for, lowered
+from memkit_core.extraction.notes import notes
+from memkit_core.extraction.patterns import cues_for
 from memkit_core.facts.vocabulary import KNOWN, MANY, RELATIVES, canonical, value_key
 from memkit_core.records.facts import Kind
 
-#: A longer clause is prose, and a longer note is a document.
-_LONGEST_CLAUSE, _LONGEST_NOTE = 400, 2000
-_NOTABLE = ("statement", "request", "plan", "hypothetical", "reported speech")
+#: A longer clause is prose.
+_LONGEST_CLAUSE = 400
 _MOST_IN_A_TURN = 200
 _TYPO_LIKENESS = 0.6
 #: A correction is of one of the last few statements.
@@ -63,12 +62,14 @@ def statements(
     for clause in clauses:
         reader.read(clause)
     found = reader.found or (reader.answer(clauses) if question else [])
-    found = [*found, *_notes(text, clauses, speaker, found)][:_MOST_IN_A_TURN]
-    return [
-        s
-        for s in found
-        if _BLANK not in f"{s.value}{s.context}" and s.subject.partition("'s ")[2] not in _VAGUE
-    ]
+    noted = notes(text, clauses, {statement.span[0] for statement in found})
+    found += [Statement(speaker, "note", note, span) for note, span in noted]
+    return list(filter(_can_stand, found))[:_MOST_IN_A_TURN]
+
+
+def _can_stand(statement: Statement) -> bool:
+    is_secret = _BLANK in f"{statement.value}{statement.context}"
+    return not is_secret and statement.subject.partition("'s ")[2] not in _VAGUE
 
 
 class _Before(NamedTuple):
@@ -90,14 +91,17 @@ class _Reader:
         self._sentence = -1
         self._subject = self._other = ""
         self._context = ""
-        self._correcting = self._understood = False
+        self._correcting = self._understood = self._spoke = False
 
     def read(self, clause: Clause) -> None:
         if clause.sentence != self._sentence:
             self._sentence, self._subject, self._context = clause.sentence, "", ""
+            self._correcting &= not self._spoke  # "Sorry, typo." reaches into the next sentence only.
+            self._spoke = False
         self._correcting |= clause.corrects
         if not clause.text:
             return
+        self._spoke = True
         # "I have a cat, called Mimi" goes on about the cat, and "I have a cat and live here" doesn't.
         goes_on = self._understood and not clause.joined
         implied = (self._other or self._subject) if goes_on else self._subject * clause.joined
@@ -110,9 +114,8 @@ class _Reader:
             if language.find("NO_LONGER", text):
                 self.found += self._ended(language, clause)
                 return
-            if found := self._stated(language, text, clause, before) or self._corrected(
-                language, text, clause
-            ):
+            found = self._stated(language, text, clause, before) or self._corrected(language, text, clause)
+            if found:
                 self.found += found
                 self._correcting, self._context = False, ""
                 return
@@ -151,7 +154,7 @@ class _Reader:
     ) -> tuple[str, list[Statement]]:
         """Who the clause is about, or "" if that isn't sure, and the statement that names a relative."""
         if "relative" in who:
-            return self._relative(self._speaker, who["relative"], who.get("called"), clause)
+            return self._relative(self._speaker, who["relative"], who.get("called", ""), clause)
         if who:
             return self._speaker if "speaker" in who else who.get("stranger", before.other), []
         return before.subject or (self._speaker if language.find("SUBJECTLESS", text) else ""), []
@@ -164,9 +167,7 @@ class _Reader:
         # In "I try to rest and avoid stress", "avoid" belongs to "try".
         return bool(who) or not before.subject or before.understood or not _LEANINGS.intersection(slots)
 
-    def _relative(
-        self, owner: str, role: str, name: str | None, clause: Clause
-    ) -> tuple[str, list[Statement]]:
+    def _relative(self, owner: str, role: str, name: str, clause: Clause) -> tuple[str, list[Statement]]:
         """Who the relative is, and the statement that names them, if they are named."""
         role = canonical(role)
         named = [Statement(owner, role, name, (clause.start, clause.end), many=True)] if name else []
@@ -191,9 +192,11 @@ class _Reader:
             for name, values in slots.items():
                 attribute = canonical(name)
                 where = context if attribute == "likes" or attribute not in KNOWN else ""
-                for value in values or [None]:
-                    if attribute == "owns" and canonical(str(value)) in RELATIVES:
-                        self._other = f"{subject}'s {canonical(str(value))}"
+                if not values:
+                    yield Statement(subject, attribute, None, span, kind)
+                for value in values:
+                    if attribute == "owns" and canonical(value) in RELATIVES:
+                        self._other = f"{subject}'s {canonical(value)}"
                     yield Statement(subject, attribute, value, span, kind, None, where, attribute in _SEVERAL)
 
     def _replacing(self, statement: Statement, old: str | None) -> Statement:
@@ -201,29 +204,20 @@ class _Reader:
         if statement.kind != "correction":
             return statement
         slot = statement.subject, statement.attribute
-        earlier = [s.value for s in self._earlier() if (s.subject, s.attribute) == slot]
-        if old or earlier:
-            return replace(
-                statement, replaces=old or max(earlier[::-1], key=lambda e: _likeness(e, statement.value))
-            )
-        # With nothing to point at, it could only mean the one value of an attribute that has one.
-        return (
-            replace(statement, kind="statement")
-            if statement.many or statement.attribute in MANY
-            else statement
-        )
+        earlier = [s.value for s in reversed(self._earlier()) if (s.subject, s.attribute) == slot]
+        if old := old or max(earlier, key=lambda value: _likeness(value, statement.value), default=None):
+            return replace(statement, replaces=old)
+        # With nothing to point at, it can only mean the value of an attribute that has just one.
+        is_many = statement.many or statement.attribute in MANY
+        return replace(statement, kind="statement") if is_many else statement
 
     def _ended(self, language: Grammar, clause: Clause) -> list[Statement]:
-        """What a bare "not any more" ends: what the assistant asked about, or else what was just said."""
-        last = self.found[-1:]
-        if not last and (still := language.find("STILL", self._question)):
-            slots = language.predicate(still["predicate"], naming=False)[1]
-            last = list(self._filled(self._speaker, slots, clause, "ending"))
-        return [
-            replace(s, span=(clause.start, clause.end), kind="ending")
-            for s in last
-            if s.kind != "ending" or not self.found
-        ]
+        """What a bare "not any more" ends: what was just said, or else what the assistant asked about."""
+        if self.found:
+            return [replace(self.found[-1], span=(clause.start, clause.end), kind="ending")]
+        still = language.find("STILL", self._question)
+        slots = language.predicate(still["predicate"], naming=False)[1] if still else {}
+        return list(self._filled(self._speaker, slots, clause, "ending"))
 
     def _corrected(self, language: Grammar, text: str, clause: Clause) -> list[Statement]:
         """The earlier statement again, with the bare value that this clause gives."""
@@ -235,9 +229,7 @@ class _Reader:
         if old:  # "Not Ghent, Bruges" needs no apology to be a correction.
             earlier = [s for s in earlier if value_key(s.value) == value_key(old)]
             self._correcting |= bool(earlier)
-        values = [
-            value for shape in ("PHONE", "VALUE", "PLAIN") for value in language.values(shape, bare["value"])
-        ]
+        values = language.values("VALUE", bare["value"]) or language.values("PLAIN", bare["value"])
         if not earlier or not values:
             return []
         wrong = max(earlier, key=lambda s: _likeness(s.value, values[0]))
@@ -253,34 +245,6 @@ class _Reader:
 
     def _earlier(self) -> Sequence[Statement]:
         return self.found[-_CORRECTABLE:] or self._said_before().statements[-_CORRECTABLE:]
-
-
-def _notes(
-    text: str, clauses: Sequence[Clause], speaker: str, found: Sequence[Statement]
-) -> Iterator[Statement]:
-    """What the speaker asked to have remembered, in their words, where no rule has understood it."""
-    understood = {statement.span[0] for statement in found}
-    noted = 0
-    for n, clause in enumerate(clauses):
-        if not clause.remember:
-            continue
-        # A bare "remember this" is about what follows it, or else what came before.
-        places = [n] if clause.text else [*range(n + 1, len(clauses))[:1], *range(n)[-1:]]
-        first = next((p for p in places if clauses[p].stance in _NOTABLE and clauses[p].text), None)
-        if first is None or clauses[first].start < noted:
-            continue
-        if run := _rest_of_sentence(clauses, first, understood):
-            note, noted = text[run[0].end - len(run[0].text) : run[-1].end], run[-1].end
-            if len(note) <= _LONGEST_NOTE and not cues_for(note).ADVICE.search(lowered(note)):
-                yield Statement(speaker, "note", note, (run[0].start, noted))
-
-
-def _rest_of_sentence(clauses: Sequence[Clause], first: int, understood: set[int]) -> list[Clause]:
-    def goes_on(clause: Clause) -> bool:
-        same = clause.sentence == clauses[first].sentence
-        return same and clause.stance in _NOTABLE and clause.start not in understood
-
-    return list(takewhile(goes_on, (clauses[n] for n in range(first, len(clauses)))))
 
 
 def _likeness(one: Any, other: Any) -> float:

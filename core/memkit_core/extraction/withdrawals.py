@@ -93,7 +93,7 @@ def _targets(said: Said, cue: Clause) -> Iterable[_Target]:
     kind = withdrawal_cue(cue.lower, said.cues)
     own = [clause for clause in said.clauses if clause.end <= cue.start]
     following = next((c for c in said.clauses if c.start >= cue.end and c.stance != "small talk"), None)
-    then = following and following.stance
+    then = following.stance if following else None
     if kind is None:
         topic = _Topic(said.cues.TOPIC_FRAME.sub("", said.cues.WITHDRAWAL_OF.sub("", cue.lower, count=1)))
         return _on_topic(said, own, topic) or _learned(said, topic)
