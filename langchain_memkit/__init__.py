@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from langchain_memkit.buffer import ConversationBufferMemory
     from langchain_memkit.guarded import guard
     from langchain_memkit.history import MemkitChatMessageHistory
+    from langchain_memkit.importing import import_history
     from langchain_memkit.middleware import MemkitMiddleware
     from langchain_memkit.retriever import MemkitRetriever
     from langchain_memkit.tools import memory_tools
@@ -22,6 +23,7 @@ __all__ = [
     "MemkitMiddleware",
     "MemkitRetriever",
     "guard",
+    "import_history",
     "memory_tools",
 ]
 
@@ -31,6 +33,7 @@ _MODULES = {
     "MemkitMiddleware": "middleware",
     "MemkitRetriever": "retriever",
     "guard": "guarded",
+    "import_history": "importing",
     "memory_tools": "tools",
 }
 

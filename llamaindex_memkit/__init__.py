@@ -5,8 +5,16 @@ from memkit_core.errors import needs_extra
 with needs_extra("llamaindex"):
     from llamaindex_memkit.block import MemkitMemoryBlock
     from llamaindex_memkit.guard import guard
+    from llamaindex_memkit.importing import import_chat_store
     from llamaindex_memkit.memory import MemkitMemory
     from llamaindex_memkit.retriever import MemkitRetriever
     from llamaindex_memkit.tools import memory_tools
 
-__all__ = ["MemkitMemory", "MemkitMemoryBlock", "MemkitRetriever", "guard", "memory_tools"]
+__all__ = [
+    "MemkitMemory",
+    "MemkitMemoryBlock",
+    "MemkitRetriever",
+    "guard",
+    "import_chat_store",
+    "memory_tools",
+]

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import NoReturn, Self
 
+from memkit_core.api.checkup import CheckupMethods
 from memkit_core.api.inspection import InspectionMethods
 from memkit_core.api.privacy import PrivacyMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.session import Session
+from memkit_core.api.transfer import TransferMethods
 from memkit_core.background.plan import stages
 from memkit_core.background.worker import Pending, Worker
 from memkit_core.engine import Engine
@@ -30,7 +32,7 @@ from memkit_core.text.checks import checked_name, checked_time
 _opened: weakref.WeakValueDictionary[int, "Memory"] = weakref.WeakValueDictionary()
 
 
-class Memory(InspectionMethods, PrivacyMethods):
+class Memory(InspectionMethods, PrivacyMethods, TransferMethods, CheckupMethods):
     """Long-term memory for any number of users, at a path or URL, or private and in RAM.
 
     Args:

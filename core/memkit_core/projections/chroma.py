@@ -65,6 +65,9 @@ class ChromaIndex(ProcessAware):
 
         return self._call(self._queries, query, _QUERY_SECONDS)
 
+    def ping(self) -> None:
+        self._write(lambda: self._client.heartbeat())
+
     def reached(self, owner: str, model: str) -> int:
         """How far into the log the collection goes. It keeps this itself, so a lost one starts again."""
         return int(self._write(lambda: self._collection(owner, model).metadata["read"]))

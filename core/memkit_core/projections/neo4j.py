@@ -107,6 +107,9 @@ class Neo4jGraph(ProcessAware):
         self._writes.call(self._set_up, _WRITE_SECONDS)
         self._writes.call(lambda: self._transact(write), _WRITE_SECONDS)
 
+    def ping(self) -> None:
+        self._writes.call(lambda: self._transact(lambda tx: tx.run("RETURN 1").consume()), _WRITE_SECONDS)
+
     def close(self) -> None:
         if self._driver:
             self._driver.close()

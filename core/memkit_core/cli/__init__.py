@@ -1,0 +1,56 @@
+"""The `memkit` command."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import typer
+
+from memkit_core.cli import moving, operating, privacy, reading
+from memkit_core.cli.commands import app
+from memkit_core.cli.output import Notices, say
+from memkit_core.errors import MemkitError
+
+__all__ = ["main"]
+
+_COMMANDS: dict[str, list[Any]] = {
+    "Look": [reading.search, reading.context, reading.facts, reading.verify, privacy.audit],
+    "Change": [reading.review, reading.resolve, privacy.erase],
+    "Move": [moving.import_, moving.export, moving.copy],
+    "Run": [operating.doctor, operating.prefetch, operating.worker, operating.backlog],
+}
+_FAILED, _INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0; 1 if the answer is no, as for a claim that fails; or 2 after an error."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    logger, notices = logging.getLogger("memkit"), Notices()
+    logger.addHandler(notices)
+    # As for Ctrl-C, so that leases are handed back and no draft of a file is left.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return int(app(_COMMANDS)(arguments or ["--help"], prog_name="memkit", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return _INTERRUPTED
+    except Exception as error:
+        if os.environ.get("MEMKIT_DEBUG"):
+            raise
+        say(f"error: {_cause(error)}")
+        return _FAILED
+    finally:
+        signal.signal(signal.SIGTERM, before)
+        logger.removeHandler(notices)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, typer.TyperException):
+        return error.format_message()
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemkitError | ValueError | TypeError | OSError | ImportError):
+        return str(error)
+    return f"{type(error).__name__}: {error} (set MEMKIT_DEBUG=1 for the traceback)"

@@ -1,0 +1,3 @@
+from memkit_core.cli import main
+
+raise SystemExit(main())

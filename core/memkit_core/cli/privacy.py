@@ -1,0 +1,76 @@
+"""The commands that show who touched a user's memory, and erase it."""
+
+import sys
+from typing import Annotated, Any
+
+from typer import Option
+
+from memkit_core.cli.options import Place, Shared, Since, Until, User, Zone, moment
+from memkit_core.cli.output import Result, counted, say, table, when
+from memkit_core.records.turns import Role
+from memkit_core.text.checks import checked_zone
+
+
+def audit(
+    user: User,
+    place: Place,
+    since: Since = None,
+    until: Until = None,
+    shared: Shared = False,
+    timezone: Zone = "UTC",
+) -> Result:
+    """Show who wrote, read and erased a user's memory."""
+    with place.open() as memory:
+        events = memory.audit(
+            user, since=moment(since, timezone), until=moment(until, timezone), shared=shared
+        )
+        if not events and not memory.audit(user, shared=shared):  # The trail outlives an erased user.
+            memory._existing(user, shared=shared)
+    zone = checked_zone(timezone)
+    rows = (
+        (when(e.at, zone), e.action, e.actor, e.session, len(e.ids) or "", counted(e.figures)) for e in events
+    )
+    columns = ["time", "action", "actor", "session", "records", "figures"]
+    return Result({"events": events}, [table(columns, rows, "There are no events.")])
+
+
+def erase(
+    user: User,
+    place: Place,
+    id: Annotated[list[str] | None, Option(help="Only this turn. Repeatable.")] = None,
+    fact: Annotated[
+        tuple[str, str] | None, Option(metavar="SUBJECT ATTRIBUTE", help="Only this fact, and its turns.")
+    ] = None,
+    session: Annotated[str | None, Option(help="Only this session.")] = None,
+    domain: Annotated[str | None, Option(help="Only this domain.")] = None,
+    role: Annotated[Role | None, Option(help="Only what this role said.")] = None,
+    containing: Annotated[str | None, Option(help="Only what holds these words.")] = None,
+    since: Since = None,
+    until: Until = None,
+    shared: Shared = False,
+    timezone: Zone = "UTC",
+    yes: Annotated[bool, Option("--yes", "-y", help="Don't ask first.")] = False,
+) -> Result:
+    """Erase a user for good, or the part that the options choose. Asks first."""
+    given = {"ids": id, "fact": fact, "session": session, "domain": domain, "role": role}
+    times = {"since": moment(since, timezone), "until": moment(until, timezone)}
+    chosen = {**given, "containing": containing, **times}
+    only: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
+    with place.open() as memory:
+        memory._existing(user, shared=shared)
+        part = ", ".join(f"{name} {value}" for name, value in only.items())
+        what = f"{f'a part ({part})' if only else 'ALL'} of the memory of {user!r} in {memory.location}"
+        if not yes and not _agreed(f"erase {what}? This cannot be undone."):
+            raise ValueError("nothing was erased; answer y, or pass --yes")
+        receipt = memory.erase(user, shared=shared, actor=place.acting, **only)
+    view = [
+        f"Erased {counted(receipt.erased)}.",
+        *(f"Still to be overwritten: {copy}" for copy in receipt.pending),
+        *(f"Beyond memkit's reach: {copy}" for copy in receipt.unreachable),
+    ]
+    return Result(receipt, view)
+
+
+def _agreed(question: str) -> bool:
+    say(f"{question} [y/N]", end=" " if sys.stdin.isatty() else "\n")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

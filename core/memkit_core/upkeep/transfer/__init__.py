@@ -1,0 +1,1 @@
+"""Histories that come in from files and frameworks, and exports that go out."""

@@ -1,0 +1,129 @@
+"""Conversations out of rows and frameworks' messages: whose they are, and when each turn was."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from memkit_core.records.base import Domains, derived_id
+from memkit_core.records.turns import Bulk, Message, Turn
+from memkit_core.text.checks import checked_name
+from memkit_core.transcript.messages import MessageLike, as_turn, only_injected
+from memkit_core.upkeep.transfer.formats import read_message
+from memkit_core.upkeep.transfer.rows import Row, blaming
+from memkit_core.upkeep.transfer.times import Times, loosely
+
+_SESSION_KEYS = ("sessionid", "conversationid", "threadid", "chatid", "session")
+
+
+class Said(NamedTuple):
+    turn: Turn
+    bulk: Bulk | None
+    #: The id and time that the source gave it, which tell it from the same words said again.
+    stamp: tuple[str | None, datetime | None]
+
+
+@dataclass
+class Chat:
+    user: str | None = None
+    session: str | None = None
+    started: datetime | None = None
+    #: Each with the place to name if it is at fault.
+    messages: list[tuple[object, Message]] = field(default_factory=list)
+
+    def turns(self, domains: Domains, zone: ZoneInfo, now: datetime) -> Iterator[Said]:
+        """A message without a time has that of the one before it."""
+        at = self.started or next((message.at for _, message in self.messages if message.at), now)
+        for place, message in self.messages:
+            at = message.at or at
+            with blaming(place):
+                turn, bulk = as_turn(replace(message, id=None), self.session or "", domains, zone, at)
+            at = turn.at
+            if not only_injected(message):
+                yield Said(turn, bulk, (message.id, message.at and at))
+
+
+def chats_in(rows: Iterable[Row], times: Times) -> list[Chat]:
+    chats: dict[object, Chat] = {}
+    for row in rows:
+        _gather(row, 0, times, chats)
+    return [chat for chat in chats.values() if chat.messages]
+
+
+def chat_of(session: str, messages: Iterable[MessageLike], times: Times) -> Chat:
+    chat = Chat(session=checked_name("session_id", session))
+    for number, given in enumerate(messages, 1):
+        with blaming(place := f"message {number} of {session!r}"):
+            if isinstance(given, Message):
+                native = json.loads(given.native.data) if given.native and not given.at else {}
+                chat.messages.append((place, replace(given, at=given.at or times.among(native))))
+            else:
+                chat.messages.append((place, _message(given, times)))
+    return chat
+
+
+def name_sessions(chats: Sequence[Chat]) -> None:
+    """Name each nameless conversation after its opening, which a longer version of it has too."""
+    seen: Counter[object] = Counter()
+    for chat in (chat for chat in chats if chat.session is None):
+        messages = [message for _, message in chat.messages]
+        asked = next((n for n, message in enumerate(messages) if message.role == "user"), 0)
+        opening = derived_id(chat.started, [(m.text, m.at, m.id) for m in messages[: asked + 1]])
+        seen[chat.user, opening] += 1
+        chat.session = f"import-{derived_id(opening, seen[chat.user, opening])[:12]}"
+
+
+def _gather(row: Row, within: int, times: Times, chats: dict[object, Chat], depth: int = 0) -> None:
+    """Nameless messages belong together if they are `within` one list, or loose in the file."""
+    with blaming(row):
+        if isinstance(row.value, list) and depth < 2:
+            for item in row.items():
+                _gather(item, row.start + 1, times, chats, depth + 1)
+            return
+        key = _key_of_list(row.value)
+        if key is None:
+            _add(row, Chat(), within, times, chats)
+        elif key.lower() == "conversations":
+            _gather(row.member(key), within, times, chats, depth)
+        else:
+            user, session = _names(row.value, "id")
+            whole = Chat(user, session, times.among(row.value))
+            for item in row.member(key).items():
+                _add(item, whole, row.start + 1, times, chats)
+
+
+def _key_of_list(value: object) -> str | None:
+    keys = [k for k in value if k.lower() in ("messages", "conversations")] if isinstance(value, dict) else []
+    if keys and isinstance(value, dict) and not isinstance(value[keys[0]], list):
+        raise ValueError(f'"{keys[0]}" must be a list')
+    return next(iter(keys), None)
+
+
+def _add(row: Row, whole: Chat, within: int, times: Times, chats: dict[object, Chat]) -> None:
+    with blaming(row):
+        message = _message(row.value, times)
+        user, session = _names(row.value)
+    user, session = whole.user or user, whole.session or session
+    chat = chats.setdefault((user, session or within), Chat(user, session, whole.started))
+    chat.messages.append((row._replace(value=None), message))
+
+
+def _message(fields: object, times: Times) -> Message:
+    if not isinstance(fields, Mapping):
+        raise ValueError(f"a message must be an object, not {type(fields).__name__}")
+    return replace(read_message(fields), at=times.among(fields))
+
+
+def _names(fields: Mapping[str, Any], *more: str) -> tuple[str | None, str | None]:
+    found = loosely(fields)
+    session = next((found[key] for key in (*_SESSION_KEYS, *more) if key in found), None)
+    return _name("user_id", found.get("userid")), _name("session_id", session)
+
+
+def _name(what: str, value: object) -> str | None:
+    return None if value is None else checked_name(what, str(value) if type(value) is int else value)

@@ -1,0 +1,111 @@
+"""Writing logs as JSON Lines: a header, each log's name and then its records, and an end."""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from memkit_core.errors import ConflictError
+from memkit_core.log.log import Log
+from memkit_core.records import Record
+from memkit_core.records.base import Gap, derived_id
+from memkit_core.records.turns import Bulk, Native, Turn
+from memkit_core.upkeep.transfer.rows import LARGEST_FILE
+
+FORMAT = 1
+HEADER = "memkit_export"
+END = {"end": True}
+
+_BATCH = 200
+
+
+def write_export(path: Path, logs: Sequence[Log], progress: Callable[[int, int], None]) -> list[Counter[str]]:
+    """Returns, for each log, how many records of each kind were written."""
+    counts = []
+    with _whole_or_not_at_all(path) as file:
+        _write(file, {HEADER: FORMAT})
+        for done, log in enumerate(logs, 1):
+            counts.append(_write_log(file, log))
+            progress(done, len(logs))
+        _write(file, END)
+    return counts
+
+
+def seal(turn: Turn, native: Native) -> str:
+    """Shows whether a turn and its framework's own message still say the same."""
+    return derived_id(turn.role, turn.text, turn.tool_calls, turn.tool_call_id, native.framework, native.data)
+
+
+def _write_log(file: IO[bytes], log: Log) -> Counter[str]:
+    start = file.tell()
+    while True:
+        generation, owner, kinds = log.head().generation, log.owner, Counter[str]()
+        try:
+            if owner:
+                _write(file, {owner.kind: owner.name})
+                for line in _lines(log):
+                    _write(file, line)
+                    kinds[line["record"]] += 1
+            if log.head().generation == generation:
+                return kinds
+        except ConflictError:
+            pass
+        # Something was deleted meanwhile, and must not live on in the export.
+        file.truncate(file.seek(start))
+
+
+def _lines(log: Log) -> Iterator[dict[str, Any]]:
+    records = [record for record in log.records() if not record.transient and not isinstance(record, Gap)]
+    for start in range(0, len(records), _BATCH):
+        batch = records[start : start + _BATCH]
+        stored = log.get([record.id for record in batch if isinstance(record, Turn)])
+        yield from (
+            _line(record, stored[record.id].bulk if record.id in stored else None) for record in batch
+        )
+
+
+def _line(record: Record, bulk: Bulk | None) -> dict[str, Any]:
+    extra = {}
+    if isinstance(record, Turn) and bulk:
+        turn = record = msgspec.structs.replace(record, text=bulk.text or record.text, overflow="")
+        extra = {"native": bulk.native, "seal": seal(turn, bulk.native)} if bulk.native else {}
+    fields: dict[str, Any] = msgspec.to_builtins(record)
+    return fields | extra | {"domains": sorted(record.domains)}
+
+
+def _write(file: IO[bytes], line: dict[str, Any]) -> None:
+    file.write(msgspec.json.encode(line) + b"\n")
+    if file.tell() > LARGEST_FILE:
+        raise ValueError(f"an export is limited to {LARGEST_FILE:,} bytes; export by user, or copy the store")
+
+
+@contextmanager
+def _whole_or_not_at_all(path: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that takes the name once it is complete."""
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {path.parent}")
+    if path.exists() and not _is_export(path):
+        raise FileExistsError(f"{path} exists and is not an export, so it is left as it is")
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".memkit-export-")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(handle)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _is_export(path: Path) -> bool:
+    """Or empty. Closing a SQLite file that is open elsewhere in the process would drop its locks."""
+    if not path.is_file() or Path(f"{path}-wal").exists() or path.name.endswith(("-wal", "-shm")):
+        return False
+    with path.open("rb") as file:
+        start = file.read(64)
+    return not start or HEADER.encode() in start

@@ -1,0 +1,130 @@
+"""Reading an export. It may have been edited, so every record is checked as if an app had made it."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from memkit_core.facts.policy import checked_share
+from memkit_core.log.log import Owner, OwnerKind
+from memkit_core.records import RECORD_TYPES, Record
+from memkit_core.records.base import Gap
+from memkit_core.records.extraction import Reading
+from memkit_core.records.facts import DENIALS, Closure, Evidence
+from memkit_core.records.turns import Bulk, Mark, Native, Turn
+from memkit_core.text.checks import checked_json, checked_name, checked_time, checked_zone
+from memkit_core.transcript.messages import as_turn, from_turn
+from memkit_core.upkeep.transfer.exporting import END, FORMAT, HEADER, seal
+from memkit_core.upkeep.transfer.restoring import Exported, Line
+from memkit_core.upkeep.transfer.rows import Row, blaming
+
+_KINDS = {
+    kind.__name__.lower(): kind
+    for kind in RECORD_TYPES
+    if not kind.transient and kind not in (Record, Gap) and not kind.__module__.endswith(".audit")
+}
+#: These records are about their first parent, which is of this kind.
+_SOURCES: dict[type[Record], type[Record]] = {Mark: Turn, Reading: Turn, Closure: Evidence}
+
+
+def is_export(first: Row) -> bool:
+    return isinstance(first.value, dict) and HEADER in first.value
+
+
+def logs_in(header: Row, rows: Iterable[Row]) -> dict[Owner, Exported]:
+    with blaming(header):
+        if header.value[HEADER] != FORMAT:
+            raise ValueError(f"this memkit reads exports of format {FORMAT} only; upgrade it")
+    logs: dict[Owner, Exported] = {}
+    log, row = None, header
+    for row in rows:
+        with blaming(row):
+            fields = msgspec.convert(row.value, dict[str, Any])
+            if "record" in fields and log:
+                _add(log, row)
+            elif len(fields) == 1 and (kind := next(iter(fields))) in get_args(OwnerKind):
+                owner = Owner("user" if kind == "user" else "shared", checked_name(kind, fields[kind]))
+                log = logs.setdefault(owner, Exported(owner, {}))
+            elif fields in (END, header.value):  # Exports may be joined into one file.
+                log = None
+            else:
+                raise ValueError('expected a record, after a line that names a "user" or a "shared" space')
+    with blaming(row):
+        if row.value != END:
+            raise ValueError("the export stops here, without its last line; it was cut short")
+    return logs
+
+
+def _add(log: Exported, row: Row) -> None:
+    record, bulk = _record(row.value)
+    if record.id in log.lines:
+        raise ValueError(f"the id {record.id!r} is also that of {log.lines[record.id].place}")
+    if record.position <= (next(reversed(log.lines.values())).record.position if log.lines else 0):
+        raise ValueError("its position must be higher than that of the record before it")
+    _check_parents(record, log.lines)
+    log.lines[record.id] = Line(row._replace(value=None), record, bulk)
+
+
+def _record(given: Mapping[str, Any]) -> tuple[Record, Bulk | None]:
+    kind = _KINDS.get(str(given["record"]))
+    if kind is None:
+        raise ValueError(f"{str(given['record'])[:40]!r} is no kind of record that this memkit imports")
+    allowed = {"record", *kind.__struct_fields__, *(["native", "seal"] if kind is Turn else [])}
+    if unknown := given.keys() - allowed:
+        raise ValueError(f"a {kind.__name__.lower()} has no field {min(unknown)[:40]!r}")
+    record = msgspec.convert(given, kind)
+    checked_name("id", given.get("id"))
+    for name in [*record.domains, *record.parents, *filter(None, [record.session])]:
+        checked_name("a session, domain or parent", name)
+    record = replace(record, **{name: _checked(name, value) for name, value in asdict(record).items()})
+    if isinstance(record, Evidence):
+        _check_evidence(record)
+    if isinstance(record, Turn):
+        return _turn(record, given)
+    msgspec.msgpack.encode(record)  # Such as a number too large to store.
+    return record, None
+
+
+def _checked(name: str, value: Any) -> Any:
+    if isinstance(value, datetime):
+        return checked_time(name, value, UTC)
+    if isinstance(value, dict | list | float):
+        checked_json(name, msgspec.to_builtins(value))
+    if name in ("span", "spans", "unverified") and value:
+        spans = [value] if name == "span" else value
+        if not all(0 <= start <= end for start, end in spans):
+            raise ValueError(f"{name} must go from a start to an end")
+    return value
+
+
+def _check_evidence(evidence: Evidence) -> None:
+    for what in ("subject", "attribute", "source"):
+        checked_name(what, getattr(evidence, what))
+    checked_share("confidence", evidence.confidence)
+    if evidence.value is None and evidence.kind not in DENIALS:
+        raise ValueError(f"a {evidence.kind} needs a value")
+
+
+def _turn(turn: Turn, given: Mapping[str, Any]) -> tuple[Turn, Bulk | None]:
+    native = msgspec.convert(given.get("native"), Native | None)
+    if native and given.get("seal") != seal(turn, native):
+        raise ValueError('the turn was edited and its "native" message may say otherwise; remove "native"')
+    session, zone = checked_name("session", turn.session), checked_zone(turn.zone)
+    made, bulk = as_turn(from_turn(turn, Bulk(native=native)), session, turn.domains, zone, turn.at)
+    return replace(made, parents=turn.parents, recorded=turn.recorded, position=turn.position), bulk
+
+
+def _check_parents(record: Record, earlier: Mapping[str, Line]) -> None:
+    source = _SOURCES.get(type(record))
+    if source and not record.parents:
+        raise ValueError("it needs the id of what it is about in parents")
+    for id_ in record.parents:
+        parent = earlier[id_].record if id_ in earlier else None
+        if parent is None and not record.survives_clear:
+            raise ValueError(f"it was derived from {id_!r}, which is not before it; remove it too")
+        if parent and not parent.domains <= record.domains:
+            raise ValueError(f"it lacks a domain of {id_!r}, from which it was derived")
+        if parent and source and id_ == record.parents[0] and not isinstance(parent, source):
+            raise ValueError(f"its first parent must be a record of the kind {source.__name__.lower()}")

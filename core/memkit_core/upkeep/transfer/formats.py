@@ -1,0 +1,187 @@
+"""One message in OpenAI's or LangChain's form, as a `Message`."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from memkit_core.records.base import derived_id
+from memkit_core.records.turns import Message, Native, Role, ToolCall
+from memkit_core.text.checks import checked_json
+from memkit_core.text.frame import without_frames
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(["user", "human"], "user"),
+    **dict.fromkeys(["assistant", "ai", "model", "bot", "chatbot"], "assistant"),
+    **dict.fromkeys(["system", "developer"], "system"),
+    **dict.fromkeys(["tool", "function"], "tool"),
+}
+_LANGCHAIN_TYPES = {"user": "human", "assistant": "ai", "system": "system", "tool": "tool"}
+_MEDIA = ("image", "audio", "video", "file", "document", "media", "text-plain")
+_DEEPEST = 100
+
+_Content = str | list[str | dict[str, Any]]
+
+
+class _Function(msgspec.Struct):
+    name: str
+    arguments: Any = "{}"
+
+
+class _Call(msgspec.Struct, omit_defaults=True):
+    """OpenAI's has a `function`; LangChain's has a `name` and `args`."""
+
+    id: str | None = None
+    function: _Function | None = None
+    name: str | None = None
+    args: Any = {}
+    type: str | None = None
+
+
+class _OpenAI(msgspec.Struct):
+    role: str
+    content: _Content | msgspec.UnsetType | None = msgspec.UNSET
+    refusal: str | None = None
+    name: str | None = None
+    id: str | int | None = None
+    metadata: dict[str, Any] | None = None
+    tool_calls: list[_Call] | None = None
+    function_call: _Function | None = None
+    tool_call_id: str | None = None
+
+
+class _LangChainCall(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    args: dict[str, Any]
+    id: str | None
+    type: str = ""
+
+
+class _LangChain(msgspec.Struct):
+    """What LangChain demands of a message, so that none is stored that it could not load."""
+
+    content: _Content
+    name: str | None = None
+    id: str | None = None
+    role: str = ""
+    additional_kwargs: dict[str, Any] = {}
+    response_metadata: dict[str, Any] = {}
+    usage_metadata: dict[str, Any] | None = None
+    tool_calls: list[_LangChainCall] = []
+    invalid_tool_calls: list[_Call] = []
+    tool_call_id: str | None = None
+    status: Literal["success", "error"] = "success"
+
+
+def read_message(fields: Mapping[str, Any]) -> Message:
+    """Without its time. Its `id` is the one that the file gives."""
+    fields = {key.strip().lower(): value for key, value in fields.items()}
+    kind = str(fields.get("type", "")).lower().removesuffix("messagechunk")
+    if kind in (*_ROLES, "chat") and (kind == "chat" or "role" not in fields):
+        return _from_langchain(kind, fields.get("data", fields))
+    if "role" not in fields:
+        raise ValueError('a message needs a "role" and "content", or LangChain\'s "type" and "data"')
+    text = {"content": fields["text"]} if "text" in fields else {}
+    return _from_openai(msgspec.convert(text | fields, _OpenAI))
+
+
+def _from_openai(given: _OpenAI) -> Message:
+    calls = given.tool_calls or ([_Call(function=given.function_call)] if given.function_call else [])
+    if given.content is msgspec.UNSET and not (calls or given.refusal):
+        raise ValueError('a message needs "content"')
+    parts = _parts(given.content or given.refusal or "")
+    texts = [text for part in parts if (text := _text_in(part)) is not None]
+    message = Message(
+        "\n".join(texts),
+        _role(given.role),
+        name=(given.name or "").strip() or None,
+        id=None if given.id in (None, "") else str(given.id),
+        metadata=checked_json("metadata", given.metadata or {}),
+        tool_calls=tuple(map(_tool_call, calls)),
+        tool_call_id=given.tool_call_id,
+    )
+    if len(texts) == len(parts):
+        return message
+    # Text cannot hold the other parts. LangChain takes them as they are, so its form keeps them.
+    data: dict[str, Any] = {"content": parts, "name": message.name}
+    if message.role == "tool":
+        data["tool_call_id"] = message.tool_call_id or ""
+    if given.tool_calls:
+        data["additional_kwargs"] = {"tool_calls": msgspec.to_builtins(given.tool_calls)}
+    return _with_native(message, _LANGCHAIN_TYPES[message.role], data)
+
+
+def _from_langchain(kind: str, data: Any) -> Message:
+    given = msgspec.convert(data, _LangChain)
+    kind = kind if kind in ("chat", "function") else _LANGCHAIN_TYPES[_role(kind)]
+    needed = {"tool": "tool_call_id", "function": "name", "chat": "role"}.get(kind)
+    if needed and data.get(needed) is None:
+        raise ValueError(f'a LangChain {kind} message needs "{needed}"')
+    calls = [_Call(c.id, name=c.name, args=c.args) for c in given.tool_calls] + given.invalid_tool_calls
+    calls = calls or msgspec.convert(given.additional_kwargs.get("tool_calls") or [], list[_Call])
+    message = Message(
+        "".join(filter(None, map(_text_in, _parts(given.content)))),
+        _ROLES.get(given.role.lower(), "assistant") if kind == "chat" else _role(kind),
+        name=(given.name or "").strip() or None,
+        id=given.id or None,
+        tool_calls=tuple(map(_tool_call, calls)),
+        tool_call_id=given.tool_call_id,
+        failed=given.status == "error",
+    )
+    whole = {key: value for key, value in data.items() if key not in ("type", "tool_call_chunks")}
+    return _with_native(message, kind, whole)
+
+
+def _with_native(message: Message, kind: str, data: dict[str, Any]) -> Message:
+    parts = (part for part in _parts(data["content"]) if isinstance(part, dict))
+    media = [derived_id(p) for p in parts if str(p.get("type")).removeprefix("input_").startswith(_MEDIA)]
+    if without_frames(message.text) != message.text:  # Injected memory is never stored.
+        others = [part for part in _parts(data["content"]) if _text_in(part) is None]
+        text = without_frames(message.text)
+        data = {**data, "content": [{"type": "text", "text": text}, *others] if others else text}
+    native = Native("langchain", json.dumps({"type": kind, "data": _escaped(data, _DEEPEST)}))
+    return replace(message, media=tuple(media), native=native)
+
+
+def _escaped(value: Any, depth: int) -> Any:
+    """To the LangChain adapter, a "$" key marks a value that JSON lacks."""
+    if depth < 0:
+        raise ValueError(f"a message is nested more than {_DEEPEST} deep")
+    if isinstance(value, list):
+        return [_escaped(item, depth - 1) for item in value]
+    if isinstance(value, dict):
+        items = {key: _escaped(item, depth - 1) for key, item in value.items()}
+        return {"$": "dict", "value": list(items.items())} if "$" in items else items
+    return value
+
+
+def _role(name: str) -> Role:
+    if role := _ROLES.get(name.strip().lower()):
+        return role
+    raise ValueError(f"the role {name[:40]!r} is none of user, assistant, system, developer and tool")
+
+
+def _parts(content: _Content) -> list[str | dict[str, Any]]:
+    return [content] if isinstance(content, str) else content
+
+
+def _text_in(part: str | dict[str, Any]) -> str | None:
+    if isinstance(part, str):
+        return part
+    kind = part.get("type", "text")
+    text = part.get("refusal" if kind == "refusal" else "text")
+    text = text.get("value") if isinstance(text, dict) else text  # The Assistants API nests it.
+    return (
+        text if kind in ("text", "input_text", "output_text", "refusal") and isinstance(text, str) else None
+    )
+
+
+def _tool_call(call: _Call) -> ToolCall:
+    name, args = (call.function.name, call.function.arguments) if call.function else (call.name, call.args)
+    if not (name or call.id):
+        raise ValueError('a tool call needs a "function" with a "name"')
+    return ToolCall(
+        call.id or "", name or "", args if isinstance(args, str) else json.dumps(args, ensure_ascii=False)
+    )

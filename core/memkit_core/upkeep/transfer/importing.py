@@ -1,0 +1,121 @@
+"""An import in two steps: read and check everything, and only then write."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+
+from memkit_core.errors import ConflictError
+from memkit_core.log.log import Logs, Owner, OwnerKind
+from memkit_core.text.checks import checked_name, checked_zone
+from memkit_core.upkeep.transfer.chats import Chat, Said, chats_in, name_sessions
+from memkit_core.upkeep.transfer.exports import is_export, logs_in
+from memkit_core.upkeep.transfer.merging import Conversations
+from memkit_core.upkeep.transfer.rows import BadRow, read_rows
+from memkit_core.upkeep.transfer.target import Addition, Arrival, Target
+from memkit_core.upkeep.transfer.times import DateOrder, Times
+
+Arrivals = Mapping[Owner, Arrival]
+
+
+@dataclass(frozen=True)
+class Request:
+    """Where an import goes. A user or a session that is set takes the place of the source's own."""
+
+    user_id: str | None
+    session_id: str | None
+    shared: bool = False
+    domain: str | None = None
+    timezone: str = "UTC"
+    date_order: DateOrder | None = None
+    actor: str = ""
+
+    def __post_init__(self) -> None:
+        for what in ("user_id", "session_id", "domain"):
+            if getattr(self, what) is not None:
+                checked_name(what, getattr(self, what))
+        if self.actor:
+            checked_name("actor", self.actor)
+        if self.shared and (self.domain or not self.user_id):
+            raise ValueError("a shared space needs its name, and has no domains")
+
+    @property
+    def times(self) -> Times:
+        return Times(checked_zone(self.timezone), self.date_order)
+
+    @property
+    def kind(self) -> OwnerKind:
+        return "shared" if self.shared else "user"
+
+
+def read_file(path: Path, to: Request, now: datetime) -> Arrivals:
+    rows = read_rows(path)
+    first = next(rows, None)
+    if first and is_export(first):
+        return _renamed(logs_in(first, rows), to)
+    if chats := chats_in(chain([first] if first else [], rows), to.times):
+        return from_chats(chats, to, now)
+    raise ValueError("the file holds no messages")
+
+
+def from_chats(chats: Sequence[Chat], to: Request, now: datetime) -> Arrivals:
+    users = {chat.user for chat in chats} - {None}
+    if to.user_id and len(users) > 1:
+        raise ValueError(f"the file names {len(users)} users, who must not become one; give no user")
+    if to.session_id and len(chats) > 1:
+        raise ValueError(f"the file holds {len(chats)} conversations, which cannot be one; give no session")
+    for chat in chats:
+        chat.user, chat.session = to.user_id or chat.user, to.session_id or chat.session
+        if chat.user is None:
+            raise BadRow(f'{chat.messages[0][0]}: it has no "user_id"; say whose history this is')
+    name_sessions(chats)
+    domains = frozenset([to.domain] if to.domain else [])
+    turns: dict[Owner, dict[str, list[Said]]] = defaultdict(lambda: defaultdict(list))
+    for chat in chats:
+        owner = Owner(to.kind, chat.user or "")
+        turns[owner][chat.session or ""] += chat.turns(domains, to.times.zone, now)
+    return {owner: Conversations(sessions) for owner, sessions in turns.items()}
+
+
+def store(
+    logs: Logs, arrivals: Arrivals, progress: Callable[[int, int], None]
+) -> Iterator[tuple[Owner, Addition]]:
+    """Each log gets one atomic append, once every log has been found to take its part."""
+    for owner, arrival in arrivals.items() if len(arrivals) > 1 else ():
+        arrival.against(Target(logs, owner))
+    for done, (owner, arrival) in enumerate(arrivals.items(), 1):
+        yield owner, _append(logs, owner, arrival)
+        progress(done, len(arrivals))
+
+
+def _append(logs: Logs, owner: Owner, arrival: Arrival) -> Addition:
+    while True:
+        try:
+            target = Target(logs, owner)
+            addition, (generation, position) = arrival.against(target), target.head
+            new = target.log.append(
+                addition.records,
+                bulk=addition.bulk,
+                generation=generation,
+                position=position if addition.in_place else None,
+            )
+        except ConflictError:
+            continue
+        addition.known += new.count(False)
+        addition.records = [record for record, added in zip(addition.records, new, strict=True) if added]
+        return addition
+
+
+def _renamed(logs: Arrivals, to: Request) -> Arrivals:
+    if to.session_id or to.domain:
+        raise ValueError("an export keeps its own sessions and domains; give neither")
+    if to.user_id is None:
+        return logs
+    kind = to.kind
+    named = [owner for owner in logs if owner.kind == kind]
+    if len(named) != 1:
+        what = "shared spaces" if to.shared else "users"
+        raise ValueError(f"the export holds {len(named)} {what}, and only one can take a new name")
+    return {Owner(kind, to.user_id) if owner == named[0] else owner: log for owner, log in logs.items()}

@@ -1,0 +1,84 @@
+"""Fitting an exported log into a log that may hold some of it, or other things, already."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from memkit_core.log.log import Owner
+from memkit_core.records import Record
+from memkit_core.records.facts import Evidence
+from memkit_core.records.firewall import Checked
+from memkit_core.records.turns import Arrangement, Bulk, Turn
+from memkit_core.transcript.order import arranged
+from memkit_core.upkeep.transfer.rows import BadRow
+from memkit_core.upkeep.transfer.target import Addition, Target
+
+
+class Line(NamedTuple):
+    place: object
+    record: Record
+    bulk: Bulk | None
+
+
+@dataclass(frozen=True)
+class Exported:
+    #: Whose it was, which need not be whose it becomes.
+    origin: Owner
+    lines: dict[str, Line]
+
+    @property
+    def sessions(self) -> list[str]:
+        turns = (line.record for line in self.lines.values() if isinstance(line.record, Turn))
+        return list(dict.fromkeys(turn.session for turn in turns))
+
+    def against(self, target: Target) -> Addition:
+        addition, erased = Addition(in_place=True), self._erased(target)
+        # The firewall's watermark would vouch for answers that it never saw.
+        alone = all(id_ in self.lines for id_, record in target.records.items() if isinstance(record, Turn))
+        old, new = [], []
+        for place, record, bulk in self.lines.values():
+            if held := target.records.get(record.id):
+                if type(held) is not type(record) or held.fingerprint() != record.fingerprint():
+                    raise BadRow(f"{place}: the id {record.id!r} belongs to something else of this user")
+                addition.known += 1
+            elif record.id in erased:
+                addition.erased += 1
+                continue
+            elif isinstance(record, Checked) and not alone:
+                continue
+            else:
+                addition.add(record, bulk)
+            old.append(record.position)
+            new.append(held.position if held else target.head.position + len(addition.records))
+
+        def moved(position: int) -> int:
+            """The position just before the first record that lay beyond this one."""
+            return new[min(bisect_right(old, position), len(new) - 1)] - 1
+
+        addition.records = [self._fitted(record, moved, target) for record in addition.records]
+        return addition
+
+    def _erased(self, target: Target) -> set[str]:
+        """What this store has erased, under either name, and all that was derived from it."""
+        logs, erased = target.logs, set[str]()
+        buried = {each.id for each in [*target.tombstones, *logs.store.tombstones(logs.of(self.origin).key)]}
+        for _, record, _ in self.lines.values() if buried else ():
+            if any(
+                id_ in erased or logs.cipher.digest(id_) in buried for id_ in (record.id, *record.parents)
+            ):
+                erased.add(record.id)
+        return erased
+
+    def _fitted(self, record: Record, moved: Callable[[int], int], target: Target) -> Record:
+        if isinstance(record, Evidence):
+            return replace(record, seen=moved(min(record.seen, record.position - 1)))
+        if isinstance(record, Checked):
+            return replace(record, through=moved(min(record.through, record.position - 1)))
+        if isinstance(record, Arrangement):
+            # It must not push the turns that the export never knew out of their transcript.
+            others = [id_ for id_ in arranged(target.transcripts[record.session]) if id_ not in self.lines]
+            return replace(record, turns=tuple(dict.fromkeys([*others, *record.turns])))
+        return record

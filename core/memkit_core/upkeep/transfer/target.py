@@ -1,0 +1,50 @@
+"""The log that an import goes into, and what is to be added to it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from memkit_core.log.log import Logs, Owner
+from memkit_core.records import Record
+from memkit_core.records.turns import Bulk
+from memkit_core.stores import Entry
+
+
+class Target:
+    """What a log held at `head`."""
+
+    def __init__(self, logs: Logs, owner: Owner) -> None:
+        self.logs = logs
+        self.log = logs.of(owner)
+        self.head = self.log.head()
+        self.records = {record.id: record for record in self.log.records() if not record.transient}
+        self.transcripts: dict[str, list[Record]] = defaultdict(list)
+        for record in self.records.values():
+            if record.in_transcript:
+                self.transcripts[record.session].append(record)
+        self.tombstones: list[Entry] = logs.store.tombstones(self.log.key)
+
+
+@dataclass
+class Addition:
+    records: list[Record] = field(default_factory=list)
+    bulk: dict[str, Bulk] = field(default_factory=dict)
+    #: How many records were there already, and how many stay out because they were erased.
+    known: int = 0
+    erased: int = 0
+    #: It holds only if nothing has been appended since the target was read.
+    in_place: bool = False
+
+    def add(self, record: Record, bulk: Bulk | None = None) -> None:
+        self.records.append(record)
+        if bulk:
+            self.bulk[record.id] = bulk
+
+
+class Arrival(Protocol):
+    """What has been read, and checked, for one log."""
+
+    @property
+    def sessions(self) -> list[str]: ...
+
+    def against(self, target: Target) -> Addition: ...

@@ -1,0 +1,29 @@
+"""Bringing in a history that another LangChain class has kept."""
+
+from collections.abc import Iterable
+from typing import Unpack
+
+from langchain_core.chat_history import BaseChatMessageHistory
+from langchain_core.messages import BaseMessage
+from msgspec.structs import replace
+
+from langchain_memkit.messages import to_turn
+from memkit_core import Memory
+from memkit_core.adapters import Location, memory_at
+from memkit_core.api.transfer import Imported, ImportOptions
+
+
+def import_history(
+    history: BaseChatMessageHistory | Iterable[BaseMessage],
+    *,
+    store: Location | Memory,
+    user_id: str,
+    session_id: str,
+    **options: Unpack[ImportOptions],
+) -> Imported:
+    """Add what is new in any chat history, or list of messages, to a session. The source is only read."""
+    memory = memory_at(store)
+    session = memory.session(user_id, session_id)
+    messages = history.messages if isinstance(history, BaseChatMessageHistory) else history
+    turns = [replace(to_turn(message, session), id=message.id or None) for message in messages]
+    return memory.import_messages({session_id: turns}, user_id, **options)
