@@ -230,6 +230,7 @@ def test_turns_within_one_window_share_a_call():
         for lap in range(5):
             chat.add(f"I ran lap {lap}")
         clock.advance(seconds=1)
-        while memory.backlog():
+        while not model.prompts:
             time.sleep(0.05)
+        memory.flush()
         assert len(model.prompts) == 1
