@@ -1,6 +1,5 @@
 """The memory block: sections of scored items, chosen by value per token and framed as quoted data."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,12 +18,11 @@ _LINE_TOKENS = 8
 TAG_TOKENS = 10
 #: A section that is nearly full is closed after this many items in a row did not fit.
 _MISSES = 4
-#: At 1, items are chosen by value per token; at 0, by value alone.
-_SIZE_WEIGHT = 0.8
 #: So many of a section's best items may be excerpted.
 _BEST = 3
+#: An excerpt's part of the room, and its value beside the whole's.
 _EXCERPT_SHARE = 0.15
-_EXCERPT_WORTH = 0.5
+_EXCERPT_WORTH = 0.3
 _SMALLEST_EXCERPT = 40
 
 
@@ -175,7 +173,7 @@ class _Packer:
                 excess -= max(1, self._chosen.popitem()[1].tokens)
 
     def _offers(self, best_first: Sequence[Item]) -> list[tuple[float, Item, int]]:
-        """By value for its size: each item whole, and the best long ones also in so many tokens."""
+        """By value per token: each item whole, and the best long ones also in so many tokens."""
         offers = [(_worth(item.score, item.guess), item, 0) for item in best_first]
         part = max(_SMALLEST_EXCERPT, int(self._room * _EXCERPT_SHARE))
         for item in best_first[:_BEST]:
@@ -254,4 +252,4 @@ class _Packer:
 
 
 def _worth(score: float, tokens: int) -> float:
-    return score / math.pow(tokens + _LINE_TOKENS, _SIZE_WEIGHT)
+    return score / (tokens + _LINE_TOKENS)
