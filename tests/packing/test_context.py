@@ -113,6 +113,12 @@ def test_only_a_turn_too_long_to_fit_is_excerpted(chat, later):
     assert context.tokens > 200
 
 
+def test_a_long_best_hit_is_not_crowded_out_by_short_ones(chat, later):
+    chat.add_many(Message(f"The gym has a locker, number {n}") for n in range(150))
+    chat.add("Nothing here. " * 900 + "The locker code is in the red notebook. " + "Nor here. " * 900, "tool")
+    assert "red notebook" in later.context("Which notebook has the locker code?").text
+
+
 def test_every_candidate_is_shown_or_reported(chat, later):
     ids = chat.add_many(Message(f"Ferry number {n} goes to island {n * 7}") for n in range(30))
     report = later.context("ferry", budget=150).report
