@@ -10,6 +10,7 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from statistics import mean
 from typing import Protocol
@@ -18,7 +19,7 @@ import tiktoken
 
 from benchmarks.cached_embedder import CachedEmbedder
 from benchmarks.datasets import SETS, History, Said, load
-from memkit_core import Memory
+from memkit_core import Memory, Message
 
 BUDGET = 1200
 
@@ -35,10 +36,8 @@ class System(Protocol):
 class Memkit:
     def __init__(self, turns: Sequence[Said], *, vectors: bool = True) -> None:
         memory = Memory(embedder=CachedEmbedder() if vectors else None, background=False)
-        for turn in turns:
-            memory.session("user", turn.session).add(
-                turn.text, turn.role, name=turn.name, at=turn.at, id=turn.id
-            )
+        for session, said in groupby(turns, lambda turn: turn.session):
+            memory.session("user", session).add_many(Message(t.text, t.role, t.name, t.at, t.id) for t in said)
         memory.flush()
         self.chat = memory.session("user", "questions")
 
