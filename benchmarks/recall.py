@@ -1,6 +1,6 @@
 """Evidence recall: how much of what answers a question reaches the prompt.
 
-    python -m benchmarks.recall FOLDER [--sets locomo beam] [--systems memkit hybrid]
+    python -m benchmarks.recall FOLDER [--sets locomo beam]
 
 top10 is the share of a question's evidence turns among the first ten hits. context is the share whose
 whole text is in a context of 1,200 tokens; one that is over budget by o200k_base scores nothing.
@@ -9,7 +9,7 @@ whole text is in a context of 1,200 tokens; one that is over budget by o200k_bas
 import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from statistics import mean
@@ -34,10 +34,12 @@ class System(Protocol):
 
 
 class Memkit:
-    def __init__(self, turns: Sequence[Said], *, vectors: bool = True) -> None:
-        memory = Memory(embedder=CachedEmbedder() if vectors else None, background=False)
+    def __init__(self, turns: Sequence[Said]) -> None:
+        memory = Memory(embedder=CachedEmbedder(), background=False)
         for session, said in groupby(turns, lambda turn: turn.session):
-            memory.session("user", session).add_many(Message(t.text, t.role, t.name, t.at, t.id) for t in said)
+            memory.session("user", session).add_many(
+                Message(t.text, t.role, t.name, t.at, t.id) for t in said
+            )
         memory.flush()
         self.chat = memory.session("user", "questions")
 
@@ -52,14 +54,14 @@ def fill(ranked: Iterable[Said], budget: int) -> str:
     """A context for a system that only ranks: each turn that still fits, with its date and speaker."""
     lines = []
     for turn in ranked:
-        line = f"[{turn.at:%Y-%m-%d}] {turn.name or turn.role}: {turn.text}\n"
+        line = f"[{turn.at.date()}] {turn.name or turn.role}: {turn.text}\n"
         if tokens(line) <= budget:
             budget -= tokens(line)
             lines.append(line)
     return "".join(lines)
 
 
-@cache
+@lru_cache(maxsize=10_000)
 def tokens(text: str) -> int:
     return len(tiktoken.get_encoding("o200k_base").encode_ordinary(text))
 

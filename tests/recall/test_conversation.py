@@ -53,7 +53,12 @@ def test_what_the_assistant_said_comes_first_when_that_is_asked(memory, asked, a
 
 
 def test_the_assistant_is_found_unasked_when_only_it_has_the_words(memory):
-    say(memory, 20, Message("I am cooking tonight"), Message("Soave goes well with risotto.", "assistant", id="a"))
+    say(
+        memory,
+        20,
+        Message("I am cooking tonight"),
+        Message("Soave goes well with risotto.", "assistant", id="a"),
+    )
     assert found(memory, "Which wine goes with my risotto?")[0] == "a"
 
 
@@ -130,7 +135,8 @@ def test_a_pronoun_does_not_hide_a_questions_own_subject(memory):
 
 
 @pytest.mark.parametrize(
-    "greeting", ["hi", "Hello there!", "Good morning, how are you?", "ok thanks", "你好", "好的，谢谢！", "👍"]
+    "greeting",
+    ["hi", "Hello there!", "Good morning, how are you?", "ok thanks", "你好", "好的，谢谢！", "👍"],
 )
 def test_a_greeting_recalls_nothing(memory, greeting):
     say(memory, 20, Message(greeting), Message("Hello! Good to see you. 你好！", "assistant"))

@@ -61,7 +61,9 @@ def test_a_reranker_reorders_more_hits_than_were_asked_for(reranker):
     assert "reranker moved it up" in hit.why
 
 
-@pytest.mark.parametrize("reranker", [broken, lambda prompt: "no idea", lambda prompt: "[7]", lambda q, t: [1]])
+@pytest.mark.parametrize(
+    "reranker", [broken, lambda prompt: "no idea", lambda prompt: "[7]", lambda q, t: [1]]
+)
 def test_the_order_stands_if_the_reranker_fails(reranker):
     hits, missing = search("green tea", reranker=reranker)
     assert [hit.text for hit in hits] == PLAIN

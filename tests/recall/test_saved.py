@@ -96,7 +96,11 @@ def test_a_text_that_the_embedder_refuses_holds_up_no_other():
         model.refuses = "\0"
         memory.retry()
         assert memory.flush() == []
-    assert [text for text in model.seen if text != "hello"] == ["I keep bees", "my cat sleeps", "I hate olives"]
+    assert [text for text in model.seen if text != "hello"] == [
+        "I keep bees",
+        "my cat sleeps",
+        "I hate olives",
+    ]
 
 
 def test_recall_goes_on_by_keyword_while_the_embedder_is_down():
@@ -133,7 +137,11 @@ def test_an_outside_index_stands_in_for_the_scan():
         with chat._view() as view:
             part = view.part(index.Index)
             rows, cat, end = part.visible(frozenset()), view.by_id["cat"].position, view.head.position
-            for nearby, ids in [(Nearby([cat], end), ["cat"]), (Nearby([], 0), ["cat"]), (Nearby([], end), [])]:
+            for nearby, ids in [
+                (Nearby([cat], end), ["cat"]),
+                (Nearby([], 0), ["cat"]),
+                (Nearby([], end), []),
+            ]:
                 assert [c.record.id for c in rank(part, query, probe, rows, rows, 1, nearby)] == ids
 
 

@@ -37,7 +37,8 @@ def test_filters(chat, filters, ids):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"role": "human"}, {"kind": "x"}, {"k": -1}, {"since": "2025"}, {"metadata": [1]}, {"query": None}]
+    "bad",
+    [{"role": "human"}, {"kind": "x"}, {"k": -1}, {"since": "2025"}, {"metadata": [1]}, {"query": None}],
 )
 def test_a_bad_argument_is_named(chat, bad):
     with pytest.raises((TypeError, ValueError), match=f"^{next(iter(bad))} must"):

@@ -5,41 +5,44 @@
 
 #: `python -m benchmarks.tune` fits these and prints them.
 FITTED = {
-    "words": 1.7,
-    "words_alone": 2.5,
-    "brings_up": 1.6,
-    "meaning": 2.0,
-    "plain_meaning": 1.5,
-    "meaning_for_self": 2.0,
-    "exchange": 2.0,
-    "passage": 1.9,
-    "answers": 1.9,
-    "follows_lead": 1.3,
-    "session": 2.3,
-    "second_hop": 1.0,
-    "second_hop_alone": 3.0,
+    "words": 1.0,
+    "words_alone": 2.3,
+    "words_at_length": 2.0,
+    "brings_up": 1.2,
+    "meaning": 1.5,
+    "plain_meaning": 1.7,
+    "meaning_for_self": 1.8,
+    "exchange": 0.9,
+    "passage": 2.6,
+    "answers": 2.0,
+    "follows_lead": 1.4,
+    "session": 1.7,
+    "second_hop": 0.3,
+    "second_hop_alone": 3.5,
     "said_then": 3.8,
-    "speaks_of_then": 2.1,
-    "tells_when": 1.5,
-    "speaker": 3.7,
-    "first_speaker": 1.2,
-    "news": 2.3,
-    "personal": 0.6,
-    "event": 0.8,
-    "substance": 1.0,
-    "asks": -0.5,
-    "preference": 1.2,
-    "wish": 1.1,
+    "speaks_of_then": 1.5,
+    "tells_when": 0.9,
+    "speaker": 3.2,
+    "first_speaker": 1.4,
+    "assistant": -4.9,
+    "news": 1.9,
+    "personal": 0.7,
+    "event": 0.5,
+    "opens": 0.4,
+    "substance": 1.2,
+    "asks": -0.3,
+    "preference": 0.2,
+    "wish": 2.2,
 }
 
 #: Set by judgement. The public sets hardly ever ask for an id or for what the assistant said.
-FIXED = {"exact_id": 3.0, "assistant": -3.0, "assistant_asked": 4.0, "recent": 0.1}
+FIXED = {"exact_id": 3.0, "assistant_asked": 2.5, "recent": 0.1}
 
 WEIGHTS = FITTED | FIXED
 
 #: What `hit.why` says for the signals that speak for a candidate.
 REASONS = {
-    "has the words {words}": ("words", "words_alone", "brings_up"),
+    "has the words {words}": ("words", "words_alone", "words_at_length", "brings_up"),
     "has the exact number or code": ("exact_id",),
     "is close in meaning": ("meaning", "plain_meaning", "meaning_for_self"),
     "is in an exchange that matches": ("exchange", "passage", "follows_lead"),

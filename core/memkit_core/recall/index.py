@@ -44,6 +44,8 @@ class Labels(Generic[T]):
         """The rows that have one of these."""
         wanted = np.zeros(len(self.numbers), bool)
         wanted[[self.numbers[label] for label in labels if label in self.numbers]] = True
+        if wanted.all() or not wanted.any():
+            return np.full(len(self.values), wanted.any())
         return wanted[self.values]
 
 

@@ -8,7 +8,8 @@ from memkit_core.recall.analysis import hashed
 from memkit_core.recall.index import Index
 from memkit_core.recall.tables import Floats, Mask, Rows
 
-_SATURATION, _LENGTH_MATTERS = 0.8, 0.6
+# BM25's k1 and b.
+_TURN_SATURATION, _STRETCH_SATURATION, _LENGTH_MATTERS = 0.8, 1.2, 0.6
 #: Stretches are scored on so many of a question's most telling terms.
 _MOST_TERMS = 48
 
@@ -22,7 +23,7 @@ class Keywords:
         which, rows, counts = index.postings.find(hashed(terms))
         seen, total = visible[rows], np.count_nonzero(visible)
         self._which, self._rows, self._counts = which[seen], rows[seen], counts[seen]
-        self._usual_length = max(self._lengths.sum(where=visible) / total, 1)
+        self._usual_length = max(self._lengths[visible].sum() / total, 1)
         self.terms = list(terms)
         #: How many rows hold each term.
         self.spread = np.bincount(self._which, minlength=len(terms))
@@ -31,12 +32,21 @@ class Keywords:
 
     def scores(self) -> Floats:
         """For every row."""
-        matches = _saturated(self._counts, self._lengths[self._rows] / self._usual_length, _SATURATION)
-        return np.bincount(self._rows, self.worth[self._which] * matches, self._size).astype(float)
+        return np.bincount(self._rows, self._matches(), self._size).astype(np.float32)
+
+    def shared_with(self, leads: Floats) -> Floats:
+        """For every row, how much it has of the terms of other rows, each counting for its `leads`."""
+        matches, own = self._matches(), np.flatnonzero(leads[self._rows])
+        holders, holder = np.unique(self._rows[own], return_inverse=True)
+        parts = leads[holders] / np.bincount(holder, matches[own])
+        lent = np.bincount(self._which[own], parts[holder], len(self.terms))
+        shared = np.bincount(self._rows, matches * lent[self._which], self._size).astype(np.float32)
+        shared[holders] -= leads[holders]
+        return np.where(shared > 1e-6, shared, 0)
 
     def holding(self, terms: Collection[str]) -> Floats:
-        """For every row, the worth of the rarest of these terms in it, as a share of the most there is."""
-        found = np.zeros(self._size)
+        """For every row, 1 if it alone holds one of these terms, and less if others do too."""
+        found = np.zeros(self._size, np.float32)
         chosen = np.array([term in terms for term in self.terms], bool)[self._which]
         np.maximum.at(found, self._rows[chosen], 1 / np.sqrt(self.spread[self._which[chosen]]))
         return found
@@ -54,11 +64,17 @@ class Keywords:
         table[line[self._rows], column[self._which]] = self._counts
         return table[line[rows], :-1], telling
 
+    def _matches(self) -> Floats:
+        lengths = self._lengths[self._rows] / self._usual_length
+        return self.worth[self._which] * _saturated(self._counts, lengths, _TURN_SATURATION)
+
 
 def stretch_scores(counts: Floats, lengths: Floats, worth: Floats, steps: Floats) -> Floats:
     """BM25 of the turns around each row taken as one text, in which each step counts for so much."""
     together, length = np.tensordot(steps, counts, 1), steps @ lengths
-    scores: Floats = _saturated(together, length[:, None] / max(length.mean(), 1), 1.2) @ worth
+    scores: Floats = (
+        _saturated(together, length[:, None] / max(length.mean(), 1), _STRETCH_SATURATION) @ worth
+    )
     return scores
 
 

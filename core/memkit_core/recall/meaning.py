@@ -37,7 +37,7 @@ class Nearby(NamedTuple):
 
 
 class Likeness(NamedTuple):
-    """For each of some rows. In `plain` and `distinct`, 1 is four deviations above the usual."""
+    """For each of some rows. In `plain` and `distinct`, 1 is 3.5 deviations above the usual."""
 
     #: The probe's trust, or 0 if the row has no vector yet.
     trust: Floats
@@ -92,26 +92,25 @@ class Meaning:
             return Likeness(*np.zeros((4, len(rows))))
         vectors, vector = self._table.vectors(places), self._probe.vector
         cosines = vectors @ vector
-        distinct = _standing(*np.split(self._distinct(places, vectors), [len(places)]))
-        each = [np.full(len(places), self.trust), cosines, _standing(cosines, self._usual @ vector), distinct]
-        best = np.full((4, len(rows)), -np.inf)
+        plain = _standing(cosines, self._usual @ vector)
+        aim = vector - self._centre
+        own, usual = np.split(self._apart(places, vectors, aim / (np.linalg.norm(aim) + 1e-6)), [len(places)])
         owners = rows.searchsorted(self._owners[places])
+        each = [np.full(len(places), self.trust), cosines, plain, _standing(own, usual)]
+        best = np.full((4, len(rows)), -np.inf)
         for line, values in zip(best, each, strict=True):
             np.maximum.at(line, owners, values.astype(float))
         return Likeness(*np.where(np.isinf(best), 0, best))
 
-    def _distinct(self, places: Rows, vectors: Floats) -> Floats:
+    def _apart(self, places: Rows, vectors: Floats, aim: Floats) -> Floats:
         """Cosines of these vectors and then of the sample's, each less its speaker's mean."""
         owners = self._owners[np.concatenate([places, self._sample])]
         speakers, speaker = np.unique(self._index.speakers.values[owners], return_inverse=True)
         spoke = (np.arange(len(speakers))[:, None] == speaker[len(places) :]).astype(np.float32)
         means = (spoke @ self._usual + _IMAGINED * self._centre) / (spoke.sum(axis=1)[:, None] + _IMAGINED)
-        centred, aim = (
-            np.concatenate([vectors, self._usual]) - means[speaker],
-            self._probe.vector - self._centre,
-        )
-        lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred) * (aim @ aim))
-        cosines: Floats = centred @ aim / np.maximum(lengths, 1e-6)
+        centred = np.concatenate([vectors, self._usual])
+        centred -= means.astype(np.float32)[speaker]
+        cosines: Floats = centred @ aim / (np.sqrt(np.einsum("ij,ij->i", centred, centred)) + 1e-6)
         return cosines
 
     def _places(self, rows: Rows) -> Rows:
@@ -128,5 +127,6 @@ class Meaning:
 
 def _standing(values: Floats, usual: Floats) -> Floats:
     variance = (usual.var() * len(usual) + _IMAGINED * _IMAGINED_SPREAD**2) / (len(usual) + _IMAGINED)
-    standing: Floats = (values - usual.mean()) / (4 * np.sqrt(variance))
+    deviations = (values - usual.mean() * (len(usual) > 1)) / np.sqrt(variance)
+    standing: Floats = np.arcsinh(deviations / 3)  # Past a point, nearer is not much likelier.
     return standing

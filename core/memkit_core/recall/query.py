@@ -1,7 +1,7 @@
 """What a question asks for, as far as its words tell."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
@@ -55,7 +55,7 @@ class Query:
         return replace(self, text=other.text, terms=other.terms)
 
 
-def understand(text: str, now: datetime, names: Iterable[str] = (), hints: Sequence[str] = ()) -> Query:
+def understand(text: str, now: datetime, names: Sequence[str] = (), hints: Sequence[str] = ()) -> Query:
     """Read a question asked at `now`, where people with these `names` have spoken.
 
     `hints` are names of related things, which count for less than its own words.
@@ -64,9 +64,10 @@ def understand(text: str, now: datetime, names: Iterable[str] = (), hints: Seque
     folded, asking = fold(text), _asking_sentence(text)
     speakers = _named(text, names)
     dates = find_dates(asking, now, prefer="past")
-    weights = _weighed(text, _ASIDE) | _weighed(asking, 1)
-    for term in weights.keys() & terms(" ".join(speakers.values())):
-        weights[term] *= _SPEAKER  # People seldom say their own names.
+    weights = ({} if asking == text else _weighed(text, _ASIDE)) | _weighed(asking, 1)
+    called = set(terms(" ".join(speakers.values())))
+    # People seldom say their own names.
+    weights = {t: w * (1 if called.isdisjoint(t.split()) else _SPEAKER) for t, w in weights.items()}
     in_dates = terms(" ".join(asking[date.start : date.end] for date in dates))
     return Query(
         asked=text,
@@ -101,21 +102,21 @@ def _borrowed(texts: Sequence[str]) -> dict[str, float]:
     return {term: weight for text in texts for term, weight in _weighed(text, _BORROWED).items()}
 
 
-def _named(text: str, names: Iterable[str]) -> dict[str, str]:
+def _named(text: str, names: Sequence[str]) -> dict[str, str]:
     """Each speaker that the text names, and the word that does it: any part of the name, or its start."""
-    words = [(found.start(), found[0], fold(found[0])) for found in _WORD.finditer(text)]
+    words = [(found.start(), found[0], fold(found[0])) for found in _WORD.finditer(text)] if names else []
     places = {}
     for name in names:
         if is_unspaced(name):
             if len(name) > 1 and name in text:
                 places[name] = text.index(name), name
             continue
-        parts = _WORD.findall(fold(name))
+        parts = _WORD.findall(called := fold(name))
         for start, word, folded in reversed(words):
             proper = word[0].isupper() and start > 0
             # Will and May are names only when they are written as names.
             whole = folded in parts and len(word) > 1 and (proper or bool(terms(word)))
-            if whole or (proper and len(word) > 2 and terms(word) and fold(name).startswith(folded)):
+            if whole or (proper and len(word) > 2 and called.startswith(folded) and terms(word)):
                 places[name] = start, name if name in text else word
     return {name: places[name][1] for name in sorted(places, key=places.__getitem__)}
 
@@ -127,7 +128,7 @@ def _in_first_person(text: str, name: str) -> str:
 
 
 def _is_id(term: str) -> bool:
-    return len(term) >= 4 and " " not in term and any(map(str.isdigit, term))
+    return len(term) >= 3 and " " not in term and any(map(str.isdigit, term))
 
 
 def _is_small_talk(folded: str) -> bool:

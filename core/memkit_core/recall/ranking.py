@@ -112,7 +112,7 @@ def _for_copies(index: Index, best_first: Rows) -> Floats:
     rows, lost = best_first[:_MOST_COMPARED], np.full(len(best_first), _MOST_FOR_COPIES)
     sketches, at = np.ascontiguousarray(index["sketch"][rows].T), index["at"][rows]
     agreement = (sketches[:, :, None] == sketches[:, None, :]).view(np.uint8).sum(axis=0, dtype=np.uint8)
-    one, other = np.nonzero(agreement >= _ALIKE)
+    one, other = np.divmod(np.flatnonzero(agreement >= _ALIKE), len(rows))
     newer = (at[other] > at[one]) | ((at[other] == at[one]) & (rows[other] > rows[one]))
     copies = np.bincount(one, other < one) * (np.bincount(one, newer) > 0)
     lost[: len(rows)] = np.minimum(copies * _PER_COPY, _MOST_FOR_COPIES)

@@ -4,6 +4,7 @@ A first, rough look at every row finds the leads. Each channel then brings its o
 leads bring their neighbours and the turns that share their rare words, and only those are measured.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,12 +16,12 @@ from memkit_core.recall.query import Query
 from memkit_core.recall.tables import Floats, Mask, Rows
 from memkit_core.recall.terms import terms
 from memkit_core.recall.timing import date_fit
-from memkit_core.text.indexable import indexable
 
 _PER_CHANNEL = 60
 _LEADS, _HOPS = 24, 5
-_HOP_CHARS, _HOP_TERMS = 600, 20
-_CROWDED_ROUNDS = 3
+_HOP_CHARS = 600
+#: Candidates are crowded if there are so many for each different text.
+_CROWDED, _CROWDED_ROUNDS = 4, 3
 
 #: Turns on either side of a candidate that are read with it, and what each counts for in its exchange.
 _REACH = 4
@@ -28,6 +29,8 @@ _EXCHANGE = np.array([0, 0, 0.4, 0.7, 1, 0.4, 0.3, 0, 0], np.float32)
 _PASSAGE = np.ones(2 * _REACH + 1, np.float32)
 #: Where turns have fewer terms than this, a topic runs over many of them.
 _BRISK_TERMS = 30
+#: A match with this share of the best one's score is as good.
+_AS_GOOD = 0.8
 #: Below this, vectors are no sign of anything in common.
 _LEAST_COSINE = 0.1
 
@@ -62,73 +65,68 @@ class Survey:
         self._keywords = Keywords(index, query.terms, visible)
         self._meaning = Meaning(index, probe, visible)
         scores = self._keywords.scores()
-        self._words = scores / max(scores.max(initial=0, where=wanted), scores.max() / 2, 1e-9)
-        self._near = self._meaning.scan(nearby)
+        self._words = scores / max((scores * wanted).max(), scores.max() / 2, 1e-9)
+        self._near = self._meaning.scan(nearby) * visible
         self._ids = self._keywords.holding(query.ids)
         self._said, self._spoken_of = date_fit(index, query.dates)
         if query.asks_advice:  # "What should I cook today?" is not about what was said today.
             self._said[:] = 0
         self._assistant = index.speakers.among(s for s in index.speakers.numbers if s[0] == "assistant")
         self._named = index.speakers.among(s for s in index.speakers.numbers if s[1] in query.speakers[:1])
-        self._who = self._named * 2.5 + self._assistant * (1.0 if query.asks_assistant else -2.5)
+        self._echo = 0 if query.asks_assistant else self._said_by_others()
 
     def signals(self, limit: int) -> Signals:
-        trust, words, who = self._meaning.trust, self._words, self._who
+        trust, words, near, wanted = self._meaning.trust, self._words, self._near, self._wanted
+        # The first look is the formula in round figures, and on the cheap signals only.
+        who = 2.5 * self._named + self._assistant * (self._query.asks_assistant - 3 * self._echo)
         timely = 3.5 * self._said + 1.5 * self._spoken_of
-        rough = (6 - 2 * trust) * words + 4 * trust * self._near + timely + who + 3 * self._ids
-        matching = (words > 0) | (self._near > 0) | (timely > 0.5)
-        leads = self._best(rough, self._visible & matching, _LEADS)[:_LEADS]
+        rough = (6 - 2 * trust) * words + 4 * trust * near + timely + who + 3 * self._ids
+        rough += np.arange(len(rough)) * 1e-12  # Of equals, the newest.
+        matching = (words > 0) | (near > 0) | (timely > 0.5)
+        leads = _best(rough, self._visible & matching, _LEADS)
         lead = np.zeros(len(rough) + 1)  # The spare last place is what NOWHERE reads.
         lead[leads] = softmax(rough[leads])
         hop = self._hop(leads[:_HOPS], lead)
-        wanted, beside = self._wanted, self._index.around(leads, 2, self._visible).ravel()
+        if np.count_nonzero(wanted) <= 2 * _PER_CHANNEL:
+            return self._measure(np.flatnonzero(wanted), lead, hop)
+        beside = self._index.around(leads, 2, self._visible).ravel()
         channels = [
-            self._best(rough, wanted & matching, max(limit, 2 * _PER_CHANNEL)),
-            self._best(6 * words + who, wanted & (words > 0), _PER_CHANNEL),
-            self._best(4 * self._near + who, wanted & (self._near > 0), _PER_CHANNEL),
-            self._best(rough, wanted & (timely > 1), _PER_CHANNEL),
-            self._best(hop, wanted & (hop > 0), _PER_CHANNEL // 3),
+            *self._varied(rough, wanted & matching, max(limit, 2 * _PER_CHANNEL)),
+            _best(6 * words + who, wanted & (words > 0), _PER_CHANNEL),
+            _best(4 * near + who, wanted & (near > 0), _PER_CHANNEL),
+            _best(rough, wanted & (timely > 1), _PER_CHANNEL),
+            _best(hop, wanted & (hop > 0), _PER_CHANNEL // 3),
             beside[(beside != NOWHERE) & wanted[beside]],
         ]
-        if np.count_nonzero(wanted) <= 2 * _PER_CHANNEL:
-            channels = [np.flatnonzero(wanted)]
-        return self._measure(np.unique(np.concatenate(channels)), lead, hop)
+        return self._measure(np.array(sorted(set(np.concatenate(channels).tolist())), np.intp), lead, hop)
 
-    def _best(self, scores: Floats, among: Mask, count: int) -> Rows:
-        """The best rows, best first. If most are copies of a few texts, the next best follow."""
-        rows, found = np.flatnonzero(among), []
+    def _said_by_others(self) -> float:
+        """From 0 to 1: how near others come to the best match. What an assistant says is often an echo."""
+        others, trust = ~self._assistant, self._meaning.trust
+        theirs = (self._words * others).max() + trust * (self._near * others).max()
+        best = self._words.max() + trust * self._near.max()
+        return min(1, float(theirs / max(best, 1e-9)) / _AS_GOOD) ** 2
+
+    def _varied(self, scores: Floats, among: Mask, count: int) -> Iterator[Rows]:
+        """The best rows. While most of those are copies of a few texts, the best of the others too."""
+        # Near-duplicates mostly share the start of their sketches.
+        families = self._index["sketch"].view(np.uint16)[:, 0]
         for _ in range(_CROWDED_ROUNDS):
-            # Of equals the newest is kept, by a tilt too slight to matter otherwise.
-            tilted = -scores[rows] - rows * 1e-12
-            best = np.argpartition(tilted, count)[:count] if len(rows) > count else np.arange(len(rows))
-            found.append(rows[best[tilted[best].argsort()]])
-            if len(rows) <= count or 2 * len(set(self._likeness(found[-1]).tolist())) > count:
-                break
-            rows = rows[~np.isin(self._likeness(rows), self._likeness(found[-1]))]
-        return np.concatenate(found)
-
-    def _likeness(self, rows: Rows) -> Rows:
-        """A number that near-duplicates mostly share."""
-        return self._index["sketch"].view(np.uint32)[rows, 0].astype(np.intp)
+            yield (best := _best(scores, among, count))
+            seen = np.zeros(1 << 16, bool)
+            seen[families[best]] = True
+            if len(best) < count or _CROWDED * np.count_nonzero(seen) > count:
+                return
+            among, count = among & ~seen[families], _PER_CHANNEL // 2
 
     def _hop(self, leads: Rows, lead: Floats) -> Floats:
         """How much each row shares the leads' rare words, those of the question aside."""
-        theirs = {
-            row: dict.fromkeys(
-                t
-                for t in terms(indexable(self._index.records[row])[:_HOP_CHARS])
-                if t not in self._query.terms
-            )
-            for row in leads.tolist()
-        }
-        hop = np.zeros(len(self._visible))
-        for row, own in theirs.items():
-            scores = Keywords(self._index, dict.fromkeys(own, 1.0), self._visible).scores()
-            if scores[row]:
-                scores *= lead[row] / scores[row]
-                scores[row] = 0
-                hop += scores
-        return hop
+        # Only terms that the index has for a lead count, so a secret in its text lends nothing.
+        said = terms("\n".join(self._index.records[row].text[:_HOP_CHARS] for row in leads))
+        theirs = {term: 1.0 for term in said if term not in self._query.terms}
+        lenders = np.zeros(len(self._visible))
+        lenders[leads] = lead[leads]
+        return Keywords(self._index, theirs, self._visible).shared_with(lenders)
 
     def _measure(self, rows: Rows, lead: Floats, hop: Floats) -> Signals:
         index, query = self._index, self._query
@@ -153,6 +151,7 @@ class Survey:
         values = {
             "words": words,
             "words_alone": words * (1 - like.trust),
+            "words_at_length": words * (1 - brisk),
             "exact_id": self._ids[rows],
             "brings_up": (holds & ~counts[:_REACH].any(axis=0)) @ shares,
             "meaning": meaning,
@@ -170,11 +169,12 @@ class Survey:
             "tells_when": dated * query.asks_when,
             "speaker": self._named[rows] * (len(query.speakers) == 1),
             "first_speaker": self._named[rows] * (len(query.speakers) > 1),
-            "assistant": assistant * (not query.asks_assistant),
+            "assistant": assistant * self._echo,
             "assistant_asked": assistant * query.asks_assistant * (0.3 + np.maximum(exchange, meaning)),
             "news": index["new_terms"][rows] / (index["distinct"][rows] + 6),
             "personal": index["personal"][rows],
             "event": dated * brisk,
+            "opens": ~there[_REACH - 2] * brisk,
             "substance": np.log1p(lengths[_REACH]) / 3 * brisk,
             "asks": index["asks"][rows],
             "preference": index["preference"][rows] * query.asks_advice,
@@ -194,6 +194,14 @@ def softmax(values: Floats) -> Floats:
     raised = np.exp(values - values.max(initial=-np.inf))
     shares: Floats = raised / raised.sum()
     return shares
+
+
+def _best(scores: Floats, among: Mask, count: int) -> Rows:
+    """The best of these rows, best first."""
+    rows = np.flatnonzero(among)
+    if len(rows) > count:
+        rows = rows[np.argpartition(scores[rows], -count)[-count:]]
+    return rows[np.argsort(-scores[rows], kind="stable")]
 
 
 def _relative(scores: Floats) -> Floats:
