@@ -16,7 +16,7 @@ from memkit_core.text.dates import find_dates
 from memkit_core.text.indexable import indexable
 
 #: Raise it when terms, cues or dates are found differently. Blocks of another version are ignored.
-VERSION = 2
+VERSION = 3
 
 SKETCH = 16
 TRAITS = np.dtype(
@@ -29,7 +29,6 @@ TRAITS = np.dtype(
         ("distinct", "<i4"),
         ("asks", "?"),
         ("personal", "?"),
-        ("preference", "?"),
         ("wish", "?"),
         ("sketch", "u1", SKETCH),  # MinHash: two texts agree in about the share of terms that they share.
     ]
@@ -78,7 +77,7 @@ def _times(turn: Turn, text: str) -> tuple[float, int, int, int]:
 def _manner(text: str) -> list[bool]:
     opening, ending = fold(text[:_OPENING]), text[-_ENDING:]
     asks = "?" in ending or "？" in ending
-    return [asks, *(has(cue, opening) for cue in ("SELF", "PREFERENCE", "STANDING_WISH"))]
+    return [asks, *(has(cue, opening) for cue in ("SELF", "STANDING_WISH"))]
 
 
 def _sketch(words: Sequence[str]) -> NDArray[np.uint32]:

@@ -7,9 +7,11 @@ from typing import Any, get_args
 
 import numpy as np
 
-from memkit_core.recall.index import KINDS, Index
+from memkit_core.recall.index import Index
 from memkit_core.recall.tables import Mask
 from memkit_core.records.turns import Role
+
+KINDS = ("turn",)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Filters:
         if self.roles is not None:
             wanted &= index.speakers.among(each for each in index.speakers.numbers if each[0] in self.roles)
         if self.kinds is not None:
-            wanted &= index.kinds.among(KINDS[kind] for kind in self.kinds)
+            wanted &= "turn" in self.kinds
         if self.metadata:
             rows = np.flatnonzero(wanted).tolist()
             wanted[rows] = [self.metadata.items() <= index.records[row].metadata.items() for row in rows]

@@ -1,4 +1,4 @@
-"""A log's recallable records as columns: a row for each, in the log's order."""
+"""A log's turns as columns: a row for each, in the log's order."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -14,8 +14,6 @@ from memkit_core.records.base import Domains
 from memkit_core.records.recall import Block, Embedding
 from memkit_core.records.turns import Turn
 
-#: What can be recalled, by the name that `search(kind=...)` takes.
-KINDS = {"turn": Turn}
 #: In `before` and `after`, where a session has no more turns.
 NOWHERE = -1
 
@@ -57,7 +55,6 @@ class Index:
     def __init__(self) -> None:
         self.records: list[Turn] = []
         self.row_of: dict[str, int] = {}
-        self.kinds = Labels[type]()
         self.sessions = Labels[str]()
         self.domains = Labels[Domains]()
         #: A role and a name.
@@ -123,7 +120,6 @@ class Index:
             before.append(self.latest.get(turn.session, NOWHERE))
             self.latest[turn.session] = row
         self.records += turns
-        self.kinds.extend(map(type, turns))
         self.sessions.extend(turn.session for turn in turns)
         self.domains.extend(turn.domains for turn in turns)
         self.speakers.extend((turn.role, turn.name) for turn in turns)

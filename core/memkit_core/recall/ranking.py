@@ -24,6 +24,7 @@ _ALIKE = SKETCH - 3
 _PER_COPY, _MOST_FOR_COPIES = 2.0, 5.0
 _MOST_COMPARED = 500
 _MOST_REASONS, _MOST_WORDS = 3, 6
+_LEAST_STRENGTH = 0.1
 _NOTABLE = 0.5
 
 
@@ -73,7 +74,7 @@ def rank(
     merit = np.array([WEIGHTS[name] for name in signals.values]) @ np.array(list(signals.values.values()))
     order = related[np.argsort(-merit[related], kind="stable")]
     merit = merit[order] - _for_copies(index, signals.rows[order])
-    scores = softmax(merit) * np.sqrt(max(signals.strength, 0.01))
+    scores = softmax(merit) * max(signals.strength, _LEAST_STRENGTH)
     best = np.argsort(-merit, kind="stable")[:limit]
     places = order[best]
     return [

@@ -139,7 +139,8 @@ class Survey:
         lengths = (index["length"][around] * there).astype(np.float32)
         shares = self._keywords.worth[telling] / max(self._keywords.worth.sum(), 1e-9)
         holds = counts[_REACH] > 0
-        covered = float((holds @ shares).max())
+        coverage = holds @ shares
+        covered = float(coverage.max())
         exchange, passage = (
             _relative(stretch_scores(counts, lengths, shares, s)) for s in (_EXCHANGE, _PASSAGE)
         )
@@ -152,6 +153,7 @@ class Survey:
             "words": words,
             "words_alone": words * (1 - like.trust),
             "words_at_length": words * (1 - brisk),
+            "all_words": coverage**4,
             "exact_id": self._ids[rows],
             "brings_up": (holds & ~counts[:_REACH].any(axis=0)) @ shares,
             "meaning": meaning,
@@ -161,7 +163,7 @@ class Survey:
             "passage": passage * brisk,
             "answers": self._words[previous] * index["asks"][previous] * there[_REACH - 1] * brisk,
             "follows_lead": lead[around[_REACH - 2 : _REACH]].sum(axis=0) * brisk,
-            "session": np.bincount(sessions, lead[:-1])[sessions[rows]] - lead[rows],
+            "session": np.bincount(sessions, lead[:-1])[sessions[rows]],
             "second_hop": hop[rows],
             "second_hop_alone": hop[rows] * (1 - like.trust),
             "said_then": self._said[rows],
@@ -176,9 +178,9 @@ class Survey:
             "event": dated * brisk,
             "opens": ~there[_REACH - 2] * brisk,
             "substance": np.log1p(lengths[_REACH]) / 3 * brisk,
+            "length": np.log1p(lengths[_REACH]) / 3,
             "asks": index["asks"][rows],
-            "preference": index["preference"][rows] * query.asks_advice,
-            "wish": index["wish"][rows],
+            "wish": index["wish"][rows] * np.sqrt(np.maximum(words, like.trust * like.plain).clip(0.3, 1)),
             "recent": (at - at.min()) / max(np.ptp(at), 1e-9),
         }
         timely = np.maximum(self._said[rows], self._spoken_of[rows])

@@ -23,8 +23,6 @@ SMALL_TALK = re.compile(
 )
 #: The speaker talks about themselves.
 SELF = re.compile("[我咱俺]")
-#: A taste or a need.
-PREFERENCE = re.compile(r"我[^,。?!]{0,8}(?:喜欢|讨厌|偏好|最爱|过敏|不吃|不喝|从不|受不了|只[吃喝用要])")
 #: How the speaker wants things done from now on.
 STANDING_WISH = re.compile(
     "从现在[起开]|今后|以后(?:请|都|要|不要|别)|请(?:始终|总是|务必)|永远不要|我更(?:喜欢|倾向|愿意)"

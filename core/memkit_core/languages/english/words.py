@@ -47,12 +47,6 @@ SMALL_TALK = re.compile(
 )
 #: The speaker talks about themselves.
 SELF = re.compile(r"\b(?:i|my|me|we|our|mine)\b")
-#: A taste or a need.
-PREFERENCE = re.compile(
-    r"\b(?:i|i'm|i've|we)(?: \w{1,12}){0,2} (?:prefer|like|love|enjoy|dislike|hate|avoid|refuse|allergic"
-    r"|never|always|only|can'?t|cannot|don'?t|do not|not|won'?t)\b"
-    r"|\bmy (?:fav|prefer)"
-)
 #: How the speaker wants things done from now on.
 STANDING_WISH = re.compile(
     r"(?:^\W{0,3}|[.!?] |\bplease )(?:always|never)\b|\bfrom now on\b|\bgoing forward\b"
