@@ -33,6 +33,10 @@ _UNPROMOTED = 30
 
 def check_answers(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
     answers = [record for record in records if isinstance(record, Turn) and needs_check(engine, record)]
+    if answers:
+        with engine.views.of(log) as view:
+            # An imported log brings its marks along, and may have lost the evidence since.
+            answers = [turn for turn in answers if turn.position > view.part(Ledger).checked_through]
     if not answers:
         return
     marks: list[Record] = [

@@ -9,7 +9,8 @@ from memkit_core.firewall.values import comparable, is_money, same
 from memkit_core.firewall.words import concepts
 
 SHORTEST_CODE = 5
-MONEY = "price fee total amount balance tax deposit discount budget rent salary refund pay"
+MONEY = """price fee total amount balance tax deposit discount budget rent salary refund pay revenue profit
+premium credit"""
 #: These fit any sum of money, so they don't tell one field from another.
 VAGUE = "price amount total fee pay refund value date"
 

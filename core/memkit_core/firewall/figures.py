@@ -11,7 +11,7 @@ from memkit_core.firewall.objections import objection
 from memkit_core.firewall.reading import Figure
 from memkit_core.firewall.sources import Datum, Source
 from memkit_core.firewall.values import same
-from memkit_core.firewall.words import concepts, spellings, topics, words
+from memkit_core.firewall.words import concepts, says, spellings, topics, words
 from memkit_core.recall.terms import fold
 
 _MOST_MATCHES = 200
@@ -85,7 +85,16 @@ def _fits(figure: Figure, datum: Datum) -> bool:
         return _fits_by_words(figure, datum)
     if value.kind == "amount" and datum.key and not holds_money(datum):
         return not datum.label & topics() and not datum.value.unit
-    return is_of_its_field(figure, datum) or value.kind == "id" or not has_own_field(figure)
+    if value.kind == "id" or is_of_its_field(figure, datum):
+        return True
+    return not has_own_field(figure) and not _is_foreign(figure, datum)
+
+
+def _is_foreign(figure: Figure, datum: Datum) -> bool:
+    """Whether a count of results, or a length of time, only happens to equal a field of a known sort."""
+    unit = figure.value.unit
+    specific = unit.dimension == "duration" if unit else bool(figure.label) and says("COUNTING", figure.lead)
+    return specific and bool(datum.key and datum.label & topics()) and not datum.label & figure.sentence.words
 
 
 def _fits_by_words(figure: Figure, datum: Datum) -> bool:
@@ -119,7 +128,8 @@ def _derive(
     for datum in islice(near, _MOST_MATCHES):
         if not same(value, datum.value) and _fits(figure, datum) and not objection(figure, datum, sources):
             return Finding.of("derived", "it is a rounding of a value on record", [datum])
-    if not (doubted or has_own_field(figure)) and (listing := counted(figure)):
+    may_count = says("COUNTING", figure.lead) or not doubted
+    if may_count and not has_own_field(figure) and (listing := counted(figure)):
         return Finding("derived", "it is a count of results", (listing.cite(),))
     if operands := Derivation(figure, stated, sources).operands(doubted=doubted):
         return Finding.of("derived", "it follows from values on record", operands)
@@ -131,6 +141,7 @@ def _derive(
 def _refute(figure: Figure, sources: Sequence[Source]) -> Finding:
     topic = frozenset() if figure.names or figure.value.kind == "id" else figure.topic - concepts(VAGUE)
     for rival in rivals(figure, sources):
-        if rival.label & topic or rival.entry.goes_by(figure.names):
+        alike = rival.key or bool(rival.value.unit) == bool(figure.value.unit)
+        if alike and (rival.label & topic or rival.entry.goes_by(figure.names)):
             return Finding.of("contradicted", "the record has another value", [rival])
     return Finding("unsupported", "nothing on record has this value")

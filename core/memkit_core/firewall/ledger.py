@@ -3,9 +3,9 @@
 import math
 import threading
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
@@ -53,21 +53,17 @@ class Ledger:
     ) -> list[Turn]:
         """The `k` turns that hold the most and the rarest of these spellings; of equals, the latest."""
         count = count_before(self.said, before)
-        scores: Counter[int] = Counter()
         with self._lock:
             self._join()
-            for spelling in spellings:
-                hits = self._holding(spelling)
-                end = bisect_left(hits, count)
-                scores.update(dict.fromkeys(hits[max(0, end - _HITS_PER_SPELLING) : end], 0))
-            weights = {s: math.log(1 + count / len(hits)) for s in spellings if (hits := self._holding(s))}
-            for spelling, weight in weights.items():
-                hits = self._holding(spelling)
+            found = [hits for hits in map(self._holding, spellings) if hits]
+            ends = ((hits, bisect_left(hits, count)) for hits in found)
+            scores = {n: 0.0 for hits, end in ends for n in hits[max(0, end - _HITS_PER_SPELLING) : end]}
+            for hits in found:
+                weight = math.log(1 + count / len(hits))
                 for n in scores:
-                    if hits[bisect_right(hits, n) - 1] == n:
-                        scores[n] += weight
+                    scores[n] += weight * (hits[bisect_right(hits, n) - 1] == n)
         best = (self.said[n] for n in sorted(scores, key=lambda n: (scores[n], n), reverse=True))
-        return [turn for turn in best if sees(turn)][:k]
+        return list(islice(filter(sees, best), k))
 
     def _join(self) -> None:
         # Scanning bytes for a few words costs far less than indexing every word on a cold read.

@@ -60,7 +60,9 @@ def _reports_fresh_results(figure: Figure, advises: bool) -> bool:
     if value.kind == "quantity" and not value.unit and says("COUNTING", figure.lead):
         return True
     names = (word for name in matches("NAME", sentence.text) for word in words(name[0]))
-    return (value.kind not in ("quantity", "date") or sentence.number == 0) and familiar.issuperset(names)
+    known = frozenset().union(*(source.words for source in sentence.grounds.results))
+    opens_report = sentence.number == 0 and bool(value.unit or figure.words & known or not figure.words)
+    return known.issuperset(names) and (value.kind not in ("quantity", "date") or opens_report)
 
 
 def _follows_up(figure: Figure) -> bool:

@@ -35,7 +35,8 @@ _WORDED_NUMBER = re.compile(
 )
 _COLOUR_OR_TAG = re.compile(r"#(?:[0-9A-Fa-f]{3}){1,2}|.*[A-Za-z]{4}.*")
 _PHONE = re.compile(
-    r"(?<![\d.,])(?:\+\d{1,3}[ -]?)?(?:\(\d{2,4}\)[ -]?)?(?:\d{3}\.\d{3}\.\d{4}|\d{1,12}(?:[ -]\d{2,12}){0,5})"
+    r"(?<![\d.,])(?:\+\d{1,3}[ -]?)?(?:\(\d{2,4}\)[ -]?)?"
+    r"(?:\d{3}\.\d{3}\.\d{4}|\d{1,12}(?:[ -]\d{2,12}){0,5})"
     r"(?![\d:]|[.,]\d)",
     re.ASCII,
 )
@@ -169,7 +170,7 @@ def _same_date(stated: Value, known: Value) -> bool:
     if not (stated.partial or known.partial):
         return False
     (first, last), (since, until) = ([(day.month, day.day) for day in days] for days in (ours, theirs))
-    return first <= since <= until <= last
+    return first <= since <= until <= last or (first == last and first in (since, until))
 
 
 def _addresses(rest: str, text: str, now: datetime) -> Iterator[Value]:

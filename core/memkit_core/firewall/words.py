@@ -26,7 +26,8 @@ def key_words(key: str) -> Words:
 
 def spellings(text: str) -> list[str]:
     """What to look for in raw text to find the same words, most literal first."""
-    found, others = [], []
+    found: list[str] = []
+    others: list[str] = []
     tokens = [token for token in _token().findall(fold(text)) if _word(token)]
     for token, following in pairwise([*tokens, ""]):
         lone = len(token) == 1 and is_unspaced(token)

@@ -47,7 +47,7 @@ ASKS_MEMORY = re.compile(
     f"我(?:的|{_EARLIER}|还有|还剩)(?:(?!应该|怎么|[该要]){_ANY}){{0,12}}(?:多少|几|哪|什么)|来着"
 )
 ASKS_AGAIN = re.compile("再[发说讲报]|重复|重发")
-ASKS_ARITHMETIC = re.compile("算|估计")
+ASKS_ARITHMETIC = re.compile("(?<![预打就划])算|估计")
 
 SUPPOSED = re.compile("如果|假如|假设|要是|若|万一|一旦|只要|是否|是不是|有没有|确保|请问|取决于|无论|不管")
 ADVICE = re.compile("建议|推荐|可以|不妨|最好|应该|应当|尽量|试试|考虑(?!到)|可能|需要|控制在|保持")

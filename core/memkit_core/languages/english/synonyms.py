@@ -109,7 +109,7 @@ SYNONYMS = {
 #: Words that a rewording adds or drops freely.
 FILLER = """
 actually ago already always another anyway approximately around attend available back bit certainly come
-currently day definitely earlier early eight even expect fact far feel find first five four get give go good
+currently day definitely earlier early eight even expect fact far feel find five four get give go good
 great however indeed issue keep kind know last lately later little look lot make many mention month morning
 much need new next nine now number oh ok okay one past per place plan please pretty previous previously
 problem quite really receive recent recently request right roughly say see seem seven several since six

@@ -1,0 +1,154 @@
+"""What becomes of an answer that fails, whole or streamed."""
+
+import logging
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memkit_core import Firewall, Memory, Message, Rule, UnverifiedError
+
+BAD = "Your order 88213 has shipped."
+ANSWER = f"Thanks for waiting. {BAD} Anything else?"
+REFUSAL = "I don't have that information."
+
+
+def guarded(**options):
+    return Memory(embedder=None, background=False, firewall=Firewall(**options)).session("ana", "s")
+
+
+def test_the_default_leaves_the_answer_and_records_the_event_without_content(memory, chat):
+    result = chat.verify(ANSWER)
+    assert (result.ok, result.text, result.instruction) == (False, ANSWER, "")
+    assert [ANSWER[slice(*span)] for span in result.spans] == [BAD]
+    [event] = [event for event in memory.audit("ana") if event.action == "verify"]
+    assert (event.figures["unsupported"], event.figures["flag"]) == (2, 1)
+    assert "88213" not in repr(event)
+    assert chat.messages() == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "shown"),
+    [
+        (ANSWER, "Thanks for waiting. Anything else?"),
+        (f"Hello.\n- {BAD}\n- Bye. {BAD}\nEnd.", "Hello.\n- Bye. \nEnd."),
+        (BAD, REFUSAL),
+        ("您好。您的订单88213已发货。再见！", "您好。再见！"),
+    ],
+)
+def test_redact_removes_the_offending_sentences(chat, answer, shown):
+    assert chat.verify(answer, policy="redact").text == shown
+
+
+@pytest.mark.parametrize(
+    ("question", "shown"), [("Where is it?", REFUSAL), ("我的iPhone到哪了？", "我没有这方面的信息。")]
+)
+def test_block_answers_in_the_users_language(question, shown):
+    chat = guarded(policy="block")
+    chat.add(question)
+    assert chat.verify(ANSWER).text == shown
+    assert chat.verify("Hello!").text == "Hello!"
+
+
+def test_the_retry_instruction_gives_the_reason_and_never_becomes_evidence(chat):
+    first = chat.verify(ANSWER, policy="retry")
+    assert "88213" in first.instruction
+    assert first.text == REFUSAL
+    chat.add(first.instruction)
+    assert not chat.verify(ANSWER, messages=[Message(first.instruction)]).ok
+    assert chat.verify("I can't see an order.", policy="retry").instruction == ""
+
+
+async def test_raise_keeps_the_answer_out_of_its_message(chat):
+    with pytest.raises(UnverifiedError) as caught:
+        await chat.averify(ANSWER, policy="raise")
+    assert "88213" not in str(caught.value)
+    assert "88213" in pickle.loads(pickle.dumps(caught.value)).verification.reason
+
+
+def test_a_stream_releases_each_sentence_as_it_completes(chat):
+    screen = chat.screen(policy="block")
+    assert [screen.feed(chunk) for chunk in ("Thanks for", " waiting. Your", BAD[4:], " Bye. Now.")] == [
+        "",
+        "Thanks for waiting. ",
+        "",
+        "",
+    ]
+    assert screen.finish() == REFUSAL
+    assert screen.verification.text == f"Thanks for waiting. {REFUSAL}"
+
+
+PIECES = [
+    BAD,
+    " ",
+    "\n",
+    "It costs $12.50. ",
+    "1. ",
+    "Dr. Who ",
+    "好的。",
+    "您的订单88213已发货！",
+    "| a | b |\n",
+]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=8),
+    st.integers(1, 9),
+    st.sampled_from(["flag", "redact", "block"]),
+)
+def test_chunks_make_no_difference_and_no_refused_token_is_shown(pieces, size, policy):
+    chat, answer = guarded(policy=policy), "".join(pieces)
+    screen = chat.screen()
+    shown = "".join(screen.feed(answer[n : n + size]) for n in range(0, len(answer), size)) + screen.finish()
+    assert shown == screen.verification.text
+    assert screen.verification.claims == chat.verify(answer).claims
+    assert shown == answer if policy == "flag" else "88213" not in shown
+
+
+def test_an_apps_rule_demands_a_record():
+    chat = guarded(rules=[Rule(r"\breturn\b|退货", needs="return_id")])
+    chat.add("I sent a return, return_id unknown.")
+    assert [c.kind for c in chat.verify("The return looks fine.").claims if not c.ok] == ["rule"]
+    assert chat.verify("Would you like to start a return? I can't find a return.").ok
+    chat.add('{"return_id": "R1"}', role="tool")
+    assert chat.verify("The return looks fine.").ok
+
+
+def test_a_rule_may_be_a_function_and_is_checked_when_made():
+    rule = Rule("guarantee", lambda sentence, evidence: "warranty" in evidence.text, sources="document")
+    assert guarded(rules=[rule]).verify("We guarantee it.", documents=["A warranty applies."]).ok
+    assert not guarded(rules=[rule]).verify("We guarantee it.", system="A warranty applies.").ok
+    with pytest.raises(ValueError, match="not 'assistant'"):
+        Rule("a", "b", sources=["assistant"])
+
+
+def test_a_chat_model_judges_claims_without_a_value_and_sees_no_secret():
+    prompts = []
+
+    def llm(prompt):
+        prompts.append(prompt)
+        return 'Sure: {"verdict": "%s"}' % ("supported" if "vegetarian" in prompt else "unsupported")
+
+    chat = guarded(llm=llm)
+    chat.add("I never eat meat. My password is plum-Otter-71.")
+    assert chat.verify("You told me you're a vegetarian.").ok
+    assert not chat.verify("You adore steak.").ok
+    assert not chat.verify(BAD).ok
+    assert len(prompts) == 2
+    assert "never eat meat" in prompts[0]
+    assert "Otter" not in prompts[0]
+
+
+def test_an_entailment_model_does_the_same():
+    chat = guarded(entailment=lambda premise, hypothesis: 0.9 * ("meat" in premise))
+    assert not chat.verify("You told me you're a vegetarian.").ok
+    chat.add("I never eat meat.")
+    assert chat.verify("You told me you're a vegetarian.").ok
+
+
+def test_a_failing_model_leaves_the_built_in_verdict_and_a_warning(caplog):
+    with caplog.at_level(logging.WARNING, "memkit"):
+        result = guarded(llm=lambda prompt: "no idea").verify("You said you like jazz. You said you ski.")
+    assert [claim.verdict for claim in result.claims] == ["unsupported"] * 2
+    assert caplog.text.count("goes on without its model") == 1

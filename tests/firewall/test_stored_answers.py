@@ -1,0 +1,60 @@
+"""Stored answers are checked, so that an invention is never recalled as if it were true."""
+
+import pytest
+
+from memkit_core import Firewall, Memory, Message, Rule
+
+ANSWER = "Thanks for waiting. Your order 88213 has shipped."
+RECORD = '{"order_id": "88213", "status": "shipped"}'
+
+
+def is_marked(memory):
+    text = memory.session("ana", "later").context("has my order shipped? thanks for waiting").text
+    assert ANSWER in text
+    return "unverified" in text
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+@pytest.mark.parametrize(
+    ("turns", "marked"),
+    [
+        ([Message(ANSWER, "assistant")], True),
+        ([Message(RECORD, "tool"), Message(ANSWER, "assistant")], False),
+        ([Message(ANSWER, "assistant"), Message("So my order 88213 has shipped.")], True),
+        ([Message(ANSWER, "assistant", unverified=())], False),
+    ],
+    ids=["invented", "grounded", "repeated by the user afterwards", "verified by the app"],
+)
+def test_an_answer_is_held_to_what_came_before_it(turns, marked, flushed):
+    with Memory(embedder=None, background=False) as memory:
+        memory.session("ana", "s").add_many(turns)
+        if flushed:
+            assert memory.flush() == []
+        assert is_marked(memory) is marked
+
+
+def test_the_mark_is_stored(path):
+    with Memory(path, embedder=None) as memory:
+        memory.session("ana", "s").add(ANSWER, role="assistant")
+    with Memory(path, embedder=None, background=False) as memory:
+        assert is_marked(memory)
+
+
+def test_a_later_change_is_not_held_against_an_answer(memory, chat):
+    chat.add_many([Message("I live in Lyon."), Message("You live in Lyon.", "assistant")])
+    chat.add("I moved to Nantes.")
+    memory.flush()
+    text = memory.session("ana", "later").context("You live in Lyon?").text
+    assert "You live in Lyon." in text
+    assert "unverified" not in text
+
+
+def test_a_rule_that_fails_marks_the_answer_and_stops_nothing_else(caplog):
+    firewall = Firewall(rules=[Rule("shipped", lambda sentence, evidence: 1 / 0)])
+    with Memory(embedder=None, background=False, firewall=firewall) as memory:
+        chat = memory.session("ana", "s")
+        chat.add_many([Message("I live in Lyon."), Message(RECORD, "tool"), Message(ANSWER, "assistant")])
+        assert memory.flush() == []
+        assert [fact.value for fact in chat.facts()] == ["Lyon"]
+        assert is_marked(memory)
+    assert "ZeroDivisionError" in caplog.text
