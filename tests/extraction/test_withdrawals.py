@@ -43,6 +43,9 @@ def test_takes_back_the_last_statement_and_no_other(learned, cue, flushing):
         (["我对花生过敏", "我住在北京", "忘掉我说的花生过敏的事吧"], {"home=北京"}),
         (["我住在北京", "我喜欢跑步", "住在北京是开玩笑的"], {"likes=跑步"}),
         (["I live in Ghent", "I moved to Paris", "just kidding"], {"home=Ghent"}),
+        (["我住在北京", "我喜欢跑步", "关于北京的事，当我没说"], {"likes=跑步"}),
+        (["I'm a pilot", "Can you forget that?"], set()),
+        (["I'm a pilot", "Ha, just kidding about that"], set()),
         # These call off something else.
         (["I'm vegan", "Book a table at Noma", "wait, don't"], {"diet=vegan"}),
         (["I'm vegan, can you book Noma?", "wait, don't book it"], {"diet=vegan"}),

@@ -31,8 +31,10 @@ _SET_APART = re.compile(
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-_GAP = re.compile(r"(?:[^\w*•\"“《$€£¥+#]|\*(?= ))*+")
+_GAP = re.compile(r"[^\w•\"“《$€£¥+#]*+")
 _END = " \t\n.,;:!?…~。，；：！？～"
+#: "*Ghent" or "Ghent*" mends a typo, in any language.
+_STARRED = re.compile(r"\*\w[^*]{0,60}|\w[^*]{0,60}\*")
 _LONGEST_TITLE = 60
 #: Nobody types this much without a break.
 _LONGEST_CLAUSE = 1000
@@ -152,6 +154,7 @@ def _clause(text: str, lower: str, start: int, end: int, cues: Cues) -> Clause |
     if end - start > _LONGEST_CLAUSE:
         return Clause(start, end, "pasted text")
     clause = Clause(start, end, "statement", joined=bool(cues.JOINING.match(lower, start)))
+    clause.corrects = bool(_STARRED.fullmatch(lower, start, end))
     while True:
         start = gap.end() if (gap := _GAP.match(lower, start, end)) else start
         if opening := cues.CORRECTION.match(lower, start, end):

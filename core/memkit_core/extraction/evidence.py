@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from memkit_core.extraction.history import History, Said, before
 from memkit_core.extraction.statements import Statement
 from memkit_core.facts.evidence import from_turn
+from memkit_core.recall.terms import terms
 from memkit_core.records.facts import Evidence
 from memkit_core.records.turns import Turn
 from memkit_core.text.dates import find_dates
@@ -17,15 +18,20 @@ from memkit_core.text.dates import find_dates
 _OLD_NEWS = timedelta(days=2 * 365)
 #: A clause this short before another may be its date: "Last week, I moved".
 _LONGEST_DATE = 30
+#: Turns through which an ending looks for another wording of its value.
+_ENDING_REACH = 2000
 
 
 def as_evidence(statement: Statement, said: Said, confidence: float) -> Evidence:
     since = _since(statement, said)
+    value, quoted = statement.value, statement.replaces
+    if statement.kind == "ending" and isinstance(value, str):
+        value = quoted = _as_first_put(statement, said)
     evidence = from_turn(
         said.turn,
         statement.subject,
         statement.attribute,
-        statement.value,
+        value,
         span=statement.span,
         kind=statement.kind,
         replaces=statement.replaces,
@@ -34,12 +40,25 @@ def as_evidence(statement: Statement, said: Said, confidence: float) -> Evidence
         confidence=confidence,
         since=since,
     )
-    if statement.replaces and statement.replaces not in said.text:
-        # It holds the earlier turn's words, so it must go when that turn is erased.
-        sources = (earlier.turn.id for earlier in said.earlier() if statement.replaces in earlier.text)
+    if quoted and quoted not in said.text:
+        # It holds an earlier turn's words, so it must go when that turn is erased.
+        sources = (earlier.turn.id for earlier in said.earlier(any_session=True) if quoted in earlier.text)
         evidence = replace(evidence, parents=(said.turn.id, *islice(sources, 1)))
-    is_history = since and statement.kind == "change" and evidence.at - since > _OLD_NEWS
-    return replace(evidence, at=since) if is_history else evidence
+    if since and statement.kind == "change" and evidence.at - since > _OLD_NEWS:
+        return replace(evidence, at=since)
+    return evidence
+
+
+def _as_first_put(ending: Statement, said: Said) -> str:
+    """The value as it was stated: "peanuts" ends a "peanut" allergy, and "cats" ends "two cats"."""
+    wanted, start = set(terms(ending.value)), ending.value[:3].lower()
+    for earlier in islice(said.earlier(any_session=True), _ENDING_REACH):
+        for known in reversed(earlier.statements) if start in earlier.text.lower() else ():
+            if known.value and (known.subject, known.attribute) == (ending.subject, ending.attribute):
+                has = set(terms(known.value))
+                if wanted and (wanted == has or (wanted < has and known.attribute == "owns")):
+                    return str(known.value)
+    return str(ending.value)
 
 
 def tool_name(result: Turn, history: History) -> str | None:

@@ -94,8 +94,12 @@ def _targets(said: Said, cue: Clause) -> Iterable[_Target]:
     own = [clause for clause in said.clauses if clause.end <= cue.start]
     following = next((c for c in said.clauses if c.start >= cue.end and c.stance != "small talk"), None)
     then = following.stance if following else None
-    if kind is None:
-        topic = _Topic(said.cues.TOPIC_FRAME.sub("", said.cues.WITHDRAWAL_OF.sub("", cue.lower, count=1)))
+    about = said.cues.ABOUT.match(own[-1].lower) if own else None
+    if kind is None or about:
+        words = (
+            own.pop().lower[about.end() :] if about else said.cues.WITHDRAWAL_OF.sub("", cue.lower, count=1)
+        )
+        topic = _Topic(said.cues.TOPIC_FRAME.sub("", words))
         return _on_topic(said, own, topic) or _learned(said, topic)
     if following and then == "withdrawal" and not withdrawal_cue(following.lower, said.cues):
         return []  # "Never mind, forget what I said about X": the next clause says what is meant.

@@ -92,7 +92,7 @@ GOVERNING = r"""\b(?:{_WH} | {_SAYS} | that | if | whether | unless | until | on
 LEAD = r"""(?:and(?: that)? | but | so | or | plus | also | well | oh | ah | um+
         | hm+ | ok | okay | yes | yeah(?!,? right) | yep | yup | no(?! longer | \ one | \ kidding | \ joking)
         | nope | nah | hi(?: there)? | hey+(?: there)? | hello(?: there)? | yo | btw | by the way | fyi | ps
-        | actually | anyways? | honestly | tbh | personally | lol | lmao | haha+ | wow | sorry | oops
+        | actually | anyways? | honestly | tbh | personally | lol | lmao | ha(?:ha)* | wow | sorry | oops
         | wait | hold on | thanks | thank you | please | pls | plz | because | cause | cuz | since | although
         | though | given that | seeing as | i'?m sure | i (?:already | just) (?:said | told you)(?: that)?
         | as you know | as i (?:said | mentioned) | like i said | as(?= i\b) | for (?:context | the record
@@ -122,7 +122,7 @@ CORRECTION = r"""(?:i meant(?: to (?:say | type | write))?
         | i mean(?! it) | (?:that was a )?typo | correction | i (?:mistyped | misspelled | misspelt | misspoke
         | made a (?:typo | mistake))(?: it | \ that | \ my \w+)? | (?:that'?s | that is | that was | i was
         | i got (?:it | that) | i typed (?:it | that)) wrong | my (?:mistake | bad) | no,? wait | wait,? no
-        | (?:that | it) should (?:be | have been | read) | make that)\b | \*(?=\w[^*]*$)"""
+        | (?:that | it) should (?:be | have been | read) | make that)\b"""
 
 # What a clause does
 
@@ -175,14 +175,15 @@ _THAT = r"""(?:that | this | it | all that | (?:that | the | my) last (?:\w+)
         | what i (?:just )?(?:said | told you))"""
 _KIDDING = r"(?:(?:i was | i'?m | i am) )?(?:just | only)?\ ?(?:kidding | joking | messing with you)"
 #: It was not true, or is not to be kept.
-UNTRUE = """{_KIDDING} | jk | j/k | (?:that | it) was (?:just )?a (?:joke | lie) | i (?:lied | was lying
-        | made that up) | (?:that'?s | that is | that was) not true | that (?:isn'?t | wasn'?t) true
-    | i take (?:that | it) back | i didn'?t mean (?:that | it) | (?:scratch | strike) {_THAT}
-    | (?:forget | ignore | disregard) (?:what i (?:just )?(?:said | told you) | i (?:said | mentioned) (?:that
-        | anything | it)) | (?:don'?t | do not) (?:remember | save | store | record | keep | note) {_THAT}"""
+UNTRUE = r"""{_KIDDING}(?: about {_THAT})? | jk | j/k | (?:that | it) was (?:just )?a (?:joke | lie)
+    | i (?:lied | was lying | made that up) | (?:that'?s | that is | that was) not true
+    | that (?:isn'?t | wasn'?t) true | i take (?:that | it) back | i didn'?t mean (?:that | it)
+    | (?:scratch | strike) {_THAT} | (?:forget | ignore | disregard)\ (?:what i (?:just )?(?:said | told you)
+        | i (?:said | mentioned) (?:that | anything | it))
+    | (?:don'?t | do not) (?:remember | save | store | record | keep | note) {_THAT}"""
 #: It is called off, whatever it was.
 CALLED_OFF = r"""(?:don'?t | do not)(?: (?:do | buy | {_DO}) (?:that | it))? | never ?mind(?: {_THAT})? | nvm
-    | (?:forget(?: about)? | ignore | disregard | undo) {_THAT}"""
+    | {POLITE}?(?:forget(?: about)? | ignore | disregard | undo) {_THAT}"""
 WITHDRAWAL = "{UNTRUE} | {CALLED_OFF}"
 #: What follows it names the statement.
 WITHDRAWAL_OF = r"""{POLITE}?(?:(?:forget | ignore | disregard | scratch | never ?mind | i take back
@@ -191,11 +192,13 @@ WITHDRAWAL_OF = r"""{POLITE}?(?:(?:forget | ignore | disregard | scratch | never
         | (?:the | that) (?:part | bit | thing) about | (?:that )?i (?:said | told you | mentioned))
         | (?:forget | (?:don'?t | do not) (?:remember | save | store))(?: about | \ that)?
         (?= (?:my | i | where i)\b) | (?:{_KIDDING} | jk | i lied | i was lying) (?:about | when i said))\ """
+#: Names the topic of a withdrawal that follows it.
+ABOUT = "(?:about | as for | regarding) "
 #: Opens a comment on the statement before it.
 REMARK = r"(?:it | its | that | thats | this | they | so | such | what an? | best | love)\b"
 #: May trail a withdrawal.
 TRAILING = r"""\b(?:lol | lmao | haha+ | please | pls | though | tho | btw | sorry | actually | then
-        | of course | earlier)"""
+        | of course | anywhere | earlier)"""
 #: The assistant proposes something, so that "never mind" turns that down and takes nothing back.
 OFFER = r"""\b(?:shall i | should i | want me to | like me to | would you like | do you (?:want | need)
         | can i)\ (?!(?:me )?(?:to )?(?:remember | save | note | keep | store | update))"""

@@ -133,7 +133,7 @@ BUSINESS = """(?:{_WORD} ){0,2}(?:business | company | startup | agency | shop |
         | restaurant | studio | farm)(?={END})"""
 PROPER_THING = r"{CAPITAL}\w*'s {WORDS}(?={END})"
 SETTING = r"(?:the | my)?\ ?\b{WORDS}(?={_STOP})"
-BELONGING = r"""(?:an? (?:(?:brand )?new )? | (?={COUNT} | bees | chickens))(?P<value>(?:{_WORD} ){0,3}
+BELONGING = r"""(?:an? (?:(?:brand )?new )? | (?={COUNT} | \w+s\b))(?P<value>(?:{_WORD} ){0,3}
         (?:car | truck | van | suv | bike | bicycle | motorcycle | scooter | boat | house | apartment | condo
         | cabin | laptop | macbook | iphone | ipad | pixel | kindle | tablet | camera | drone | playstation
         | ps5 | xbox | guitar | piano | violin | tesla | toyota | honda | ford | subaru | bmw | audi | volvo
