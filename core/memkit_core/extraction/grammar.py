@@ -31,6 +31,9 @@ class Grammar:
     def __init__(self, tables: SimpleNamespace) -> None:
         self.tables = tables
         self.pattern = cache(self._pattern)
+        self._spellings = {
+            word: plain for plain, words in tables.SPELLINGS.items() for word in words.split(", ")
+        }
         self._rule = cache(self._compile_rule)
         self._rules: dict[str, list[_Rule]] = {
             name: [self._rule(rule) for rule in getattr(tables, name)]
@@ -42,6 +45,7 @@ class Grammar:
 
     def plain(self, text: str) -> str:
         """The clause with its contractions spelled out."""
+        text = " ".join([self._spellings.get(word.lower(), word) for word in text.split(" ")])
         for pattern, replacement in self.tables.REWRITES:
             text = self.pattern(pattern).sub(replacement, text)
         return text

@@ -1,5 +1,6 @@
 """How Chinese states facts about people. `english.statements` says what each table is for."""
 
+SPELLINGS: dict[str, str] = {}
 REWRITES = [
     ("^(?:俺 | 本人)", "我"),
     (r"今年([\d一二三四五六七八九十]{2,3})了?$", r"\1岁"),

@@ -4,29 +4,37 @@ The notation is that of `extraction.patterns`, and case is ignored. `extraction.
 tables are used.
 """
 
-#: Applied in order to each clause, so that the rules need to know one spelling only.
+#: The one spelling that the rules know, and the words that stand for it.
+SPELLINGS = {
+    "I am": "i'm, im",
+    "I have": "i've, ive",
+    "we are": "we're",
+    "we have": "we've",
+    "he is": "he's, hes",
+    "she is": "she's, shes",
+    "it is": "it's",
+    "name is": "name's",
+    "can not": "can't, cant, cannot",
+    "do not": "don't, dont",
+    "does not": "doesn't, doesnt",
+    "is not": "isn't, isnt",
+    "are not": "aren't, arent",
+    "have not": "haven't, havent",
+    "has not": "hasn't, hasnt",
+    "favorite": "fav, fave",
+    "love": "luv, loove, looove",
+    "girlfriend": "gf",
+    "boyfriend": "bf",
+}
+#: Then these turn other ways of putting it into the one that the rules know.
 REWRITES = [
-    (r"\b(i)'?m\b", r"\1 am"),
-    (r"\b(?:(i)'?ve | (we)'ve)\b", r"\1\2 have"),
-    (
-        r"^(?:here(?:'?s | \ is) )?(?:my )?(name | e-?mail | phone(?: number)? | address | age | city):",
-        r"my \1 is",
-    ),
+    (r"'s(?= (?:an? | called | named | allergic | from | not | \d+)\b)", " is"),
+    (r"^(?:here'?s )?(?:my )?(name | e-?mail | phone(?: number)? | address | age | city):", r"my \1 is"),
+    (r"^its\b", "it is"),
     (r"^this is (?=\w+ (?:from | here)\b)", "I am "),
-    (r"\b(?:fav | fave)\b", "favorite"),
     (r"^(?!it\b | th(?:is | at)\b)([\w ]{1,40}) is (my favou?rite \w+)$", r"\2 is \1"),
     (r"^as (an? {DIET})$", r"I am \1"),
-    (r"^the name\b", "my name"),
-    (r"\b(?:luv | lo{2,}ve)\b", "love"),
-    (r"\bmy gf\b", "my girlfriend"),
-    (r"\bmy bf\b", "my boyfriend"),
-    (r"\b(we)'re\b", r"\1 are"),
-    (r"\b(?:can'?t | cannot)\b", "can not"),
-    (r"\b(do | does | is | are | have | has)n'?t\b", r"\1 not"),
-    (
-        r"(?:\b(s?he | it | name)'?s | 's(?= (?:an? | called | named | allergic | from | not | \d+)\b))\b",
-        r"\1 is",
-    ),
+    (r"^(?:the name is | my names(?! are))", "my name is"),
 ]
 
 # Who the clause is about
@@ -242,6 +250,6 @@ BARE = r"""^(?:(?:it | that) is )?(?:not (?P<wrong>[^,]+?)(?:,? but\ | ,\ | $))?
 NO_LONGER = "^(?:(?:i (?:do | am) )?not any ?(?:more | longer) | no longer)$"
 STILL = r"\b(?:do | are) you still (?P<predicate>[^?]+)"
 #: "I live in Bruges, not Ghent"
-INSTEAD_OF = r"""(?<!\bam)(?<!\bis)(?<!\bare)(?<!\bdo)(?<!\bdoes)(?<!\bcan)(?<!\bhave)(?<!\bhas)
+INSTEAD_OF = r"""(?=,? not )(?<!\bam)(?<!\bis)(?<!\bare)(?<!\bdo)(?<!\bdoes)(?<!\bcan)(?<!\bhave)(?<!\bhas)
     (?<!prefer),? not (?!any | really | that | much | a lot | sure | yet)(?:(?:in | at | to | an?) )?
     (?P<old>\S+(?: \S+)?)$"""
