@@ -109,5 +109,5 @@ def test_the_audit_trail_has_ids_and_figures(memory, chat, later):
     report = later.context("ferry", budget=150).report
     [event] = [event for event in memory.audit("ana") if event.action == "context"]
     assert event.ids == report.shown
-    figures = [event.figures[name] for name in ("tokens", "saved", "cut")]
-    assert figures == [report.tokens, report.saved, 30 - len(report.shown)]
+    figures = [event.figures[name] for name in ("tokens", "saved", "cut", "crowded", "truncated")]
+    assert figures == [report.tokens, report.saved, *[30 - len(report.shown)] * 2, 0]

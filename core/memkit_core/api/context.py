@@ -188,6 +188,12 @@ def _check_text(what: str, text: str) -> None:
 
 def _note(event: AuditEvent, report: Report) -> None:
     event.ids = report.shown
+    counts = [(cut.reason, len(cut.ids)) for cut in report.cut]
     event.figures.update(
-        tokens=report.tokens, saved=report.saved, cut=sum(len(cut.ids) for cut in report.cut)
+        tokens=report.tokens,
+        saved=report.saved,
+        cut=sum(n for _, n in counts),
+        truncated=sum(n for reason, n in counts if reason in ("old", "shortened")),
+        crowded=sum(n for reason, n in counts if reason in ("no room", "no slot", "excerpted")),
+        degraded=len(report.missing),
     )
