@@ -38,14 +38,14 @@ STORY = {
 def fill(path):
     rng, clock = random.Random(5), [TODAY]
     with Memory(path, embedder=None, background=False, clock=lambda: clock[0]) as memory:
-        for age in [*range(250, 95, -2), *range(95, -1, -1)]:
+        for age in [*range(400, 95, -2), *range(95, -1, -1)]:
             clock[0] = TODAY - timedelta(days=age)
             if age in STORY:
                 memory.session("ana", f"day {age}").add(STORY[age])
             visits = rng.randint(1, 2) if clock[0].weekday() > 4 else rng.randint(3, 6)
             for user in rng.sample(USERS[1:] if age > 40 else USERS, visits):
-                visit(memory.session(user, f"month {age // 30}"), rng, age)
-            if age == 9:
+                visit(memory.session(user, "support"), rng, age)
+            if age == 45:
                 laptop(memory.session("ana", "laptop"))
             memory.flush()
         memory.session("ben", "today").add("Is the shop open on Sunday?")
@@ -56,7 +56,7 @@ def visit(chat, rng, age):
     text = rng.choice(SAID).format(order=order, thing=rng.choice(THINGS))
     chat.add(text)
     if age < 95:
-        chat.prompt(budget=300)
+        chat.prompt(budget=rng.choice([600, 600, 4000]))
     if str(order) in text and chat.user_id != "ana":
         chat.remember(f"order {order}", "status", "shipped", source="carrier", confidence=0.99)
         if rng.random() < 0.15:
@@ -103,5 +103,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         fill("support.db")
         with Memory("support.db", embedder=None, background=False, clock=lambda: TODAY) as memory:
-            page = memory.report("report.html", user_id="ana", question=QUESTION, budget=300)
+            page = memory.report("report.html", user_id="ana", question=QUESTION, budget=220)
         chromium(page, f"--screenshot={picture}", "--window-size=1200,1300")

@@ -54,13 +54,12 @@ class InspectionMethods(Opened):
             raise FileNotFoundError(f"there is no folder {path.parent}")
         if question is not None and user_id is None:
             raise ValueError("a question needs the user_id of the user who asks it")
-        health = self.health()
         dossier = None if user_id is None else self._dossier(user_id)
         if dossier and question is not None:
             dossier.trace = self._observer(dossier.user_id, domain=domain, shared=shared).ask(
                 question, budget
             )
-        write_private(path, well_formed(render(health, self._engine.logs.store.location, dossier)))
+        write_private(path, well_formed(render(self.health(), self._engine.logs.store.location, dossier)))
         return path
 
     ahealth = asynchronous(health)

@@ -14,6 +14,7 @@ from memkit_core.facts.vocabulary import family
 from memkit_core.packing.block import Section
 from memkit_core.packing.report import Context
 from memkit_core.records.base import Domains
+from memkit_core.records.facts import USER
 from memkit_core.text.secrets import MASK, mask
 
 
@@ -31,12 +32,13 @@ class Timeline(NamedTuple):
     domains: Domains
     versions: list[Version]
 
-    def interest(self) -> tuple[bool, bool, bool, float]:
+    def interest(self) -> tuple[bool, bool, bool, bool, float]:
         facts = [version.fact for version in self.versions]
         return (
             any(fact.status in ("disputed", "pending") for fact in facts),
             any(fact.until for fact in facts),
             any(fact.core for fact in facts),
+            facts[0].subject == USER,
             max(fact.confirmed for fact in facts).timestamp(),
         )
 

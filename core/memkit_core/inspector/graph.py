@@ -23,6 +23,8 @@ class Link(NamedTuple):
     source: Node
     target: Node
     label: str
+    #: It is part of a tree, and doesn't cut across one.
+    is_branch: bool
 
 
 class Drawing(NamedTuple):
@@ -37,9 +39,9 @@ def draw(entities: Mapping[str, Entity], relations: Mapping[tuple[str, str], set
     trees = _Trees(entities, relations)
     nodes = trees.nodes
     links = [
-        Link(nodes[source], nodes[target], ", ".join(sorted(names)))
-        for (source, target), names in relations.items()
-        if source in nodes and target in nodes
+        Link(nodes[a], nodes[b], ", ".join(sorted(names)), b in trees.branches[a] or a in trees.branches[b])
+        for (a, b), names in relations.items()
+        if a in nodes and b in nodes
     ]
     others = sorted((entities[key] for key in entities if key not in nodes), key=lambda e: -e.facts)
     return Drawing(list(nodes.values()), links, trees.rows, others)
@@ -51,34 +53,36 @@ class _Trees:
         self.rows = 0
         self._entities = entities
         self._near: dict[str, set[str]] = defaultdict(set)
-        self._branches: dict[str, list[str]] = {}
+        self.branches: dict[str, list[str]] = {}
+        #: An entity is drawn where it is first reached, or not at all.
+        self._reached: set[str] = set()
         for source, target in relations:
             self._near[source].add(target)
             self._near[target].add(source)
         targets = {target for _, target in relations}
         for root in sorted(self._near, key=lambda key: (key != USER, key in targets, *self._rank(key))):
-            if self._unplaced(root) and root not in self._branches and len(self._branches) + 2 <= _MOST_NODES:
+            is_new = root not in self._reached and self._near[root] - self._reached
+            if is_new and len(self.branches) + 2 <= _MOST_NODES:
                 self._grow(root)
                 self._place(root, 0)
 
     def _rank(self, key: str) -> tuple[int, int, str]:
         return -len(self._near[key]), -self._entities[key].facts, key
 
-    def _unplaced(self, key: str) -> list[str]:
-        return [other for other in self._near[key] if other not in self._branches]
-
     def _grow(self, root: str) -> None:
-        self._branches[root] = []
+        self.branches[root] = []
+        self._reached.add(root)
         level = [root]
         for _ in range(1, _COLUMNS):
             for key in level:
-                room = min(_MOST_BRANCHES, _MOST_NODES - len(self._branches))
-                self._branches[key] = sorted(self._unplaced(key), key=self._rank)[:room]
-                self._branches |= {branch: [] for branch in self._branches[key]}
-            level = [branch for key in level for branch in self._branches[key]]
+                room = min(_MOST_BRANCHES, _MOST_NODES - len(self.branches))
+                self.branches[key] = sorted(self._near[key] - self._reached, key=self._rank)[:room]
+                self._reached |= self._near[key]
+                self.branches |= {branch: [] for branch in self.branches[key]}
+            level = [branch for key in level for branch in self.branches[key]]
 
     def _place(self, key: str, column: int) -> float:
-        rows = [self._place(branch, column + 1) for branch in self._branches[key]]
+        rows = [self._place(branch, column + 1) for branch in self.branches[key]]
         if not rows:
             rows, self.rows = [self.rows], self.rows + 1
         row = (rows[0] + rows[-1]) / 2

@@ -21,7 +21,7 @@ def render(health: Health, location: str, dossier: Dossier | None) -> str:
     days = list(health.days.values())
     return _templates.get_template("page.html").render(
         health=health,
-        location=location,
+        location=location if "://" in location else Path(location).name,
         this_week=sum(days[-7:], Activity()),
         last_week=sum(days[-14:-7], Activity()),
         user=dossier,

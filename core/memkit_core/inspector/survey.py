@@ -40,6 +40,7 @@ from memkit_core.projections.entities import scopes
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditBatch, AuditEvent
 from memkit_core.records.turns import Mark, Turn
+from memkit_core.upkeep.footprint import footprints, size_of
 
 #: The gate's decisions are not stored. They are made again, for this many of each user's latest turns.
 GATE_TURNS = 500
@@ -47,10 +48,9 @@ GATE_TURNS = 500
 INSPECTED = "inspect"
 
 _WEEKS = 13
-#: Every other kind of record is long-term.
 _LAYERS = {
     **dict.fromkeys(["turn", "arrangement", "statechange", "milestone"], "session"),
-    **dict.fromkeys(["audit", "mark", "checked", "reading"], "meta"),
+    **dict.fromkeys(["audit", "mark", "checked", "reading", "reflection", "usage", "pin"], "meta"),
 }
 _AGES = {"under a week": 7, "under a month": 30, "under 3 months": 91, "under a year": 365}
 
@@ -74,7 +74,7 @@ class _Tally:
         self._counts: Counter[str] = Counter()
         self._days: dict[int, Activity] = defaultdict(Activity)
         self._last_write: datetime | None = None
-        #: By layer: its bytes by age, and its records by kind.
+        #: By layer: the bytes that it gained at each age, and its records by kind.
         self._bytes: dict[str, Counter[int]] = defaultdict(Counter)
         self._kinds: dict[str, Counter[str]] = defaultdict(Counter)
         #: By topic, such as "conflicts".
@@ -101,6 +101,9 @@ class _Tally:
             age = self._age(event.at)
             self._store("audit", event, age)
             self._days[age] += _activity(event)
+            for kind, size, days in footprints(event.figures):
+                self._bytes[_layer_of(kind)][age + days] += size
+                self._bytes[_layer_of(kind)][age] -= size
             if age < PERIOD_DAYS:
                 self._add_event(event)
 
@@ -133,8 +136,8 @@ class _Tally:
         return max(0, (self._now.date() - at.date()).days)
 
     def _store(self, kind: str, what: msgspec.Struct, age: int) -> None:
-        layer = _LAYERS.get(kind, "long-term")
-        self._bytes[layer][age] += len(msgspec.msgpack.encode(what))
+        layer = _layer_of(kind)
+        self._bytes[layer][age] += size_of(what)
         self._kinds[layer][kind] += 1
 
     def _add_facts(self, records: Sequence[Record]) -> None:
@@ -192,6 +195,10 @@ class _Tally:
         return _grown(size(0), size(PERIOD_DAYS), "bytes", weeks, _ranked(self._kinds[name]))
 
 
+def _layer_of(kind: str) -> str:
+    return _LAYERS.get(kind, "long-term")
+
+
 def _records(log: Log) -> list[Record]:
     while True:
         with suppress(ConflictError):  # It was erased in mid-read.
@@ -242,11 +249,11 @@ def _alerts(
 ) -> Iterator[str]:
     for name, stage in backlog.items():
         if stage.set_aside:
-            yield f'Work of the "{name}" stage was set aside: backlog() says why, and retry() queues it again.'
+            yield f'The "{name}" stage has set work aside: backlog() says why, and retry() queues it again.'
         elif stage.failing:
             yield f'The "{name}" stage is failing and being retried: backlog() says why.'
     if waiting := conflicts.disputed:
-        yield f"{waiting:,} {'conflict is' if waiting == 1 else 'conflicts are'} waiting for a person to decide."
+        yield f"A person needs to decide {waiting:,} disputed fact{'s' * (waiting != 1)}."
     for name, layer in layers.items():
         if layer.alert:
-            yield f"The {name} layer grew {layer.growth:.0%} in {PERIOD_DAYS} days, more than {GROWTH_LIMIT:.0%}."
+            yield f"The {name} layer grew {layer.growth:.0%} in {PERIOD_DAYS} days."
