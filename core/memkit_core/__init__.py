@@ -4,6 +4,7 @@ from memkit_core.api.memory import Memory
 from memkit_core.api.search import Hit
 from memkit_core.api.session import Session
 from memkit_core.errors import ConflictError, EncryptionError, MemkitError, StoreError
+from memkit_core.experience.forgetting import Retention
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall, Rule
@@ -28,6 +29,7 @@ __all__ = [
     "Message",
     "Neo4j",
     "Prompt",
+    "Retention",
     "Rule",
     "Session",
     "StoreError",

@@ -120,7 +120,7 @@ def test_one_call_for_a_batch_and_none_for_refused_turns(run):
         [{"text": f"I ran lap {n}"} for n in range(10)] + [{"text": "I am a robot", "role": "assistant"}]
     )
     memory.flush()
-    [prompt] = model.prompts
+    [prompt] = [prompt for prompt in model.prompts if not prompt.startswith("Summarise")]
     assert "I ran lap 9" in prompt
     assert "robot" not in prompt
 

@@ -7,7 +7,11 @@ from memkit_core.api.facts import FactMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.search import SearchMethods
 from memkit_core.api.verify import VerifyMethods
+from memkit_core.experience.hindsight import Hindsight
+from memkit_core.experience.journal import Journal
+from memkit_core.experience.wear import Wear
 from memkit_core.facts.briefing import Briefing
+from memkit_core.facts.lines import Line
 from memkit_core.firewall.ledger import Ledger
 from memkit_core.packing.block import pack
 from memkit_core.packing.detector import MEMORY_TOKENS, Detector
@@ -55,7 +59,14 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
             block = pack(found.sections(()), count, budget)
             saved = max(0, everything - block.tokens)
             report = Report(
-                budget, block.tokens, saved, block.shown, block.cut, not count.exact, found.missing
+                budget,
+                block.tokens,
+                saved,
+                block.shown,
+                block.cut,
+                not count.exact,
+                found.missing,
+                block.relevant,
             )
             _note(event, report)
         return Context(block.text, block.tokens, report)
@@ -123,7 +134,27 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
         spaces = {found.shared for found in ranking.candidates}
         settings = {shared: self._setting(query, shared, briefing) for shared in spaces}
         quotes = [Quote(found.record, found.score, settings[found.shared]) for found in ranking.candidates]
-        return Recollection(briefing, self._state_lines(), quotes, self._doubted, known, (*ranking.missing,))
+        recalled = {found.record.id: found.score for found in ranking.candidates if not found.shared}
+        with self._view() as view:
+            journal, now = view.part(Journal), self._engine.now().astimezone(self._zone)
+            past = Hindsight(journal, view.part(Wear), self._domains, now, briefing.outdated)
+            lines = past.episodes(query), past.procedures(query, recalled, known), past.notes(query, recalled)
+            has_summaries = bool(journal.outline(self.session_id).tops)
+
+        def summaries(left_out: Collection[str | None]) -> list[Line]:
+            with view.lock:
+                return past.summaries(self.session_id, left_out)
+
+        return Recollection(
+            briefing,
+            self._state_lines(),
+            quotes,
+            self._doubted,
+            known,
+            (*ranking.missing,),
+            *lines,
+            summaries if has_summaries else None,
+        )
 
     def _setting(self, query: str, shared: str | None, briefing: Briefing) -> Setting:
         with self._view(self._shared[shared] if shared else None) as view:
@@ -187,13 +218,13 @@ def _check_text(what: str, text: str) -> None:
 
 
 def _note(event: AuditEvent, report: Report) -> None:
-    event.ids = report.shown
+    event.ids, event.used = report.shown, report.relevant
     counts = [(cut.reason, len(cut.ids)) for cut in report.cut]
     event.figures.update(
         tokens=report.tokens,
         saved=report.saved,
         cut=sum(n for _, n in counts),
-        truncated=sum(n for reason, n in counts if reason in ("old", "shortened")),
+        truncated=sum(n for reason, n in counts if reason in ("old", "summarised", "shortened")),
         crowded=sum(n for reason, n in counts if reason in ("no room", "no slot", "excerpted")),
         degraded=len(report.missing),
     )

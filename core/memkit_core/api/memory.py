@@ -8,6 +8,7 @@ from typing import NoReturn, Self
 
 from memkit_core.api.checkup import CheckupMethods
 from memkit_core.api.inspection import InspectionMethods
+from memkit_core.api.maintenance import MaintenanceMethods
 from memkit_core.api.privacy import PrivacyMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.session import Session
@@ -32,7 +33,7 @@ from memkit_core.text.checks import checked_name, checked_time
 _opened: weakref.WeakValueDictionary[int, "Memory"] = weakref.WeakValueDictionary()
 
 
-class Memory(InspectionMethods, PrivacyMethods, TransferMethods, CheckupMethods):
+class Memory(InspectionMethods, PrivacyMethods, TransferMethods, CheckupMethods, MaintenanceMethods):
     """Long-term memory for any number of users, at a path or URL, or private and in RAM.
 
     Args:

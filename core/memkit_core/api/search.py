@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from memkit_core.api.scope import asynchronous
 from memkit_core.api.transcript import TranscriptMethods
 from memkit_core.errors import MemkitError
+from memkit_core.experience.wear import Wear, relevant
 from memkit_core.models.expander import expansions
 from memkit_core.recall.excerpt import excerpt
 from memkit_core.recall.filters import Filters
@@ -88,6 +89,7 @@ class SearchMethods(TranscriptMethods):
         with self._audited("search") as event:
             ranking = self._find(*self._understand(query), k, filters)
             event.ids = tuple(candidate.record.id for candidate in ranking.candidates)
+            event.used = relevant({found.record.id: found.score for found in ranking.candidates})
         return [_hit(candidate) for candidate in ranking.candidates]
 
     asearch = asynchronous(search)
@@ -141,13 +143,13 @@ class SearchMethods(TranscriptMethods):
         found = []
         for name, log in {None: self._log, **self._shared}.items():
             with self._view(log) as view:
-                index = view.part(Index)
+                index, wear = view.part(Index), view.part(Wear)
                 for asked, weight, hidden in readings:
                     visible = index.visible(self._domains, but=() if name else hidden)
                     wanted = filters.apply(index, visible)
                     for candidate in rank(index, asked, probes.get(asked.text), visible, wanted, depth):
                         candidate.shared = name
-                        candidate.score *= weight
+                        candidate.score *= weight * wear.weight(candidate.record)
                         found.append(candidate)
         best = self._reranked(query, merged(found, depth), missing)
         return Ranking(best[:limit], list(dict.fromkeys(missing)))

@@ -1,25 +1,42 @@
 """The stages that a memory runs, in the order in which flush() drives them."""
 
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from memkit_core.background.checking import check_answers
+from memkit_core.background.consolidation import (
+    reconsider_recalled,
+    reflect,
+    reflect_by_model,
+    retell,
+    summarise,
+)
 from memkit_core.background.indexing import embed, save_index
+from memkit_core.background.learning import embed_gists, learn
 from memkit_core.background.projecting import chroma_stage, neo4j_stage
 from memkit_core.background.promotion import promote, promote_by_model
-from memkit_core.background.stage import Stage
+from memkit_core.background.stage import Stage, Step
 from memkit_core.engine import Engine
+from memkit_core.log.log import Log
+from memkit_core.records import Record
 
 
 def stages(engine: Engine) -> list[Stage]:
+    def given(*steps: Callable[[Engine, Log, Sequence[Record]], Iterable[Sequence[Record]]]) -> list[Step]:
+        return [partial(step, engine) for step in steps]
+
     window = engine.confirmation_window
     # What needs no model shares one stage, because each stage costs store queries for every write.
     plan = [
-        Stage("analyse", [partial(s, engine) for s in (promote, check_answers, save_index)], delay=window)
+        Stage("analyse", given(promote, check_answers, learn, summarise, reflect, save_index), delay=window)
     ]
     if engine.llm:
-        plan.append(Stage("extract", [partial(promote_by_model, engine)], delay=window, batch=64, lease=300))
+        plan.append(
+            Stage("extract", given(promote_by_model, reconsider_recalled), delay=window, batch=64, lease=300)
+        )
+        plan.append(Stage("consolidate", given(retell, reflect_by_model), batch=64, lease=300))
     if embedder := engine.embedder:
-        steps = [partial(embed, engine)]
+        steps = given(embed, embed_gists)
         plan.append(Stage("embed", steps, lambda: embedder.name, embedder.prepare, batch=64, lease=30))
         if engine.chroma:
             plan.append(chroma_stage(engine.chroma, embedder))

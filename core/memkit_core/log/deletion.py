@@ -14,11 +14,12 @@ def delete_with_derived(
     erasing: bool,
     ids: Collection[str] = (),
     before: Callable[[Collection[str]], None] = lambda doomed: None,
+    spare: Callable[[Record], bool] = lambda record: False,
 ) -> dict[str, Record]:
     """Delete the chosen records, those with these ids, and their descendants. Returns what went.
 
     Erasing leaves tombstones. Clearing leaves none, and spares the records that survive a clear.
-    `before` is told what is about to go.
+    `before` is told what is about to go. A descendant that `spare` picks stays, with its own.
     """
     gone: dict[str, Record] = {}
     doomed, position = set(ids), 0
@@ -29,7 +30,7 @@ def delete_with_derived(
             for record in log.records(position):
                 position = record.position
                 derived = not doomed.isdisjoint(record.parents) and (erasing or not record.survives_clear)
-                if derived or record.id in doomed or (not gone and chosen(record)):
+                if (derived and not spare(record)) or record.id in doomed or (not gone and chosen(record)):
                     doomed.add(record.id)
                     found[record.id] = record
         except ConflictError:

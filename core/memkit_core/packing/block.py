@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from memkit_core.experience.wear import relevant
 from memkit_core.packing.report import Cut, Cuts, Reason
 from memkit_core.packing.sizes import Count, guess, shrunk, size, squeezed
 from memkit_core.text.frame import frame
@@ -104,6 +105,7 @@ class Block(NamedTuple):
     tokens: int = 0
     shown: tuple[str, ...] = ()
     cut: tuple[Cut, ...] = ()
+    relevant: tuple[str, ...] = ()
 
 
 class _Choice(NamedTuple):
@@ -168,7 +170,7 @@ class _Packer:
             # Tokens need not add up across lines, so only the count of the whole is trusted.
             tokens = self._count(text) if text else 0
             if (excess := tokens - self._budget) <= 0:
-                return Block(text, tokens, tuple(item.id for item in shown), self._cuts())
+                return Block(text, tokens, tuple(item.id for item in shown), self._cuts(), self._relevant())
             while excess > 0 and self._chosen:
                 excess -= max(1, self._chosen.popitem()[1].tokens)
 
@@ -236,6 +238,10 @@ class _Packer:
         for heading, choices in groupby(map(self._chosen.__getitem__, shown), lambda choice: choice.heading):
             lines += [heading, *(choice.line for choice in choices)]
         return frame("\n".join(lines)) if shown else ""
+
+    def _relevant(self) -> tuple[str, ...]:
+        shown = ([item for item in section.items if item in self._chosen] for section in self._sections)
+        return tuple(id_ for items in shown for id_ in relevant({item.id: item.score for item in items}))
 
     def _cuts(self) -> tuple[Cut, ...]:
         cuts = Cuts()

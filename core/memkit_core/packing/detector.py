@@ -1,7 +1,7 @@
 """The truncation detector: fits a system prompt, memory and a conversation into one budget."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 from memkit_core.packing.block import TAG_TOKENS, Block, pack
 from memkit_core.packing.exchanges import Exchange, Fitter, Unseen, split
@@ -45,6 +45,8 @@ class Detector:
         self._unread = map(fitter.verbatim, split(conversation.newest_first()))
         self._read: list[Exchange] = []
         self._squeezed: dict[int, Exchange] = {}
+        #: The turns that each summary on offer covers.
+        self._summarised: dict[str, tuple[str, ...]] = {}
 
     def verbatim(self) -> Prompt | None:
         """The conversation just as it is, if it fits."""
@@ -68,9 +70,10 @@ class Detector:
         found = recollect(query, self._originals(current + sure))
 
         def memory(history: list[Exchange], tokens: int) -> Block:
-            return pack(
-                found.sections(self._originals(current + history)), self._count, tokens - MESSAGE_TOKENS
-            )
+            lines = found.summaries(self._left_out(current + history)[0]) if found.summaries else []
+            self._summarised |= {line.id: line.turns for line in lines}
+            sections = found.sections(self._originals(current + history), lines)
+            return pack(sections, self._count, tokens - MESSAGE_TOKENS)
 
         if whole is not None:
             block = memory(whole, allowance)
@@ -154,14 +157,27 @@ class Detector:
         for exchange in reversed(newest_first):
             for change in exchange.changes:
                 cuts.note("message", *change)
-        old, old_tokens = self._conversation.before(sum(len(e.original) for e in newest_first))
-        cut = ((Cut("message", "old", old, old_tokens),) if old else ()) + cuts.gathered()
+        cut = self._old(*self._left_out(newest_first), memory) + cuts.gathered()
         tokens = self._fixed + _tokens(newest_first) + _cost(memory)
         saved = max(0, sum(each.tokens for each in cut) - _cost(memory))
         estimated = not self._count.exact
-        report = Report(self._budget, tokens, saved, memory.shown, cut + memory.cut, estimated, missing)
+        report = Report(
+            self._budget, tokens, saved, memory.shown, cut + memory.cut, estimated, missing, memory.relevant
+        )
         messages = [*self._system, *chain.from_iterable(e.messages for e in reversed(newest_first))]
         return Prompt(memory.text, messages, tokens, report)
+
+    def _left_out(self, kept: Sequence[Exchange]) -> tuple[tuple[str | None, ...], int]:
+        return self._conversation.before(sum(len(exchange.original) for exchange in kept))
+
+    def _old(self, ids: tuple[str | None, ...], tokens: int, memory: Block) -> tuple[Cut, ...]:
+        """The messages that left the history: those that a summary stands for, and the rest."""
+        covered = {turn for id_ in memory.shown for turn in self._summarised.get(id_, ())}
+        told = tuple(filter(covered.__contains__, ids)) if covered else ()
+        rest = tuple(filterfalse(covered.__contains__, ids)) if covered else ids
+        share = tokens * len(told) // max(1, len(ids))
+        cuts = Cut("message", "old", rest, tokens - share), Cut("message", "summarised", told, share)
+        return tuple(cut for cut in cuts if cut.ids)
 
     def _too_small(self, what: str, tokens: int) -> BudgetError:
         return BudgetError(

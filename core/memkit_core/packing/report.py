@@ -7,12 +7,22 @@ from memkit_core.errors import MemkitError
 from memkit_core.records.turns import Message
 
 Reason = Literal[
-    "whitespace", "old", "shortened", "unpaired", "unanswered", "excerpted", "repeated", "no room", "no slot"
+    "whitespace",
+    "old",
+    "summarised",
+    "shortened",
+    "unpaired",
+    "unanswered",
+    "excerpted",
+    "repeated",
+    "no room",
+    "no slot",
 ]
 
 _WORDS: dict[Reason, str] = {
     "whitespace": "lost redundant whitespace",
     "old": "left the history to make room",
+    "summarised": "left the history, and shown in summary",
     "shortened": "shortened, with a marker",
     "unpaired": "left out as a tool result without its call",
     "unanswered": "given a stand-in for a tool result that never came",
@@ -39,7 +49,8 @@ class Cut(NamedTuple):
     tokens: int
 
     def __str__(self) -> str:
-        things = f"{len(self.ids):,} {self.kind}{'s' * (len(self.ids) != 1)}"
+        plural = "summaries" if self.kind == "summary" else f"{self.kind}s"
+        things = f"{len(self.ids):,} {self.kind if len(self.ids) == 1 else plural}"
         return f"{things} {_WORDS[self.reason]} (about {self.tokens:,} tokens)"
 
     def __repr__(self) -> str:
@@ -59,6 +70,8 @@ class Report:
     estimated: bool
     #: What recall had to do without, such as the embedder.
     missing: tuple[str, ...]
+    #: Those of `shown` that bore on the question, rather than filled the room. They count as used.
+    relevant: tuple[str, ...]
 
     def __str__(self) -> str:
         used = f"{self.tokens:,} of {self.budget:,} tokens{' (estimated)' * self.estimated}"

@@ -17,6 +17,8 @@ class AuditEvent(Struct, omit_defaults=True):
     ids: tuple[str, ...] = ()
     #: Counts and timings, such as `ms` and `tokens`.
     figures: dict[str, float] = {}
+    #: Those of a read's ids that bore on its question, rather than filled its room.
+    used: tuple[str, ...] = ()
 
 
 class AuditBatch(Record, kw_only=True):

@@ -81,7 +81,11 @@ class Filter:
 
 
 def erase_records(
-    engine: Engine, log: Log, ids: Collection[str] = (), chosen: Callable[[Record], bool] = lambda _: False
+    engine: Engine,
+    log: Log,
+    ids: Collection[str] = (),
+    chosen: Callable[[Record], bool] = lambda _: False,
+    spare: Callable[[Record], bool] = lambda _: False,
 ) -> list[Record]:
     """Erase records and all that was derived from them, without reviving the values they superseded."""
 
@@ -90,7 +94,7 @@ def erase_records(
             ended = closures(view.part(FactBook), engine.facts, doomed)
         log.append(ended)
 
-    gone = delete_with_derived(log, chosen, erasing=True, ids=ids, before=keep_old_values_ended)
+    gone = delete_with_derived(log, chosen, erasing=True, ids=ids, before=keep_old_values_ended, spare=spare)
     engine.views.drop(log)
     return list(gone.values())
 

@@ -1,0 +1,147 @@
+"""Steps that condense memory: summaries and reflection, by rule and by the chat model."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from memkit_core.background.promotion import reconsider
+from memkit_core.engine import Engine
+from memkit_core.experience import reflection, summaries
+from memkit_core.experience.episodes import STRONG
+from memkit_core.experience.journal import Journal
+from memkit_core.experience.reflection import Statements, Topic
+from memkit_core.experience.summaries import LONGEST_RETELLING, STRETCH, Summariser
+from memkit_core.experience.wear import Wear, uses
+from memkit_core.experience.wording import objection, one_line
+from memkit_core.extraction.history import History, Reader
+from memkit_core.facts.state import IDLE
+from memkit_core.log.log import Log
+from memkit_core.log.views import View
+from memkit_core.records import Record
+from memkit_core.records.audit import AuditBatch
+from memkit_core.records.base import derived_id, narrowest
+from memkit_core.records.experience import Episode, Reflection, Retelling, Summary, Usage
+from memkit_core.records.state import Milestone
+from memkit_core.records.turns import Mark, Turn
+from memkit_core.text.secrets import mask
+
+logger = logging.getLogger("memkit")
+
+#: A session that merely went quiet needs this many turns to be worth a summary.
+_FEWEST_TURNS = 4
+#: The chat model is asked about so many topics each time.
+_TOPICS_AT_ONCE = 3
+_FIRST_USAGE = derived_id("usage", None)
+
+
+def usage(engine: Engine, log: Log) -> Usage:
+    """What the audit trail shows to have been recalled since it was last read."""
+    with engine.views.of(log) as view:
+        last, known = view.part(Wear).latest, view.by_id
+    engine.audit.flush()
+    start = last.trail if last else 0
+    batches = [record for record in engine.audit.trail(log).records(start) if isinstance(record, AuditBatch)]
+    return Usage(
+        # Processes that follow the same record make the same id, so no use is counted twice.
+        id=derived_id("usage", last and last.id),
+        at=engine.now(),
+        days=uses((event for batch in batches for event in batch.events), known),
+        trail=batches[-1].position if batches else start,
+    )
+
+
+def summarise(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
+    """Summarise each stretch that is complete, and each session that has ended or gone quiet."""
+    ended = {r.session for r in records if isinstance(r, Milestone) and r.event != "resumed"}
+    grown = {r.session for r in records if isinstance(r, Mark) or (isinstance(r, Turn) and r.role == "user")}
+    tick = max((record.at for record in records if isinstance(record, Usage)), default=None)
+    if not (ended or grown or tick):
+        return
+    made: list[Record] = []
+    with engine.views.of(log) as view:
+        journal, history = view.part(Journal), view.part(History)
+        summariser = _summariser(view)
+        for session in list(history.sessions) if tick else sorted(ended | grown):
+            turns, outline = history.sessions.get(session, []), journal.outline(session)
+            quiet = tick and len(turns) >= _FEWEST_TURNS and tick - turns[-1].at >= IDLE
+            closing = session in ended or bool(quiet)
+            waiting = len(turns) - len(outline.covered)
+            if waiting > STRETCH or (closing and (waiting or len(outline.tops) > 1)):
+                # Later answers have yet to be checked.
+                checked = [turn for turn in turns if turn.position <= records[-1].position]
+                made += summariser.due(checked, outline, closing=closing and len(checked) == len(turns))
+    yield made
+
+
+def reflect(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
+    """Merge duplicates and note contradictions, at each maintenance and after a strong event."""
+    if not any(isinstance(record, Usage) for record in records):
+        if not any(isinstance(record, Episode) and record.importance >= STRONG for record in records):
+            return
+        used = usage(engine, log)
+        if not used.days and used.id == _FIRST_USAGE:
+            return  # Nothing has ever been recalled.
+        yield [used]
+    yield [*reflection.by_rule(*_topics(engine, log))]
+
+
+def retell(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
+    """Have the chat model write the summaries that no larger one has taken in yet."""
+    assert engine.llm
+    for summary in (record for record in records if isinstance(record, Summary)):
+        with engine.views.of(log) as view:
+            journal = view.part(Journal)
+            outline = journal.outline(summary.session)
+            wanted = summary.id not in journal.retellings and any(
+                top.id == summary.id for top in outline.tops
+            )
+            source = _summariser(view).source(summary, outline, view.by_id) if wanted else ""
+        if not source:
+            continue
+        text = one_line(mask(engine.llm.ask(summaries.prompt(source))[:20_000]), LONGEST_RETELLING)
+        if reason := objection(text, source):
+            logger.warning("the chat model's summary was refused, and picked sentences stand: %s", reason)
+        yield [
+            Retelling(
+                id=derived_id("retelling", summary.id),
+                at=summary.at,
+                session=summary.session,
+                domains=summary.domains,
+                parents=(summary.id,),
+                text="" if reason else text,
+            )
+        ]
+
+
+def reflect_by_model(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
+    """Ask the chat model about the most recalled topics, unless they are as they were."""
+    assert engine.llm
+    if not any(isinstance(record, Usage) for record in records):
+        return
+    topics, seen = _topics(engine, log)
+    by_id = {derived_id("reflection", topic.turns): topic for topic in topics}
+    done = log.get(list(by_id))
+    for id_, topic in [pair for pair in by_id.items() if pair[0] not in done][:_TOPICS_AT_ONCE]:
+        reply = engine.llm.ask_for(reflection.Reply, reflection.prompt(topic))
+        notes, refusals = reflection.by_model(topic, reply, seen)
+        for reason in refusals:
+            logger.info("an insight was refused: %s", reason)
+        domains = narrowest(statement.turn for statement in topic.statements)
+        yield [*notes, Reflection(id=id_, at=engine.now(), domains=domains, parents=topic.turns)]
+
+
+def reconsider_recalled(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
+    """A turn that the gate passed over may hold a fact after all, if it keeps being recalled."""
+    if any(isinstance(record, Usage) and record.days for record in records):
+        with engine.views.of(log) as view:
+            recalls = dict(view.part(Wear).recalls)
+        yield from reconsider(engine, log, recalls)
+
+
+def _summariser(view: View) -> Summariser:
+    return Summariser(view.part(Journal), Reader(view.part(History)), view.head.position)
+
+
+def _topics(engine: Engine, log: Log) -> tuple[list[Topic], int]:
+    with engine.views.of(log) as view:
+        recalls, reader = view.part(Wear).recalls, Reader(view.part(History))
+        return view.part(Statements).topics(recalls, view.part(Journal), reader), view.head.position

@@ -1,0 +1,1 @@
+"""Episodes, procedures, summaries, reflection and forgetting."""

@@ -1,0 +1,171 @@
+"""Finding episodes in turns, and linking each to its likely causes."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from itertools import groupby, islice
+
+from memkit_core.experience.journal import Journal
+from memkit_core.experience.procedures import call_of, error_in
+from memkit_core.experience.wording import OPENING, cue, one_line, sentences
+from memkit_core.extraction.clauses import Clause
+from memkit_core.extraction.gate import Signals, judge
+from memkit_core.extraction.history import History, Said, before
+from memkit_core.extraction.patterns import Cues, cues_for, lowered
+from memkit_core.records.base import derived_id
+from memkit_core.records.experience import Episode, EpisodeKind, Outcome
+from memkit_core.records.facts import USER
+from memkit_core.records.turns import Turn
+from memkit_core.text.indexable import indexable
+from memkit_core.text.secrets import mask
+
+#: An episode this important prompts reflection at once.
+STRONG = 0.75
+#: The outcome and valence that each kind has unless more is known.
+USUAL: dict[EpisodeKind, tuple[Outcome, float]] = {
+    "error": ("failure", -0.6),
+    "achievement": ("success", 0.7),
+    "decision": ("open", 0),
+    "interaction": ("open", 0),
+}
+
+_STRONG_FEELING = 0.5
+_MOST_IN_A_TURN = 4
+#: A cause is sought this far back: in time, in turns and in episodes.
+_REACH, _REACH_TURNS, _REACH_EPISODES = timedelta(days=3), 60, 20
+#: Within this time, one thing after another in a session needs no shared word to be linked.
+_SOON = timedelta(hours=2)
+_MOST_CAUSES = 2
+
+
+def may_tell(turn: Turn) -> bool:
+    """A quick look, which spares most turns the close one."""
+    if turn.role != "user":
+        return turn.role == "tool" and error_in(turn) is not None
+    text = lowered(turn.text[:OPENING])
+    cues = cues_for(text)
+    own = cue("ERROR", "ACHIEVEMENT", "DECISION", "COMPLAINT")
+    return any(p.search(text) for p in (own, cues.FAILURE, cues.IRREVERSIBLE, cues.UPSET, cues.PLEASED))
+
+
+def told(said: Said) -> list[Episode]:
+    """What a user's turn tells of, among the clauses that the write gate lets through."""
+    verdict, turn = judge(said), said.turn
+    signals, found = verdict.signals, []
+    kinds = [(clause, kind) for clause in verdict.clauses if (kind := _kind(clause, said.cues, signals))]
+    whole = list(sentences(turn)) if kinds else []
+    for kind, alike in islice(groupby(kinds, lambda pair: pair[1]), _MOST_IN_A_TURN):
+        clause = next(alike)[0]
+        if sentence := next((s for s in whole if s.span[0] <= clause.start < s.span[1]), None):
+            outcome, valence = USUAL[kind]
+            if kind == "interaction":
+                complains = cue("COMPLAINT").search(clause.lower)
+                valence = -max(0.6, signals.emotion) if complains else signals.valence * signals.emotion
+            company = [
+                name for match in cue("COMPANY").finditer(sentence.text) for name in match.groups() if name
+            ]
+            found.append(
+                Episode(
+                    id=derived_id("episode", turn.id, sentence.span),
+                    at=turn.at,
+                    session=turn.session,
+                    domains=turn.domains,
+                    parents=(turn.id,),
+                    kind=kind,
+                    text=sentence.text,
+                    outcome=outcome,
+                    participants=tuple(dict.fromkeys([mask(turn.name or USER), *company])),
+                    valence=round(valence, 3),
+                    importance=max(signals.salience, 0.5),
+                    span=sentence.span,
+                )
+            )
+    return found
+
+
+def failure(result: Turn, history: History) -> Episode:
+    """A tool's result that reports an error."""
+    tool = found[1].name if (found := call_of(result, history)) else result.name or "a tool"
+    return _of_tool(result, "error", tool, f"{tool} failed: {error_in(result)}", (result.id,))
+
+
+def change_before(turn: Turn, history: History) -> list[Episode]:
+    """The last thing that a tool changed before this turn. Only trouble makes that worth an episode."""
+    for result in islice(before(turn, history.turns), _REACH_TURNS):
+        if result.role == "tool" and abs(turn.at - result.at) <= _REACH and error_in(result) is None:
+            found = call_of(result, history)
+            if found and cue("CHANGING_TOOL").search(lowered(_snake(found[1].name))):
+                request, call = found
+                text = indexable(Turn(at=result.at, role="assistant", text="", tool_calls=(call,)))
+                change = _of_tool(result, "decision", call.name, text, (result.id, request.id))
+                return [change] if request.domains <= result.domains else []
+    return []
+
+
+def causes(episode: Episode, episodes: Sequence[Episode], journal: Journal) -> list[Episode]:
+    """Those that the app named, or else guesses: a decision for an error, an error for a complaint."""
+    if episode.causes:
+        return [other for other in episodes if other.id in episode.causes]
+    if episode.kind == "decision" or (episode.kind == "interaction" and not episode.valence):
+        return []
+    led_by = (
+        "decision" if episode.kind != "interaction" else "error" if episode.valence < 0 else "achievement"
+    )
+    words, scored = journal.terms(episode), []
+    for n, other in enumerate(islice(_earlier(episode, episodes), _REACH_EPISODES)):
+        gap = episode.at - other.at
+        if other.kind == led_by and gap <= _REACH:
+            shared = len(words & journal.terms(other))
+            if shared or (episode.valence < 0 and other.session == episode.session and gap <= _SOON):
+                scored.append((-shared, n, other))
+            elif episode.valence < 0:
+                scored.append((1, n, other))
+    best = sorted(scored, key=lambda each: each[:2])[:_MOST_CAUSES]
+    # With nothing to tie any of them to it, only the latest is a suspect.
+    return [other for n, (rank, _, other) in enumerate(best) if n == 0 or rank <= 0]
+
+
+def _earlier(episode: Episode, episodes: Sequence[Episode]) -> Iterator[Episode]:
+    place = bisect_left(episodes, episode.at + timedelta.resolution, key=lambda other: other.at)
+    return (episodes[n] for n in reversed(range(place)) if episodes[n].id != episode.id)
+
+
+def _kind(clause: Clause, cues: Cues, signals: Signals) -> EpisodeKind | None:
+    words = clause.lower
+
+    def says(*patterns: re.Pattern[str]) -> bool:
+        """ "It didn't work" is a failure, and "it didn't fail" is not."""
+        found = filter(None, (pattern.search(words) for pattern in patterns))
+        return any(not cues.NEGATION.search(words, 0, match.start()) for match in found)
+
+    if clause.stance != "statement":
+        return None
+    if says(cue("ACHIEVEMENT")):
+        return "achievement"
+    if says(cues.FAILURE, cue("ERROR")):
+        return "error"
+    if says(cues.IRREVERSIBLE, cue("DECISION")):
+        return "decision"
+    felt = signals.emotion >= _STRONG_FEELING and says(cues.UPSET, cues.PLEASED)
+    return "interaction" if felt or says(cue("COMPLAINT")) else None
+
+
+def _of_tool(result: Turn, kind: EpisodeKind, tool: str, text: str, parents: tuple[str, ...]) -> Episode:
+    outcome, valence = USUAL[kind]
+    return Episode(
+        id=derived_id("episode", result.id),
+        at=result.at,
+        session=result.session,
+        domains=result.domains,
+        parents=parents,
+        kind=kind,
+        text=one_line(text),
+        outcome=outcome,
+        participants=("assistant", tool),
+        valence=valence,
+    )
+
+
+def _snake(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name)

@@ -1,0 +1,133 @@
+"""All that one log holds of experience, and which of it still stands."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+
+from memkit_core.experience.wording import topic_terms
+from memkit_core.facts.book import covers
+from memkit_core.records import Record
+from memkit_core.records.base import Domains
+from memkit_core.records.experience import Episode, Gist, Note, Retelling, Run, Summary
+from memkit_core.records.facts import Evidence
+from memkit_core.records.turns import Mark
+
+_KINDS = frozenset({Episode, Gist, Note, Retelling, Run, Summary, Evidence, Mark})
+_BYTES_PER_RECORD = 700
+
+
+class Journal:
+    """A view's part. It holds every domain."""
+
+    consumes = (Gist,)
+
+    def __init__(self) -> None:
+        self.nbytes = 0
+        #: By the id of the turn that they are on, or came from.
+        self.marks: dict[str, list[Mark]] = {}
+        self.evidence: dict[str, list[Evidence]] = {}
+        #: By the id of the summary.
+        self.retellings: dict[str, str] = {}
+        #: By model, and the id of the episode or run.
+        self.vectors: dict[tuple[str, str], bytes] = {}
+        #: The episodes that the app recorded itself.
+        self.recorded: list[Episode] = []
+        self._episodes: list[Episode] = []
+        self._runs: dict[str, Run] = {}
+        self._notes: dict[tuple[str, Domains], Note] = {}
+        self._summaries: dict[str, list[Summary]] = defaultdict(list)
+        self._outlines: dict[str, Outline] = {}
+        self._last_marked: dict[str, int] = {}
+        self._terms: dict[str, frozenset[str]] = {}
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        for record in [record for record in records if type(record) in _KINDS]:
+            self.nbytes += _BYTES_PER_RECORD
+            match record:
+                case Evidence() if record.parents:
+                    self.evidence.setdefault(record.parents[0], []).append(record)
+                case Gist():
+                    self.vectors[record.model, record.parents[0]] = record.vector
+                case Episode():
+                    self._episodes.append(record)
+                    self.recorded += [] if record.parents else [record]
+                case Run():
+                    self._runs[record.parents[0]] = record  # The user may have rejected it since.
+                case Summary():
+                    self._summaries[record.session].append(record)
+                    self._outlines.pop(record.session, None)
+                case Retelling():
+                    self.retellings[record.parents[0]] = record.text
+                case Note():
+                    self._notes[record.about, record.domains] = record
+                case Mark():
+                    self.marks.setdefault(record.parents[0], []).append(record)
+                    self._last_marked[record.parents[0]] = record.position
+                    self._outlines.pop(record.session, None)
+
+    def episodes(self, domains: Domains) -> list[Episode]:
+        """Oldest first."""
+        found = (e for e in self._episodes if e.domains <= domains and not self._is_withdrawn(e, domains))
+        return sorted(found, key=lambda episode: episode.at)
+
+    def runs(self, domains: Domains) -> list[Run]:
+        return [r for r in self._runs.values() if r.domains <= domains and not self._is_withdrawn(r, domains)]
+
+    def notes(self, domains: Domains) -> list[Note]:
+        return [note for note in self._notes.values() if note.domains <= domains and self._stands(note)]
+
+    def outline(self, session: str) -> "Outline":
+        if session not in self._summaries:
+            return Outline([])
+        if session not in self._outlines:
+            self._outlines[session] = Outline(list(filter(self._stands, self._summaries[session])))
+        return self._outlines[session]
+
+    def text(self, summary: Summary) -> str:
+        return self.retellings.get(summary.id) or summary.text
+
+    def terms(self, record: Episode | Run | Note) -> frozenset[str]:
+        if record.id not in self._terms:
+            self._terms[record.id] = topic_terms(record.text)
+        return self._terms[record.id]
+
+    def _stands(self, record: Summary | Note) -> bool:
+        return max(map(self._last_marked.get, record.parents, repeat(0))) <= record.seen
+
+    def _is_withdrawn(self, record: Episode | Run, domains: Domains) -> bool:
+        marks = self.marks.get(record.parents[0]) if record.parents else None
+        return bool(marks) and any(
+            mark.label == "withdrawn"
+            and mark.domains <= domains
+            and covers(mark, getattr(record, "span", None))
+            for mark in marks or ()
+        )
+
+
+class Outline:
+    """One session's summaries, as trees whose leaves were made from turns."""
+
+    def __init__(self, summaries: Sequence[Summary]) -> None:
+        self._by_id = {summary.id: summary for summary in summaries}
+        #: The turns that are summarised, and the fewest summaries that cover them, oldest first.
+        self.covered: set[str] = set()
+        self.tops: list[Summary] = []
+        for summary in sorted(summaries, key=lambda summary: (-len(summary.parents), -summary.position)):
+            if self.covered.isdisjoint(summary.parents):
+                self.covered.update(summary.parents)
+                self.tops.append(summary)
+        self.tops.sort(key=lambda summary: (summary.at, summary.seen))
+
+    def parts(self, summary: Summary) -> list[Summary]:
+        """What it condenses, or nothing if any of that has gone."""
+        found = [self._by_id[id_] for id_ in summary.parts if id_ in self._by_id]
+        return found if len(found) == len(summary.parts) else []
+
+    def covering(self, turns: set[str | None], among: Sequence[Summary] | None = None) -> Iterator[Summary]:
+        """The summaries that are mostly of these turns, latest first."""
+        for summary in reversed(self.tops if among is None else among):
+            shared = len(turns.intersection(summary.parents))
+            if 2 * shared >= len(summary.parents):
+                yield summary
+            elif shared:
+                yield from self.covering(turns, self.parts(summary))

@@ -1,0 +1,167 @@
+"""Learning from an agent's runs which tools solve a task, and which fail."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby, islice
+from typing import Any, NamedTuple
+
+import msgspec
+
+from memkit_core.experience.wording import OPENING, cue, one_line
+from memkit_core.extraction.history import History
+from memkit_core.extraction.patterns import lowered
+from memkit_core.firewall.ledger import count_before
+from memkit_core.records.base import derived_id, narrowest
+from memkit_core.records.experience import Run, Step
+from memkit_core.records.turns import ToolCall, Turn
+from memkit_core.text.indexable import blanked
+from memkit_core.text.secrets import mask
+
+#: An exchange of more turns than this is no procedure that anyone could follow.
+_LONGEST_RUN = 200
+_LONGEST_ERROR = 160
+_LONGEST_NAME = 64
+_MOST_ARGUMENTS = 12
+_CUE_REACH = 200
+
+
+class Pitfall(NamedTuple):
+    """A call that failed, with its latest error, and how often it did."""
+
+    step: Step
+    times: int
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """One sequence of tools, and how it has fared."""
+
+    #: The latest run's id.
+    id: str
+    #: The latest request for which it was used, and when.
+    task: str
+    at: datetime
+    steps: tuple[Step, ...]
+    successes: int
+    failures: int
+    pitfalls: tuple[Pitfall, ...]
+    #: How like the task asked about its own are, from 0 to 1.
+    score: float
+
+
+def error_in(result: Turn) -> str | None:
+    """Why a tool failed, or None if it did not."""
+    if not result.failed and not cue("TOOL_ERROR").match(lowered(result.text[:_CUE_REACH])):
+        return None
+    lines = blanked(result).strip().splitlines() or ["no reason given"]
+    return one_line(lines[-1] if lines[0].startswith("Traceback") else " ".join(lines[:3]), _LONGEST_ERROR)
+
+
+def call_of(result: Turn, history: History) -> tuple[Turn, ToolCall] | None:
+    """The call that a result answers, and the turn that made it."""
+    earlier = _before(result, history)
+    return next(((t, c) for t in earlier for c in t.tool_calls if c.id == result.tool_call_id), None)
+
+
+def is_answer(turn: Turn) -> bool:
+    return turn.role == "assistant" and not turn.tool_calls
+
+
+def run_ended_by(turn: Turn, history: History) -> Run | None:
+    """The run that an answer completes, that a user's turn cuts off, or that a user's turn rejects."""
+    earlier = _before(turn, history)
+    if not earlier:
+        return None
+    rejected = turn.role == "user" and is_answer(earlier[0])
+    if rejected and not cue("REJECTION").match(lowered(turn.text[:_CUE_REACH])):
+        return None
+    if not rejected and earlier[0].role != "tool":
+        return None
+    start = next((n for n, said in enumerate(earlier) if said.role == "user"), None)
+    if start is None:
+        return None
+    request, *work = reversed(earlier[: start + 1])
+    calls = {call.id: call for said in work for call in said.tool_calls}
+    results = [(said, calls.get(said.tool_call_id or "")) for said in work if said.role == "tool"]
+    steps = [_step(result, call) for result, call in results if call or result.name]
+    if not steps:
+        return None
+    sources = [request, *work, turn] if rejected else [request, *work]
+    return Run(
+        id=derived_id("run", request.id, turn.id),
+        at=work[-1].at,
+        session=turn.session,
+        domains=narrowest(sources),
+        parents=tuple(source.id for source in sources),
+        text=one_line(blanked(request)[:OPENING]),
+        steps=tuple(steps),
+        succeeded=not rejected and _ended_well(work, steps),
+    )
+
+
+def procedures(scored: Sequence[tuple[float, Run]]) -> list[Procedure]:
+    """Runs, oldest first, gathered by the tools that they used. The likeliest to help is first."""
+    groups = defaultdict(list)
+    for score, run in scored:
+        groups[tuple(step.tool for step in _path(run))].append((score, run))
+    found = [_procedure([run for _, run in group], max(s for s, _ in group)) for group in groups.values()]
+    return sorted(found, key=lambda p: (p.score * (p.successes + 1) / (p.successes + p.failures + 2), p.at))[
+        ::-1
+    ]
+
+
+def advice(procedure: Procedure) -> str:
+    """A procedure in words, for a model."""
+    path, tries = " → ".join(map(str, procedure.steps)), procedure.successes + procedure.failures
+    lead = (
+        f"Worked {procedure.successes} of {tries} times"
+        if procedure.successes
+        else f"Never worked in {tries}"
+    )
+    warnings = [
+        f"{step.tool} failed {times}×: {msgspec.json.encode(step.error).decode()}"
+        for step, times in procedure.pitfalls[:2]
+    ]
+    return f"{lead}{'' if procedure.successes else ' tries'}: {'. '.join([path, *warnings])}"
+
+
+def _before(turn: Turn, history: History) -> list[Turn]:
+    """The last turns of its session before it, latest first, without system text."""
+    turns = history.sessions[turn.session]
+    end = count_before(turns, turn.position)
+    return [said for said in reversed(turns[max(0, end - _LONGEST_RUN) : end]) if said.role != "system"]
+
+
+def _ended_well(work: Sequence[Turn], steps: Sequence[Step]) -> bool:
+    """The last calls, which may have been made together, all succeeded."""
+    together = next((len(turn.tool_calls) for turn in reversed(work) if turn.tool_calls), 1)
+    return all(step.error is None for step in steps[-together:])
+
+
+def _step(result: Turn, call: ToolCall | None) -> Step:
+    names: list[str] = []
+    if call:
+        with suppress(msgspec.DecodeError, RecursionError):  # A model's arguments need not be an object.
+            names = list(islice(msgspec.json.decode(call.arguments, type=dict[str, Any]), _MOST_ARGUMENTS))
+    tool, *arguments = (
+        one_line(mask(n), _LONGEST_NAME) for n in [call.name if call else result.name or "", *names]
+    )
+    return Step(tool, tuple(arguments), error_in(result))
+
+
+def _path(run: Run) -> list[Step]:
+    """The calls that mattered: a success without its detours, and each tool once where it was repeated."""
+    steps = [step for step in run.steps if step.error is None] if run.succeeded else run.steps
+    return [Step(tool, list(same)[-1].arguments) for tool, same in groupby(steps, lambda step: step.tool)]
+
+
+def _procedure(runs: Sequence[Run], score: float) -> Procedure:
+    good = [run for run in runs if run.succeeded]
+    failed = [step for run in runs for step in run.steps if step.error is not None]
+    latest, times = {step.tool: step for step in failed}, Counter(step.tool for step in failed)
+    pitfalls = tuple(Pitfall(latest[tool], count) for tool, count in times.most_common())
+    last, path = runs[-1], tuple(_path((good or runs)[-1]))
+    return Procedure(last.id, last.text, last.at, path, len(good), len(runs) - len(good), pitfalls, score)

@@ -1,0 +1,110 @@
+"""Which episodes and runs a question is about."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from msgspec.structs import replace
+
+from memkit_core.experience.episodes import causes
+from memkit_core.experience.journal import Journal
+from memkit_core.experience.wear import Wear
+from memkit_core.experience.wording import cue, topic_terms
+from memkit_core.extraction.patterns import lowered
+from memkit_core.recall.meaning import Probe
+from memkit_core.records.base import Domains
+from memkit_core.records.experience import Episode, Note, Run
+from memkit_core.text.dates import DateMention, find_dates
+
+R = TypeVar("R", Episode, Run, Note)
+
+#: A question comes before what is pasted with it.
+LONGEST_QUESTION = 500
+_INTENTS = ("ASKS_TROUBLE", "ASKS_SUCCESS", "ASKS_DECISIONS", "ASKS_EVENTS")
+#: Cosines up to the first count for nothing, and from the second for a full match.
+_UNRELATED, _ALIKE = 0.25, 0.75
+_LEAST_SCORE = 0.1
+
+
+class Question(NamedTuple):
+    """What sort of episode it asks for, if it says, about what, and when."""
+
+    intent: str
+    topic: str
+    dates: Sequence[DateMention]
+    now: datetime
+
+    def admits(self, episode: Episode) -> bool:
+        day = episode.at.astimezone(self.now.tzinfo).date()
+        if self.dates and not any(date.first <= day <= date.last for date in self.dates):
+            return False
+        return {
+            "ASKS_TROUBLE": episode.valence < 0 or episode.outcome == "failure",
+            "ASKS_SUCCESS": episode.valence > 0 or episode.outcome == "success",
+            "ASKS_DECISIONS": episode.kind == "decision",
+        }.get(self.intent, True)
+
+
+def asks_for_episodes(query: str) -> bool:
+    return bool(cue(*_INTENTS).search(lowered(query[:LONGEST_QUESTION])))
+
+
+def question(query: str, now: datetime) -> Question:
+    """`now` is in the asker's zone."""
+    text = lowered(query[:LONGEST_QUESTION])
+    dates = find_dates(text, now)
+    for date in reversed(dates):
+        text = text[: date.start] + text[date.end :]
+    intent = next((name for name in _INTENTS if cue(name).search(text)), "")
+    topic = cue("ASKING").sub(" ", text) if intent else text
+    return Question(intent, topic if topic_terms(topic) else "", dates, now)
+
+
+def episodes_for(
+    asked: Question,
+    journal: Journal,
+    wear: Wear,
+    domains: Domains,
+    k: int,
+    wanted: Callable[[Episode], bool] = lambda _: True,
+    probe: Probe | None = None,
+) -> list[Episode]:
+    """Copies of the `k` best, oldest first, with their likely causes filled in."""
+    known = journal.episodes(domains)
+    fitting = [episode for episode in reversed(known) if asked.admits(episode) and wanted(episode)]
+    if asked.topic:
+        scored = alike(asked.topic, fitting, journal, probe)
+        fitting = [episode for _, episode in sorted(scored, key=lambda pair: -pair[0] * wear.weight(pair[1]))]
+    chosen: dict[str, Episode] = {}
+    for episode in fitting[:k]:
+        led = causes(episode, known, journal) if asked.intent == "ASKS_TROUBLE" else []
+        chosen |= {each.id: each for each in [episode, *filter(wanted, led)]}
+    best = sorted(islice(chosen.values(), k), key=lambda episode: (episode.at, episode.position))
+    return [replace(e, causes=tuple(cause.id for cause in causes(e, known, journal))) for e in best]
+
+
+def alike(
+    text: str, records: Sequence[R], journal: Journal, probe: Probe | None = None
+) -> list[tuple[float, R]]:
+    """The records that are at all like a text, in their order, by its words or by its meaning."""
+    words = topic_terms(text[:LONGEST_QUESTION]) if records else frozenset()
+    near = _nearness(probe, [record.id for record in records], journal.vectors) if probe else {}
+    scored = ((max(_overlap(words, journal.terms(r)), near.get(r.id, 0)), r) for r in records)
+    return [(score, record) for score, record in scored if score >= _LEAST_SCORE]
+
+
+def _overlap(asked: frozenset[str], held: frozenset[str]) -> float:
+    return len(asked & held) / float((len(asked) * len(held)) ** 0.5 or 1)
+
+
+def _nearness(
+    probe: Probe, ids: Collection[str], vectors: Mapping[tuple[str, str], bytes]
+) -> dict[str, float]:
+    width = len(probe.vector)
+    found = {id_: vector for id_ in ids if len(vector := vectors.get((probe.model, id_), b"")) == width}
+    table = np.frombuffer(b"".join(found.values()), np.int8).reshape(-1, width).astype(np.float32)
+    cosines = table @ probe.vector / np.maximum(np.linalg.norm(table, axis=1), 1e-6)
+    nearness = probe.trust * np.clip((cosines - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
+    return dict(zip(found, nearness.tolist(), strict=True))

@@ -1,0 +1,94 @@
+"""The sentences of a turn that may be repeated elsewhere, and checks on what a model makes of them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from memkit_core.extraction.patterns import cues_for, expanded, lowered
+from memkit_core.languages import knowledge
+from memkit_core.recall.terms import fold, terms
+from memkit_core.records.turns import Mark, Spans, Turn
+from memkit_core.text.indexable import blanked
+from memkit_core.text.secrets import MASK, mask
+
+LONGEST_SENTENCE = 240
+#: What a long turn is about shows in its opening.
+OPENING = 4000
+
+_BLANKS = re.compile("•{3,}")
+_FIGURE = re.compile(r"\d+")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
+_LEAST_SHARED = 0.2
+
+
+class Sentence(NamedTuple):
+    turn: Turn
+    span: tuple[int, int]
+    #: On one line, with secrets masked.
+    text: str
+
+
+@cache
+def cue(*names: str) -> re.Pattern[str]:
+    """Any of these tables, of every language."""
+    modules = knowledge("experience").values()
+    return re.compile("|".join(expanded(getattr(m, name), m) for name in names for m in modules), re.ASCII)
+
+
+@lru_cache(maxsize=1)
+def framing() -> frozenset[str]:
+    """The terms that frame a request and say nothing of its topic."""
+    return frozenset(terms(" ".join(word for m in knowledge("words").values() for word in m.FRAMING)))
+
+
+def topic_terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text)) - framing()
+
+
+def one_line(text: str, longest: int = LONGEST_SENTENCE) -> str:
+    text = " ".join(_BLANKS.sub(MASK, text[: 4 * longest]).split())
+    return text if len(text) <= longest else f"{text[:longest]}…"
+
+
+def overlaps(span: tuple[int, int], others: Spans) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
+
+
+def doubted(turn: Turn, marks: Iterable[Mark]) -> Spans:
+    """The parts of a turn that were withdrawn, or that the firewall refused."""
+    marked = (span for mark in marks for span in mark.spans or [(0, len(turn.text))])
+    return (*marked, *(turn.unverified or ()))
+
+
+def sentences(turn: Turn, without: Spans = ()) -> Iterator[Sentence]:
+    text = blanked(turn)[:OPENING]
+    stops = [stop.end() for stop in cues_for(text).SENTENCE_END.finditer(lowered(text))]
+    for start, end in zip([0, *stops], [*stops, len(text)], strict=True):
+        start = end - len(text[start:end].lstrip())
+        if start < end and not overlaps((start, end), without):
+            yield Sentence(turn, (start, end), one_line(text[start:end]))
+
+
+def speaker(turn: Turn) -> str:
+    return f"{turn.role} {one_line(mask(turn.name), 40)}" if turn.name else turn.role
+
+
+def is_specific(text: str) -> bool:
+    """It has a figure or a name."""
+    return bool(_FIGURE.search(text) or _NAME.search(text))
+
+
+def objection(text: str, source: str, *, strict: bool = True) -> str:
+    """Why a model's words cannot be taken to come from the source, or "" if they can.
+
+    Unless `strict`, they may be a conclusion in words of their own, if one word ties them to it.
+    """
+    own, known = set(terms(text)), set(terms(source))
+    if not set(_FIGURE.findall(fold(text))) <= set(_FIGURE.findall(fold(source))):
+        return "it has a figure that its sources lack"
+    if not known.issuperset(terms(" ".join(_NAME.findall(text)))):
+        return "it has a name that its sources lack"
+    if len(own & known) <= _LEAST_SHARED * len(own) * strict:
+        return "it shares too few words with its sources"
+    return ""

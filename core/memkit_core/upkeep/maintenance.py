@@ -1,0 +1,121 @@
+"""One log's round of maintenance."""
+
+import math
+import zlib
+from collections import Counter
+from collections.abc import Collection
+from datetime import timedelta
+from itertools import takewhile
+
+from memkit_core.background.consolidation import usage
+from memkit_core.background.worker import Worker
+from memkit_core.engine import Engine
+from memkit_core.experience.forgetting import Forgotten, Plan, Planner, Retention
+from memkit_core.experience.wear import Wear
+from memkit_core.facts.book import FactBook
+from memkit_core.facts.state import IDLE
+from memkit_core.log.log import Log
+from memkit_core.records import Record
+from memkit_core.records.audit import AuditBatch, AuditEvent
+from memkit_core.records.experience import Usage
+from memkit_core.records.turns import Turn
+from memkit_core.upkeep.erasure import erase_records
+
+_WAIT_SECONDS = 120.0
+#: Ranks age with each round, so even a user who is away has one now and then.
+_LONGEST_REST = timedelta(days=30)
+#: The stages that learn facts from turns, and all that maintenance waits for.
+_LEARNING = ("analyse", "extract")
+_AWAITED = (*_LEARNING, "consolidate")
+
+
+class Round:
+    """Its mark on the audit trail says where the log stood, so the next round knows if anything is new."""
+
+    def __init__(self, engine: Engine, worker: Worker, log: Log, retention: Retention | None) -> None:
+        self._engine, self._worker, self._log, self._retention = engine, worker, log, retention
+        self._trail = engine.audit.trail(log)
+        #: The records that it made, and how many of each kind it deleted.
+        self.made: list[Record] = []
+        self.forgotten: Counter[str] = Counter()
+
+    def is_due(self) -> bool:
+        head = self._trail.head()
+        last = self._trail.page(max(0, head.position - 1), head).records
+        if not last or not isinstance(last[-1], AuditBatch) or len(last[-1].events) > 1:
+            return True
+        figures, now = last[-1].events[0].figures, self._engine.now().timestamp()
+        return not self._standing(last[-1].position - 1).items() <= figures.items() or now >= figures["due"]
+
+    def run(self) -> None:
+        engine, log = self._engine, self._log
+        used = self._consolidate()
+        with engine.views.of(log) as view:
+            last = next((r for r in reversed(view.records) if isinstance(r, Turn)), None)
+        # A session that is still going on is summarised once it has gone quiet.
+        due = (last.at + IDLE).timestamp() if last and used.at - last.at < IDLE else math.inf
+        due = min(due, self._forget(self._plan()), (used.at + _LONGEST_REST).timestamp())
+        figures = self._standing(used.trail) | {"due": due}
+        engine.audit.note(log, AuditEvent(engine.now(), "maintain", figures=figures))
+        engine.audit.flush()
+
+    def preview(self) -> list[Forgotten]:
+        """What `run` would delete, given the facts and the use that it would first take in."""
+        self._await(_LEARNING)
+        return self._plan(usage(self._engine, self._log)).going
+
+    def _plan(self, *unwritten: Usage) -> Plan:
+        if self._retention is None:
+            return Plan([], set(), math.inf)
+        through = self._learned_through()
+        with self._engine.views.of(self._log) as view:
+            wear = Wear()
+            wear.extend([*view.records, *unwritten])
+            planner = Planner(self._retention, view.records, wear, self._engine.now())
+            return planner.plan(view.part(FactBook), self._engine.facts, through)
+
+    def _consolidate(self) -> Usage:
+        """The stages do the work when they reach the record of use, so their leases keep it from doubling."""
+        engine, log = self._engine, self._log
+        start, used = log.head(), usage(engine, log)
+        mine = log.append([used], generation=start.generation)[0]
+        self._await(_AWAITED)
+        if mine:
+            with engine.views.of(log) as view:
+                self.made = list(takewhile(lambda r: r.position > start.position, reversed(view.records)))
+        return used
+
+    def _await(self, labels: Collection[str]) -> None:
+        for stage in self._worker.stages:
+            if stage.label in labels:
+                self._worker.flush_log(self._log, stage.label, _WAIT_SECONDS)
+
+    def _forget(self, plan: Plan) -> float:
+        """Returns when there will be more to forget."""
+        if not plan.going:
+            return plan.due
+        kinds = {item.id: item.kind for item in plan.going}
+        gone = erase_records(self._engine, self._log, kinds, spare=lambda record: record.id in plan.spared)
+        self.forgotten.update(kinds[record.id] for record in gone if record.id in kinds)
+        self._worker.reconcile(self._log, _WAIT_SECONDS)
+        figures = {kind: float(count) for kind, count in self.forgotten.items()}
+        self._engine.audit.note(
+            self._log, AuditEvent(self._engine.now(), "forget", ids=tuple(kinds), figures=figures)
+        )
+        return 0  # What is left of a summary's turns needs a new one.
+
+    def _learned_through(self) -> float:
+        store, stages = self._engine.logs.store, [s for s in self._worker.stages if s.label in _LEARNING]
+        works = (
+            work for s in stages for aside in (False, True) for work in store.backlog(s.name, skipped=aside)
+        )
+        behind = [
+            work.progress.done.position if work.progress.skipped is None else work.progress.skipped
+            for work in works
+            if work.owner == self._log.key
+        ]
+        return min(behind, default=self._log.head().position)
+
+    def _standing(self, trail: int) -> dict[str, float]:
+        head, policy = self._log.head(), zlib.crc32(repr(self._retention).encode())
+        return {"generation": head.generation, "position": head.position, "trail": trail, "policy": policy}
