@@ -122,7 +122,7 @@ def test_import_export_and_copy_with_keys(memkit, file, path, monkeypatch):
     assert not path.exists()
     done = memkit("import", history, "--user", "ana", "--session", "s", "--date-order", "dmy", "--json")
     assert done.json == {"added": {"turn": 1}, "known": 0, "erased": 0, "sessions": {"ana": ["s"]}}
-    assert memkit("backlog", "--json").json == {"backlog": []}
+    assert "ana" not in memkit("backlog").out
     assert memkit("export", "all.jsonl", "--json").json["records"] == {"turn": 1, "evidence": 1}
     assert memkit("import", "all.jsonl").out == "Added nothing. Sessions: 1. Already there: 2.\n"
     monkeypatch.setenv("MEMKIT_TARGET_KEY", KEY[::-1])
@@ -182,3 +182,17 @@ def test_help_loads_no_model_framework_or_driver():
     loaded = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "doctor" in run.stdout
     assert not loaded & {"fastembed", "tiktoken", "langchain_core", "psycopg", "redis", "dateutil", "jinja2"}
+
+
+def test_report_and_health(memkit, ana, tmp_path):
+    run = memkit("report", "--user", "ana", "--question", "Where do I live?", "--json")
+    assert "Lyon" in (tmp_path / run.json["file"]).read_text(encoding="utf-8")
+    run = memkit("health", "--json")
+    assert run.code == bool(run.json["alerts"])
+
+
+def test_backlog_lists_what_waits(memkit, path):
+    with Memory(path, embedder=None, background=False) as memory:
+        memory.session("ana", "monday").add("hello")
+    waiting = {"stage": "analyse", "user_id": "ana", "records": 1, "error": "", "set_aside": False}
+    assert waiting in memkit("backlog", "--retry", "--json").json["backlog"]

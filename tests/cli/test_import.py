@@ -231,7 +231,7 @@ def test_a_time_is_never_guessed(memory, file, time, cause):
 
 
 def test_yesterday_is_the_day_before_the_message(memory, chat):
-    row = {"role": "user", "content": "I moved to Ghent yesterday", "timestamp": "2022-03-10 12:00"}
+    row = {"role": "user", "content": "Yesterday I moved to Ghent", "timestamp": "2022-03-10 12:00"}
     memory.import_messages({"old": [row]}, "ana")
     memory.flush()
     assert [str(fact.since.date()) for fact in chat.facts()] == ["2022-03-09"]

@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from memkit_core.cli import moving, operating, privacy, reading
+from memkit_core.cli import inspecting, moving, operating, privacy, reading
 from memkit_core.cli.commands import app
 from memkit_core.cli.output import Notices, say
 from memkit_core.errors import MemkitError
@@ -20,7 +20,14 @@ _COMMANDS: dict[str, list[Any]] = {
     "Look": [reading.search, reading.context, reading.facts, reading.verify, privacy.audit],
     "Change": [reading.review, reading.resolve, privacy.erase],
     "Move": [moving.import_, moving.export, moving.copy],
-    "Run": [operating.doctor, operating.prefetch, operating.worker, operating.backlog],
+    "Run": [
+        operating.doctor,
+        inspecting.health,
+        inspecting.report,
+        operating.prefetch,
+        operating.worker,
+        operating.backlog,
+    ],
 }
 _FAILED, _INTERRUPTED = 2, 130
 

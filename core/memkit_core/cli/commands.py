@@ -36,7 +36,9 @@ def app(panels: Mapping[str, Sequence[Command]]) -> typer.Typer:
 def _flattened(command: Command) -> Callable[..., int]:
     """Typer has no shared options, so a parameter that is a dataclass stands for its fields."""
     own = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def run(as_json: bool, **given: Any) -> int:

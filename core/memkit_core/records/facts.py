@@ -51,6 +51,9 @@ class Evidence(Record, kw_only=True):
     #: A person's decision, which overrules every source before it and binds none after it.
     final: bool = False
 
+    def fingerprint(self) -> str:
+        return self.id
+
 
 class Closure(Record, kw_only=True):
     """The evidence that is its parent stopped holding, for a reason that has been erased."""

@@ -11,8 +11,14 @@ class StateChange(Record, kw_only=True):
     values: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
     removed: tuple[str, ...] = ()
 
+    def fingerprint(self) -> str:
+        return self.id
+
 
 class Milestone(Record, kw_only=True):
     """Its session was ended, ended with nothing left to do, or resumed."""
 
     event: Literal["ended", "done", "resumed"]
+
+    def fingerprint(self) -> str:
+        return self.id

@@ -1,0 +1,33 @@
+"""The commands on how a whole store is doing."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from memkit_core.cli.options import Place
+from memkit_core.cli.output import Result, progress
+
+
+def report(
+    place: Place,
+    file: Annotated[Path, Argument(help="The page to write.")] = Path("memkit-report.html"),
+    user: Annotated[str | None, Option(help="Add this user's facts and entity graph.")] = None,
+    question: Annotated[str | None, Option(help="Add what is recalled for this, and what is cut.")] = None,
+    budget: Annotated[int, Option(help="The most tokens for the question's context.")] = 1200,
+    domain: Annotated[str | None, Option(help="Ask the question in this domain.")] = None,
+    with_shared: Annotated[list[str] | None, Option(help="A shared space that it may draw on.")] = None,
+) -> Result:
+    """Write the inspector: one HTML page on the store's health, and on one user."""
+    with place.open() as memory, progress("Reading"):
+        page = memory.report(
+            file, user_id=user, question=question, budget=budget, domain=domain, shared=with_shared or ()
+        )
+    return Result({"file": str(page)}, [f"Wrote {page}."])
+
+
+def health(place: Place) -> Result:
+    """Show the inspector's alerts, or with --json all its figures. Exits with 1 on an alert."""
+    with place.open() as memory, progress("Reading"):
+        found = memory.health()
+    return Result(found, found.alerts or ["There are no alerts."], not found.alerts)
