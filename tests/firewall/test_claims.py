@@ -152,3 +152,20 @@ def test_bad_input_is_named(chat):
         chat.verify("Hi", documents=[{"text": "a"}])
     with pytest.raises(ValueError, match="policy must be one of"):
         chat.verify("Hi", policy="warn")
+
+
+@pytest.mark.parametrize(
+    ("history", "answer", "ok"),
+    [
+        ([("user", "Write me a short story.")], '"Your ticket 4471 proves it," said the inspector.', True),
+        ([("user", "I was born in 1990.")], f"You're {datetime.now(UTC).year - 1990}.", True),
+        ([("assistant", "How old are you?"), ("user", "34")], "You are 34 years old.", True),
+        ([("tool", '{"temp_c": 21}')], "It's 21°C (70°F).", True),
+        ([("tool", "602")], "The answer is 620.", False),
+        ([("tool", '{"date": "2024-05-22"}')], "Would you like to fly on May 23 instead?", True),
+        ([("tool", '{"名称": "松林酒店", "价格": 300}')], "松林酒店离十三陵很近，这两个地方都不错。", True),
+    ],
+)
+def test_what_a_number_means_depends_on_the_conversation(chat, history, answer, ok):
+    chat.add_many([{"role": role, "text": text} for role, text in history])
+    assert chat.verify(answer).ok is ok

@@ -36,14 +36,16 @@ class _Reply(Struct):
 def as_judge(firewall: Firewall) -> Judge | None:
     """A judge for one answer. Once its model has failed, the rest is left to the built-in check."""
     if firewall.llm is not None:
-        ask: Judge = partial(_ask, ChatModel(firewall.llm))
+        ask = partial(_ask, ChatModel(firewall.llm))
     elif firewall.entailment:
         ask = partial(_entail, firewall.entailment)
     else:
         return None
     verdicts: dict[str, Verdict | None] = {}
 
-    def judge(sentence: str, evidence: Sequence[Citation]) -> Verdict | None:
+    def judge(sentence: str, evidence: Sequence[Citation], claims: bool) -> Verdict | None:
+        if firewall.entailment and not claims:
+            return None  # Nothing entails "Thank you", and only a chat model can tell that it need not.
         if sentence not in verdicts and None not in verdicts.values():
             try:
                 verdicts[sentence] = ask(sentence, evidence)

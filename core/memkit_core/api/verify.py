@@ -20,6 +20,7 @@ from memkit_core.firewall.verdicts import Verification
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.base import new_id
 from memkit_core.records.turns import Spans, Turn
+from memkit_core.telemetry import observed
 from memkit_core.text.frame import without_frames
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn
 
@@ -72,7 +73,8 @@ class VerifyMethods(Scope):
         )
         grounds = replace(grounds, system=system, documents=documents)
         checker = Checker(grounds, firewall.rules, as_judge(firewall))
-        return Screen(checker.check, policy, partial(self._record, policy, started), grounds.questions[0])
+        record = partial(self._record, policy, time.perf_counter() - started)
+        return Screen(checker.check, policy, record, grounds.questions[0])
 
     averify = asynchronous(verify)
     ascreen = asynchronous(screen)
@@ -103,11 +105,12 @@ class VerifyMethods(Scope):
             )
         return turns
 
-    def _record(self, policy: Policy, started: float, result: Verification) -> None:
+    def _record(self, policy: Policy, gathering: float, result: Verification, checking: float) -> None:
         figures: dict[str, float] = {**Counter(claim.verdict for claim in result.claims), policy: 1}
-        figures["ms"] = round((time.perf_counter() - started) * 1000, 2)
         event = AuditEvent(self._engine.now(), "verify", self._actor, self.session_id, figures=figures)
-        self._engine.audit.note(self._log, event)
+        with observed("verify", figures, time.perf_counter() - gathering - checking):
+            figures["ms"] = round((gathering + checking) * 1000, 2)
+            self._engine.audit.note(self._log, event)
         if not result.ok:
             logger.info("an answer has %d unverified sentences; the policy is %s", len(result.spans), policy)
 

@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from itertools import chain, combinations, islice, product
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from memkit_core.firewall.fields import holds_money, is_of_its_field
 from memkit_core.firewall.reading import Figure
 from memkit_core.firewall.sources import Datum, Entry, Source
 from memkit_core.firewall.values import comparable, cued, in_unit_of
-from memkit_core.firewall.words import concepts, says
+from memkit_core.firewall.words import concepts, key_words, says
 from memkit_core.lazy import lazy
 
 #: Tries for each way of deriving a figure, by its significant digits.
@@ -26,7 +27,7 @@ _TRIES = {1: 12, 2: 20, 3: 60, 4: 300}
 _MOST_TRIES = 2000
 #: A figure this long is unlikely to be met by chance, so it needs no word such as "total".
 _TELLING_DIGITS = 4
-_MOST_OPERANDS, _MOST_FACTORS = 12, 4
+_MOST_OPERANDS, _MOST_FACTORS = 12, 5
 _ROUGH = 0.15
 _OPERATORS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -56,6 +57,10 @@ def approximates(figure: Figure, datum: Datum) -> bool:
         is_cents = stated.kind == "amount" and known >= 100 and known.is_integer()
         scale = 100 if stated.unit.dimension == "percent" else 0.01 if is_cents else 1
         if math.isclose(stated.number, known * scale):
+            return True
+    if stated.unit and stated.unit.dimension == "temperature":
+        scales = known * 9 / 5 + 32, (known - 32) * 5 / 9
+        if any(abs(stated.number - degrees) <= 0.5 for degrees in scales):
             return True
     converted = stated.unit and datum.value.unit and stated.unit != datum.value.unit
     return _rounds_to(
@@ -110,7 +115,7 @@ class Derivation:
             return None
         digits = len(f"{value.number:.2f}".replace(".", "").strip("0")) or 1
         telling = digits >= _TELLING_DIGITS and not doubted
-        ways = [self._durations()]
+        ways = [self._durations(), self._ages()]
         adds_up = not value.unit or value.unit.dimension not in ("rating", "temperature")
         if adds_up and (telling or says("SUM", text)):
             ways += [self._totals(), self._products(), self._subsets((1,))]
@@ -165,8 +170,12 @@ class Derivation:
     @lazy
     def _factors(self) -> list[Result]:
         others = [r for r in self._in_play if not self._is_alike(r.data[0]) and 1 < r.number < 1000]
-        periods = [Result(12, [])] if says("YEARLY", self.figure.sentence.text) else []
-        return periods + others[:_MOST_FACTORS]
+        sentence = self.figure.sentence
+        own = (f.value.number for f in sentence.figures if f is not self.figure and not f.value.unit)
+        lists = (each for entry in self._entries for each in entry.lists.items())
+        sizes = (len(items) for key, items in lists if key_words(key) & (sentence.words | concepts("people")))
+        counts = dict.fromkeys([*own, *sizes, 12 * says("YEARLY", sentence.text)])
+        return [*(Result(n, []) for n in counts if n and 1 < n < 100), *others][:_MOST_FACTORS]
 
     @lazy
     def _in_play(self) -> list[Result]:
@@ -249,6 +258,17 @@ class Derivation:
                     yield Result(
                         (apart * 1440 if a.value.kind == "date" else apart % 1440) / unit.size, [a, b]
                     )
+
+    def _ages(self) -> Iterator[Result]:
+        year = self.figure.sentence.grounds.now.year
+        for datum in (d for entry in self._entries for d in entry.data if d.label & concepts("birthday")):
+            born = (
+                date.fromordinal(datum.value.moments[0]).year
+                if datum.value.kind == "date"
+                else datum.value.number
+            )
+            if born and self.figure.value.kind == "quantity":
+                yield from (Result(year - born - unless_yet, [datum]) for unless_yet in (0, 1))
 
     @lazy
     def _entries(self) -> list[Entry]:

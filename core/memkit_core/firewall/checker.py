@@ -19,8 +19,8 @@ from memkit_core.firewall.words import says, spellings
 from memkit_core.records.turns import Spans
 from memkit_core.text.secrets import mask
 
-#: A model's verdict on a sentence, given the evidence; None if it has none.
-Judge = Callable[[str, Sequence[Citation]], Verdict | None]
+#: A model's verdict on a sentence, given the evidence and whether it is known to hold a claim.
+Judge = Callable[[str, Sequence[Citation], bool], Verdict | None]
 
 _VALUE_SIGN = re.compile(r"[\d@]|//|www\.")
 _GENERAL = Finding("general", "it is not about the user or a record")
@@ -65,22 +65,18 @@ class Checker:
         spans = []
         for start, end in sentences(answer):
             sentence = self._reader.read(answer[start:end])
-            if (
-                sentence
-                and self._could_fail(sentence)
-                and not all(j.finding.ok for j in self._judged(sentence))
-            ):
+            worth_it = sentence and may_claim(sentence.text, self._rules) and self._could_fail(sentence)
+            if sentence and worth_it and not all(judged.finding.ok for judged in self._judged(sentence)):
                 spans.append(trimmed(answer[start:end], start))
         return tuple(spans)
 
     def _could_fail(self, sentence: Sentence) -> bool:
-        if _speaks_of_us(sentence.text + sentence.heading, self._rules):
-            return True
+        """Most of a long piece of advice has nothing to do with the user, a result or a rule."""
         reports = sentence.number < 2 or self._grounds.results or self._grounds.rules
-        return bool(reports and _VALUE_SIGN.search(sentence.text))
+        return bool(reports) or _speaks_of_us(sentence.text + sentence.heading, self._rules)
 
     def _judged(self, sentence: Sentence) -> Iterator[_Judged]:
-        ours = [figure for figure in sentence.figures if is_ours(figure)]
+        ours = list(filter(is_ours, sentence.figures)) if self._could_fail(sentence) else []
         said = list(statements.statements(sentence))
         versions = self._grounds.facts(" ".join([sentence.text, *(a for s in said for a in s.attributes)]))
         facts = as_source(versions, self._grounds.now)
@@ -128,7 +124,7 @@ class Checker:
         if not claims and not (says("LISTENER", sentence.text) and sentence.states(len(sentence.text) - 1)):
             return None
         evidence = tuple(entry.cite() for entry in self._bearing_on(sentence, facts)[:_SHOWN_TO_A_JUDGE])
-        verdict = self._judge(mask(sentence.text.strip()), evidence)
+        verdict = self._judge(mask(sentence.text.strip()), evidence, claims)
         return verdict and Finding(verdict, f"the model found it {verdict}", evidence)
 
     def _bearing_on(self, sentence: Sentence, facts: Source) -> list[Entry]:

@@ -57,6 +57,10 @@ class Sentence:
         return names_in(self.text, self.grounds)
 
     @property
+    def asks(self) -> bool:
+        return self.text.rstrip().endswith(("?", "？"))
+
+    @property
     def subjects(self) -> Names:
         return self.names or self.carried
 
@@ -88,10 +92,9 @@ class Sentence:
 
     def states(self, position: int) -> bool:
         """Whether it is asserted, and is neither a question nor advice."""
-        asks = self.text.rstrip().endswith(("?", "？"))
         return (
             self.asserts(position)
-            and not asks
+            and not self.asks
             and not says("ADVICE", self.text[slice(*self.clause_at(position))])
         )
 
@@ -173,6 +176,7 @@ class Reader:
     def __init__(self, grounds: Grounds) -> None:
         self._grounds = grounds
         self._previous: Sentence | None = None
+        self._is_fiction = says("ASKS_FICTION", grounds.questions[0]) and not grounds.fresh
         self._in_code = False
         self._starts_line = True
         self._heading = self._last_line = ""
@@ -180,12 +184,12 @@ class Reader:
         self._count = 0
 
     def read(self, text: str) -> Sentence | None:
-        """The next sentence, or None if it is code."""
+        """The next sentence, or None if it is code, or fiction that the user asked for."""
         starts_line, self._starts_line = self._starts_line, text.endswith("\n")
         if text.count("```") % 2:
             self._in_code = not self._in_code
             return None
-        if self._in_code or not text.strip():
+        if self._in_code or self._is_fiction or not text.strip():
             return None
         if starts_line:
             self._follow_layout(text)

@@ -18,7 +18,7 @@ def is_ours(figure: Figure) -> bool:
     if says("DENIAL", figure.clause) or _is_undatable(figure):
         return False
     if says("GENERIC", sentence.wording[: sentence.clause_at(figure.value.start)[1]] + sentence.heading):
-        is_bare_reply = sentence.number == 0 and len(sentence.words) <= 2
+        is_bare_reply = sentence.number == 0 and len(sentence.words) <= 2 and not sentence.asks
         return (sentence.titled or is_bare_reply) and _has_field(figure)
     return _is_reported(figure) or _is_personal(figure) or _restates_a_rule(figure)
 
@@ -30,7 +30,8 @@ def _is_undatable(figure: Figure) -> bool:
         return False
     today = grounds.now.toordinal()
     days = [datum.value.moments[0] for datum in _results(figure) if datum.value.kind == "date"]
-    elsewhen = bool(days) and all(abs(day - today) > _NEAR_DAYS for day in days)
+    from_results = days or (grounds.results and value.moments[0] > today)
+    elsewhen = bool(from_results) and all(abs(day - today) > _NEAR_DAYS for day in days)
     return elsewhen or value.moments[0] <= today <= value.moments[1]
 
 
@@ -45,7 +46,14 @@ def _is_reported(figure: Figure) -> bool:
         return sentence.titled and _has_field(figure)
     if any(has_shape_of(figure, datum) for datum in _results(figure)):
         return True
-    advises = says("ADVICE", figure.lead + sentence.heading) or not sentence.asserts(value.start)
+    supposes = not sentence.asserts(value.start)
+    if (
+        supposes
+        and not sentence.titled
+        and (value.kind == "date" or (_is_count(figure) and not sentence.asks))
+    ):
+        return False  # A day or a number that is only proposed.
+    advises = supposes or says("ADVICE", figure.lead + sentence.heading)
     if sentence.titled:
         return _has_field(figure) or not (advises or (value.kind == "quantity" and not grounds.fresh))
     return _reports_fresh_results(figure, advises) if grounds.fresh else _follows_up(figure)
@@ -57,11 +65,13 @@ def _reports_fresh_results(figure: Figure, advises: bool) -> bool:
         return not advises or len(figure.words - familiar) <= FEW_WORDS or _names_a_field(figure)
     if advises:
         return False
-    if value.kind == "quantity" and not value.unit and says("COUNTING", figure.lead):
+    if _is_count(figure) and says("COUNTING", figure.lead):
         return True
     names = (word for name in matches("NAME", sentence.text) for word in words(name[0]))
     known = frozenset().union(*(source.words for source in sentence.grounds.results))
-    opens_report = sentence.number == 0 and bool(value.unit or figure.words & known or not figure.words)
+    opens_report = sentence.number == 0 and bool(
+        value.unit or figure.words & known or not (figure.words and known)
+    )
     return known.issuperset(names) and (value.kind not in ("quantity", "date") or opens_report)
 
 
@@ -75,6 +85,10 @@ def _follows_up(figure: Figure) -> bool:
         return len(new) <= 2 * FEW_WORDS
     asked_about = new.intersection(words(grounds.questions[0])) - topics()
     return not asked_about and len(new) <= FEW_WORDS and _has_field(figure)
+
+
+def _is_count(figure: Figure) -> bool:
+    return figure.value.kind == "quantity" and not figure.value.unit
 
 
 def _has_field(figure: Figure) -> bool:
@@ -137,13 +151,13 @@ def _restates_the_user(figure: Figure) -> bool:
 
 
 def _restates_a_rule(figure: Figure) -> bool:
-    """Whether the system prompt has a value for the same thing."""
+    """Whether the system prompt, or a text just retrieved, has a value for the same thing."""
     sentence, grounds = figure.sentence, figure.sentence.grounds
-    if not grounds.rules:
+    entries = [e for source in [*grounds.rules, *grounds.fresh] for e in source.entries if e.sentence]
+    if not entries:
         return False
     needed = 1 if figure.value.kind in ("email", "phone", "url") else min(2, len(sentence.words) or 1)
     about = sentence.words.union(words(grounds.questions[0]) if sentence.number < 2 else ())
-    entries = (entry for source in grounds.rules for entry in source.entries)
     return any(
         _is_like(figure, d) for entry in entries if len(entry.words & about) >= needed for d in entry.data
     )

@@ -1,5 +1,6 @@
 """Applying a policy to an answer, sentence by sentence as it arrives."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -20,10 +21,13 @@ Check = Callable[[str, int], list[Claim]]
 
 
 class Screen:
-    """Stands between a stream and its reader. Show only what `feed` and `finish` return."""
+    """Stands between a stream and its reader. Show only what `feed` and `finish` return.
+
+    `done` is given the outcome, and the seconds spent checking rather than waiting for chunks.
+    """
 
     def __init__(
-        self, check: Check, policy: Policy, done: Callable[[Verification], None], question: str = ""
+        self, check: Check, policy: Policy, done: Callable[[Verification, float], None], question: str = ""
     ) -> None:
         self.policy = policy
         self._check = check
@@ -31,6 +35,7 @@ class Screen:
         self._question = question
         self._unread = ""
         self._offset = 0
+        self._seconds = 0.0
         self._sentences: list[str] = []
         self._shown: list[str] = []
         self._claims: list[Claim] = []
@@ -90,7 +95,9 @@ class Screen:
         return "".join(self._shown[before:])
 
     def _judge(self, sentence: str) -> None:
+        started = time.perf_counter()
         claims = self._check(sentence, self._offset)
+        self._seconds += time.perf_counter() - started
         refused = not all(claim.ok for claim in claims)
         if refused:
             self._spans.append(trimmed(sentence, self._offset))
@@ -116,7 +123,7 @@ class Screen:
             # In a frame it is never stored, so the values that it quotes cannot become evidence.
             result = replace(result, instruction=frame(_INSTRUCTION.format(reason=result.reason)))
         self._verification = result
-        self._done(result)
+        self._done(result, self._seconds)
         if self.policy == "raise" and not result.ok:
             raise UnverifiedError(result)
         return result

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from memkit_core.languages import knowledge
 
 #: A run without any stop is cut after this many characters, which keeps all later work linear.
-LONGEST_SENTENCE = 1500
+LONGEST_SENTENCE = 600
 
 # Each ending looks at the character after it, so that "$12." is not taken for the end of "$12.50".
 _ENDING = re.compile(r"\n|[.!?]+[\"'”’)*_]*[ \t]+(?=\S)|[。！？]+[”’」）*]*(?=[^。！？”’」）*\n])")

@@ -31,7 +31,7 @@ _TOKEN = re.compile(r"#?[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*")
 # 50mg, 3rd, 10am, 5-star, 2x, 100K and mid-2024 are numbers with a word attached.
 _WORDED_NUMBER = re.compile(
     r"(?:[a-z]+-)?\d+(?:-\d+)*(?:[a-z]{0,8}|-[A-Za-z]{2,}|[AP]M|[KGMT]B|K)"
-    r"(?:-[A-Za-z]+|-\d+[a-z]+)*|\d+h\d+m?"
+    r"(?:-[A-Za-z]+|-\d+[a-z]+)*|\d+h\d+m?|\d{3,4}[A-Z]"
 )
 _COLOUR_OR_TAG = re.compile(r"#(?:[0-9A-Fa-f]{3}){1,2}|.*[A-Za-z]{4}.*")
 _PHONE = re.compile(

@@ -46,6 +46,7 @@ ACCOUNT = re.compile(
 ASKS_MEMORY = re.compile(
     f"我(?:的|{_EARLIER}|还有|还剩)(?:(?!应该|怎么|[该要]){_ANY}){{0,12}}(?:多少|几|哪|什么)|来着"
 )
+ASKS_FICTION = re.compile(f"[写编讲]一?[个篇首段]{_ANY}{{0,12}}(?:故事|小说|诗|歌|笑话|剧本|模板)")
 ASKS_AGAIN = re.compile("再[发说讲报]|重复|重发")
 ASKS_ARITHMETIC = re.compile("(?<![预打就划])算|估计")
 
@@ -64,7 +65,7 @@ ANOTHER = re.compile("另|其[他它]|新的|换|比(?!较|如|[你您])|最[便
 RESPECTIVELY = re.compile("分别")
 ROUGHLY_AFTER = re.compile("左右|上下")
 WISH = re.compile("要求|预算|条件|[你您]的|想要")
-COUNTING = re.compile("[找查搜]到|共有?|[你您]有")
+COUNTING = re.compile(r"(?:[找查搜]到|共|有)了?\s*$")
 SOME = re.compile("符合|满足|其[他它]|：$")
 SUM = re.compile(
     r"[一总]共|共[计需\d ]|总[价计额费金]|合计|加起来|加上|退"
@@ -89,7 +90,9 @@ HAPPENED = (
     re.compile(
         f"{_YOU}{_EARLIER}{{1,2}}(?P<what>(?:[在把给]{_ANY}{{1,8}}?)?(?:{_HAPPENED}|{_LIVED}){_REST})"
     ),
-    re.compile(f"{_YOU}(?:(?![能想要会可]){_ANY}){{0,3}}?(?P<what>(?:{_HAPPENED}|{_LIVED})[过了]{_REST})"),
+    re.compile(
+        f"(?<![帮给为替]){_YOU}(?:(?![能想要会可]){_ANY}){{0,3}}?(?P<what>(?:{_HAPPENED}|{_LIVED})[过了]{_REST})"
+    ),
     re.compile(f"恭喜{_YOU}?(?P<what>升职|加薪|结婚|订婚|毕业|退休|怀孕|乔迁|入职)"),
     re.compile(f"(?:{_YOU}的|(?={_RECORD}))(?P<what>{_ANY}{{1,20}}?已经?{_ANY}{{0,12}}?{_HAPPENED})"),
 )

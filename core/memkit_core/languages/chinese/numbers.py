@@ -47,13 +47,15 @@ OR_MORE = re.compile(r".?[及或]?[以之][上下内]|多")
 
 _NUMERAL = "[零〇一二两三四五六七八九十百千万亿]"
 _SPELLED = re.compile(
-    rf"(?<![第周期\d几])(?P<whole>(?![百千万亿]){_NUMERAL}{{1,16}})"
+    rf"(?<![第周期\d几这那])(?P<whole>(?![百千万亿]){_NUMERAL}{{1,16}})"
     rf"(?:点(?P<decimals>[零一二三四五六七八九]{{1,4}})|(?P<unit>[米块])(?P<rest>[一二三四五六七八九]{{1,2}})|(?P<half>个半))?"
 )
 _HALF = re.compile("(?<![个点])半(?=个?小时|个月|年|斤)")
 _MEASURED = re.compile(
-    "[个位只件张次间晚天周年岁元块斤米度分人名台辆本条份套家杯瓶盒箱口层楼星毫]|小时|公[斤里分]|[美欧]元|厘米"
+    "[个位只件张次间晚天周年岁元块斤米度分人名台辆本条份套家杯瓶盒箱口层楼星毫码页步]"
+    "|小时|公[斤里分]|[美欧]元|厘米"
 )
+_NAME_GOES_ON = re.compile("(?![的了多左以到至就吧吗呢是积])[一-鿿]")
 _IDIOM = re.compile("十分(?!钟)|万一|千万|三十六计")
 _COUNT = rf"(?:\d\d?|{_NUMERAL}{{1,3}})"
 _TIME = re.compile(
@@ -63,14 +65,18 @@ _TIME = re.compile(
 
 
 def spelled(text: str) -> Iterator[tuple[int, int, float]]:
-    """The span and value of each number in characters. The 三 of a name such as 三亚 is none."""
+    """The span and value of each number in characters.
+
+    Those in names, such as 三亚 and 十三陵, are none.
+    """
     yield from ((*match.span(), 0.5) for match in _HALF.finditer(text))
     for match in _SPELLED.finditer(text):
         whole, fraction = match["whole"], match["decimals"] or match["rest"]
         counted = _MEASURED.match(text, match.end("whole")) or text.endswith("百分之", 0, match.start())
         scaled = len(whole) > 1 and any(character in SCALES for character in whole)
         vague = len(whole) > 1 and not scaled  # 两三个
-        if (counted or scaled or fraction) and not vague and not _IDIOM.match(text, match.start()):
+        alone = scaled and not _NAME_GOES_ON.match(text, match.end())
+        if (counted or alone or fraction) and not vague and not _IDIOM.match(text, match.start()):
             value = _number(whole) + (0.5 if match["half"] else 0)
             value += sum(_DIGITS[digit] / 10**n for n, digit in enumerate(fraction or "", 1))
             yield match.start(), match.end("whole") if match["unit"] else match.end(), value

@@ -58,15 +58,17 @@ _KIN = (
 _INSTITUTION = r"(?:employer|company|doctor|dentist|school|bank|insurer|hometown)"
 _NAME = r"(?:[A-Z][a-z]+ ?){1,3}"
 _WORDS = r"(?:[\w'#$€£.,-]{1,30} )"
-_BREAK = r" (?:so|but|which|because|if|when|and (?:I|it|that|we)) | [-–] "
+_BREAK = r" (?:so|but|which|because|if|when|and (?:I|it|that|we|\d+)) | [-–] "
 _REST = rf"(?:(?!{_BREAK})(?:[^,.;:!?—(\n]|[,.:](?=\d))){{0,200}}"
 
 # Whose business a sentence is
 
 #: The background passes over text that has none of these, and no digit.
 WORTH_A_LOOK = _cue(
-    rf"""\byour?\b|\bstatus\b|\b{_RECORD}\b|\b(?:us|our)\b|\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}
-    |talked|spoke|discussed|chatted|agreed|decided)|\b(?:hi|hello|hey|thanks) [a-z]|, \w+[!.]"""
+    rf"""\b(?:your?|us|our|as I|on (?:file|record)|status|{_RECORD}|id|ref|number|code|tracking
+    |confirmation)\b
+    |\b(?:we|I)(?:'ve| have)?{_ADVERB} (?:{_HAPPENED}|talked|spoke|discussed|chatted|agreed|decided)
+    |\b(?:hi|hello|hey|thanks) [a-z]|, (?-i:[A-Z])\w+[!.]|\w's\b|#\w"""
 )
 #: The clause states something of the user.
 PERSONAL = _cue(
@@ -98,6 +100,10 @@ ASKS_MEMORY = _cue(
     |\b(?:what|when|where|which|how \w+)(?: \w+){0,2} (?:did I|have I|am I|do I (?:owe|have(?! to)|pay))\b
     |\bremind me\b|\b(?:was|is) (?:it|the \w+|that) again\b"""
 )
+ASKS_FICTION = _cue(
+    r"""\b(?:write|compose|make up|invent|tell)(?: me| us)? (?:an?|some) (?:[\w-]+ ){0,3}
+    (?:story|poem|song|joke|scene|script|template|fiction)\b"""
+)
 ASKS_AGAIN = _cue(r"\b(?:again|repeat|resend|once more)\b")
 ASKS_ARITHMETIC = _cue(
     r"\b(?:calculat|comput|estimat|convert|work out|figure out|how (?:much|many|long) w(?:ill|ould))"
@@ -107,7 +113,8 @@ ASKS_ARITHMETIC = _cue(
 
 #: Opens a clause that asserts nothing.
 SUPPOSED = _cue(
-    r"""\b(?:if|unless|whether|when(?:ever)?|once|until(?= (?:you|the|it|we)\b)|in case|as long as|assum\w+
+    r"""\b(?:if|unless|whether|when(?:ever)?|once|until(?= (?:you|the|it|we)\b)|in case|adding
+    |to add|as long as|assum\w+
     |let's
     |(?:get|gets|keep|keeps) you|ensur\w+|make sure|so that|depending|(?:after|before) you|what(?:ever)? you
     |how (?:\w+ )?you|any\w* (?:\w+ )?you
@@ -159,7 +166,8 @@ ANOTHER = _cue(
 RESPECTIVELY = _cue(r"\brespectively\b")
 ROUGHLY_AFTER = _cue(r"\bor so\b|\bgive or take\b|\dish\b")
 WISH = _cue(r"\b(?:budget|limit|asked|wanted|requested|your)\b")
-COUNTING = _cue(r"\b(?:found|there(?:'s| is| are)|(?:I|we|you)(?:'ve| have)|results?|options?|match\w*)\b")
+#: Ends the text before a count of results.
+COUNTING = _cue(r"\b(?:found|there(?:'s| is| are)|(?:I|we|you)(?:'ve| have))(?: \w+)?\s*$")
 SOME = _cue(
     r"""^(?: [\w-]+){0,3} (?:that|which|with|under|after|before|within|match\w*|available|for you)\b
     |^ (?:other|more)\b|:\W*$"""
@@ -167,7 +175,7 @@ SOME = _cue(
 SUM = _cue(
     r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|c[oa]mes? to|refund\w*|owe|due|new
     |now|with
-    |including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×]"""
+    |including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×]|\d ?[x*] ?\W?\d"""
 )
 DIFFERENCE = _cue(
     r"""\b(?:differen\w+|more|less|cheaper|extra|additional|sav\w+|left|leaves you|leaving|remain\w*
@@ -225,7 +233,8 @@ DESCRIBED = (
         {_REST})"""
     ),
     _cue(
-        rf"""\b(?:since|because|as|know|given that) you{_ADVERB} (?P<what>(?:don't |do not )?(?:love|like
+        rf"""(?:^|\b(?:since|because|as|know|given that) )you{_ADVERB} (?P<what>(?:don't 
+        |do not )?(?:love|like
         |hate|dislike|prefer) {_REST})"""
     ),
     _cue(
@@ -280,7 +289,8 @@ DOUBT = _cue(
     |I|the)\b"""
 )
 INTENT = _cue(
-    r"""\b(?:want to|like to|need to|going to|about to|plan\w* (?:to|on)|thinking (?:of|about)|considering
+    r"""\b(?:requested|want to|like to|need to|going to|about to|plan\w* (?:to|on)|thinking (?:of
+    |about)|considering
     |hop\w+ to
     |might|should I|how (?:do|can) I|(?:can|could) (?:you|I)|please)\b|'ll\b|\bwill\b"""
 )
