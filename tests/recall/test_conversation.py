@@ -136,14 +136,26 @@ def test_a_pronoun_does_not_hide_a_questions_own_subject(memory):
 
 @pytest.mark.parametrize(
     "greeting",
-    ["hi", "Hello there!", "Good morning, how are you?", "ok thanks", "你好", "好的，谢谢！", "👍"],
+    [
+        "hi",
+        "Hello there!",
+        "Good morning, how are you?",
+        "ok thanks",
+        "Hey Sam, how's your day going?",
+        "Thanks, that helps!",
+        "你好",
+        "好的，谢谢！",
+        "👍",
+    ],
 )
 def test_a_greeting_recalls_nothing(memory, greeting):
     say(memory, 20, Message(greeting), Message("Hello! Good to see you. 你好！", "assistant"))
     assert memory.session("ana", "now").context(greeting).text == ""
 
 
-@pytest.mark.parametrize("query", ["Hi! How is my kayak?", "thanks, and the kayak?", "你好，kayak"])
+@pytest.mark.parametrize(
+    "query", ["Hi! How is my kayak?", "thanks, and the kayak?", "你好，kayak", "hey, kayak?"]
+)
 def test_a_greeting_does_not_silence_a_question(memory, query):
     assert "kayak" in memory.session("ana", "now").context(query).text
 

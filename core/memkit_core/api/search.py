@@ -132,12 +132,7 @@ class SearchMethods(TranscriptMethods):
         missing: list[str] = []
         depth = max(limit, _RERANKED if self._engine.reranker else 0)
         readings = [_Reading(query, 1, exclude), *self._expanded(query, exclude, missing)]
-        subject = [turn for turn in recent if indexable(turn) != query.asked][-_SUBJECT_TURNS:]
-        if query.follows_up and subject and not query.small_talk:
-            about = query.about([indexable(turn) for turn in subject])
-            # The recent turns match their own words best, so older ones also get a search without them.
-            older = {*exclude, *(turn.id for turn in subject)}
-            readings += [_Reading(about, _INDIRECT, exclude), _Reading(about, _INDIRECT, older)]
+        readings += _as_follow_up(query, recent, exclude)
         texts = dict.fromkeys(reading.query.text for reading in readings if not query.small_talk)
         probes = {text: self._probe(text, missing) for text in texts}
         found = []
@@ -175,6 +170,15 @@ class SearchMethods(TranscriptMethods):
         return found
 
 
+def _as_follow_up(query: Query, recent: Sequence[Turn], exclude: Collection[str]) -> list[_Reading]:
+    if query.small_talk or not query.follows_up:
+        return []
+    subject = [text for text in map(indexable, recent) if text != query.asked][-_SUBJECT_TURNS:]
+    # The recent turns match their own words best, so older ones also get a search without them.
+    views = [exclude, {*exclude, *(turn.id for turn in recent)}] if subject else []
+    return [_Reading(query.about(subject), _INDIRECT, hidden) for hidden in views]
+
+
 @contextmanager
 def _optional(outcome: str, missing: list[str]) -> Iterator[None]:
     """Recall goes on without a model that fails, and says so."""
@@ -196,7 +200,7 @@ def _hit(candidate: Candidate) -> Hit:
         name=turn.name,
         at=turn.at,
         session=turn.session,
-        kind=type(turn).__name__.lower(),
+        kind="turn",
         metadata=checked_json("metadata", turn.metadata),
         shared=candidate.shared,
     )

@@ -139,7 +139,7 @@ class Index:
                     del bare[id_]
         rest = list(bare.values())
         blocks += [analyse(rest[n : n + _ANALYSED_AT_ONCE]) for n in range(0, len(rest), _ANALYSED_AT_ONCE)]
-        rows = np.array([self.row_of[id_] for block in blocks for id_ in block.parents])
+        rows = np.array([self.row_of[id_] for block in blocks for id_ in block.parents], np.uint32)
         traits = np.frombuffer(b"".join(block.traits for block in blocks), TRAITS)
         terms = np.frombuffer(b"".join(block.terms for block in blocks), TERMS)
         firsts = self.postings.add(terms["hash"], np.repeat(rows, traits["distinct"]), terms["count"])
@@ -151,8 +151,9 @@ class Index:
     def _add_vectors(self, embeddings: Sequence[Embedding]) -> None:
         by_model = defaultdict(list)
         for embedding in embeddings:
-            if embedding.parents[0] in self.row_of:
-                by_model[embedding.model, embedding.width].append(embedding)
+            by_model[embedding.model, embedding.width].append(embedding)
         for (model, width), found in by_model.items():
+            # While a deletion is under way, a vector may outlast its turn.
+            rows = np.array([self.row_of.get(owner, NOWHERE) for each in found for owner in each.owners])
             table = self.vectors.setdefault((model, width), VectorTable(width))
-            table.add([self.row_of[each.parents[0]] for each in found], [each.vectors for each in found])
+            table.add(rows, [each.vectors for each in found])

@@ -60,7 +60,8 @@ def understand(text: str, now: datetime, names: Sequence[str] = (), hints: Seque
 
     `hints` are names of related things, which count for less than its own words.
     """
-    text = mask(text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}")
+    if len(text := mask(text)) > _LONGEST:
+        text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
     folded, asking = fold(text), _asking_sentence(text)
     speakers = _named(text, names)
     dates = find_dates(asking, now, prefer="past")

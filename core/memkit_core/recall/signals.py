@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from memkit_core.recall.index import NOWHERE, Index
-from memkit_core.recall.keywords import Keywords, stretch_scores
+from memkit_core.recall.keywords import REACH, Keywords
 from memkit_core.recall.meaning import Meaning, Nearby, Probe
 from memkit_core.recall.query import Query
 from memkit_core.recall.tables import Floats, Mask, Rows
@@ -23,12 +23,6 @@ _HOP_CHARS = 600
 #: Candidates are crowded if there are so many for each different text.
 _CROWDED, _CROWDED_ROUNDS = 4, 3
 
-#: Turns on either side of a candidate that are read with it, and what each counts for in its exchange.
-_REACH = 4
-_EXCHANGE = np.array([0, 0, 0.4, 0.7, 1, 0.4, 0.3, 0, 0], np.float32)
-_PASSAGE = np.ones(2 * _REACH + 1, np.float32)
-#: Where turns have fewer terms than this, a topic runs over many of them.
-_BRISK_TERMS = 30
 #: A match with this share of the best one's score is as good.
 _AS_GOOD = 0.8
 #: Below this, vectors are no sign of anything in common.
@@ -132,64 +126,62 @@ class Survey:
         index, query = self._index, self._query
         if not len(rows):
             return Signals(rows, {}, np.zeros(0, bool), 0, np.zeros((0, 0), bool), [])
-        around = index.around(rows, _REACH, self._visible)
-        there, previous = around != NOWHERE, around[_REACH - 1]
-        counts, telling = self._keywords.counts(around)
-        counts *= there[:, :, None]
-        lengths = (index["length"][around] * there).astype(np.float32)
-        shares = self._keywords.worth[telling] / max(self._keywords.worth.sum(), 1e-9)
-        holds = counts[_REACH] > 0
-        coverage = holds @ shares
-        covered = float(coverage.max())
-        exchange, passage = (
-            _relative(stretch_scores(counts, lengths, shares, s)) for s in (_EXCHANGE, _PASSAGE)
-        )
-        brisk = 1 / (1 + (lengths.sum(axis=0) / there.sum(axis=0) / _BRISK_TERMS) ** 2)
-        like, words = self._meaning.of(rows), self._words[rows]
-        meaning, assistant = like.trust * like.distinct, self._assistant[rows]
-        sessions = index.sessions.values
-        at, dated = index["at"][rows], index["first_day"][rows] > 0
+        around = index.around(rows, REACH, self._visible)
+        read, like, words = self._keywords.read(around), self._meaning.of(rows), self._words[rows]
+        previous, covered = around[REACH - 1], float(read.coverage.max())
+        meaning, plain = like.trust * like.distinct, like.trust * like.plain
+        assistant, sessions = self._assistant[rows], index.sessions.values
         values = {
             "words": words,
             "words_alone": words * (1 - like.trust),
-            "words_at_length": words * (1 - brisk),
-            "all_words": coverage**4,
+            "words_at_length": words * (1 - read.brisk),
+            "all_words": read.coverage**4,
             "exact_id": self._ids[rows],
-            "brings_up": (holds & ~counts[:_REACH].any(axis=0)) @ shares,
+            "brings_up": read.brings_up,
             "meaning": meaning,
-            "plain_meaning": like.trust * like.plain,
+            "plain_meaning": plain,
             "meaning_for_self": meaning * query.about_self,
-            "exchange": exchange * covered,
-            "passage": passage * brisk,
-            "answers": self._words[previous] * index["asks"][previous] * there[_REACH - 1] * brisk,
-            "follows_lead": lead[around[_REACH - 2 : _REACH]].sum(axis=0) * brisk,
+            "exchange": read.exchange * covered,
+            "passage": read.passage * read.brisk,
+            "answers": (previous != NOWHERE) * index["asks"][previous] * self._words[previous] * read.brisk,
+            "follows_lead": lead[around[REACH - 2 : REACH]].sum(axis=0) * read.brisk,
+            "opens": (around[REACH - 2] == NOWHERE) * read.brisk,
             "session": np.bincount(sessions, lead[:-1])[sessions[rows]],
             "second_hop": hop[rows],
             "second_hop_alone": hop[rows] * (1 - like.trust),
             "said_then": self._said[rows],
             "speaks_of_then": self._spoken_of[rows],
-            "tells_when": dated * query.asks_when,
             "speaker": self._named[rows] * (len(query.speakers) == 1),
             "first_speaker": self._named[rows] * (len(query.speakers) > 1),
             "assistant": assistant * self._echo,
-            "assistant_asked": assistant * query.asks_assistant * (0.3 + np.maximum(exchange, meaning)),
+            "assistant_asked": assistant * query.asks_assistant * (0.3 + np.maximum(read.exchange, meaning)),
+            "wish": index["wish"][rows] * np.sqrt(np.maximum(words, plain).clip(0.3, 1)),
+            **self._traits(rows, read.brisk),
+        }
+        timely = np.maximum(self._said[rows], self._spoken_of[rows])
+        related = (read.passage > 0) | (hop[rows] > 0) | (timely > 0.1) | (like.cosine > _LEAST_COSINE)
+        related |= lead[around[REACH - 2 : REACH + 1]].any(axis=0) & (like.cosine.max() > 2 * _LEAST_COSINE)
+        strength = max(covered, float((like.trust * like.cosine).max()) * 1.5, float(timely.max()) / 2)
+        return Signals(rows, values, related, min(strength, 1), read.holds, read.terms)
+
+    def _traits(self, rows: Rows, brisk: Floats) -> dict[str, Floats]:
+        """What makes a turn likely to be needed, whatever it is about."""
+        index = self._index
+        at, dated, length = (
+            index["at"][rows],
+            index["first_day"][rows] > 0,
+            np.log1p(index["length"][rows]) / 3,
+        )
+        return {
             "news": index["new_terms"][rows] / (index["distinct"][rows] + 6),
             "personal": index["personal"][rows],
             "event": dated * brisk,
-            "opens": ~there[_REACH - 2] * brisk,
-            "substance": np.log1p(lengths[_REACH]) / 3 * brisk,
-            "length": np.log1p(lengths[_REACH]) / 3,
+            "tells_when": dated * self._query.asks_when,
+            "substance": length * brisk,
+            "length": length,
             "asks": index["asks"][rows],
-            "wish": index["wish"][rows] * np.sqrt(np.maximum(words, like.trust * like.plain).clip(0.3, 1)),
             "recent": (at - at.min()) / max(np.ptp(at), 1e-9),
         }
-        timely = np.maximum(self._said[rows], self._spoken_of[rows])
-        related = (passage > 0) | (hop[rows] > 0) | (timely > 0.1) | (like.cosine > _LEAST_COSINE)
-        related |= lead[around[_REACH - 2 : _REACH + 1]].any(axis=0) & (like.cosine.max() > 2 * _LEAST_COSINE)
-        strength = max(covered, float((like.trust * like.cosine).max()) * 1.5, float(timely.max()) / 2)
-        return Signals(
-            rows, values, related, min(strength, 1), holds, [self._keywords.terms[n] for n in telling]
-        )
 
 
 def softmax(values: Floats) -> Floats:
@@ -204,7 +196,3 @@ def _best(scores: Floats, among: Mask, count: int) -> Rows:
     if len(rows) > count:
         rows = rows[np.argpartition(scores[rows], -count)[-count:]]
     return rows[np.argsort(-scores[rows], kind="stable")]
-
-
-def _relative(scores: Floats) -> Floats:
-    return scores / max(float(scores.max()), 1e-9)

@@ -1,5 +1,6 @@
 """The arrays under the index. Each grows at a small, steady cost a record."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,12 +26,16 @@ class Column:
     def __init__(self, dtype: DTypeLike, *shape: int) -> None:
         self._room = self.values = np.empty((0, *shape), dtype)
 
+    def reserve(self, more: int) -> None:
+        if (end := len(self.values) + more) > len(self._room):
+            self._room = np.empty((end + end // 4 + 16, *self._room.shape[1:]), self._room.dtype)
+            self._room[: len(self.values)] = self.values
+            self.values = self._room[: len(self.values)]
+
     def extend(self, values: ArrayLike) -> None:
         new = np.asarray(values, self._room.dtype)
         start, end = len(self.values), len(self.values) + len(new)
-        if end > len(self._room):
-            self._room = np.empty((end + end // 4 + 16, *self._room.shape[1:]), self._room.dtype)
-            self._room[:start] = self.values
+        self.reserve(len(new))
         self._room[start:end] = new
         self.values = self._room[:end]
 
@@ -42,18 +47,18 @@ class Postings:
         self._segments: list[NDArray[np.uint64]] = []
         self.nbytes = 0
 
-    def add(self, hashes: NDArray[np.uint32], rows: Rows, counts: NDArray[np.uint8]) -> Rows:
+    def add(self, hashes: NDArray[np.uint32], rows: NDArray[np.uint32], counts: NDArray[np.uint8]) -> Rows:
         """Returns a row for each term that was new, the first that holds it."""
         if not len(hashes):
-            return rows
+            return np.empty(0, np.intp)
         segment = hashes.astype(np.uint64)
         segment <<= _ROW_BITS
-        segment |= rows.astype(np.uint32)
+        segment |= rows
         segment <<= _COUNT_BITS
         segment |= np.minimum(counts, (1 << _COUNT_BITS) - 1)
         segment.sort()
         self.nbytes += segment.nbytes
-        term = segment >> 32
+        term = segment.view(np.uint32)[sys.byteorder == "little" :: 2]  # The upper halves, with no copy.
         firsts = segment[np.concatenate([[True], term[1:] != term[:-1]])]
         for older in self._segments:
             starts, ends = _ranges(older, firsts >> 32)
@@ -92,13 +97,17 @@ class VectorTable:
     def nbytes(self) -> int:
         return len(self.rows.values) * (self.width + 12)
 
-    def add(self, rows: Sequence[int], packed: Sequence[bytes]) -> None:
-        for start in range(0, len(rows), _VECTORS_AT_ONCE):
-            some = slice(start, start + _VECTORS_AT_ONCE)
-            vectors = np.frombuffer(b"".join(packed[some]), np.int8).reshape(-1, self.width)
-            floats = vectors.astype(np.float32)
-            self.rows.extend(np.repeat(rows[some], [len(data) // self.width for data in packed[some]]))
-            self._bytes.extend(vectors)
+    def add(self, rows: Rows, packed: Sequence[bytes]) -> None:
+        """Take vectors, given a row for each. Those with a negative row are left out."""
+        first, kept = len(self.rows.values), rows >= 0
+        self.rows.extend(rows[kept])
+        self._bytes.reserve(len(rows))
+        for data in packed:
+            vectors = np.frombuffer(data, np.int8).reshape(-1, self.width)
+            self._bytes.extend(vectors[kept[: len(vectors)]])
+            kept = kept[len(vectors) :]
+        for start in range(first, len(self.rows.values), _VECTORS_AT_ONCE):
+            floats = self._bytes.values[start : start + _VECTORS_AT_ONCE].astype(np.float32)
             self._scales.extend(1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", floats, floats)), 1))
 
     def cosines(self, vector: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """Saved work that makes recall fast. All of it can be made again from the turns."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import ClassVar
 
 from memkit_core.records.base import Record
@@ -14,6 +16,11 @@ class Embedding(Record, kw_only=True):
     width: int
     vectors: bytes
 
+    @property
+    def owners(self) -> tuple[str, ...]:
+        """A turn's id for each vector."""
+        return self.parents * (len(self.vectors) // self.width // len(self.parents))
+
 
 class Block(Record, kw_only=True):
     """The keyword analysis of its parents, in their order, as the arrays of `recall.analysis`."""
@@ -23,3 +30,22 @@ class Block(Record, kw_only=True):
     version: int
     traits: bytes
     terms: bytes
+
+
+def condensed(transient: Iterable[Record]) -> list[Record]:
+    """The records with each model's embeddings joined into one, which takes less than half the RAM.
+
+    A joined one has a parent for each vector, and is never stored.
+    """
+    kept: list[Record] = []
+    by_model = defaultdict(list)
+    for record in transient:
+        if isinstance(record, Embedding):
+            by_model[record.model, record.width].append(record)
+        else:
+            kept.append(record)
+    for (model, width), found in by_model.items():
+        owners = tuple(owner for each in found for owner in each.owners)
+        vectors = b"".join(each.vectors for each in found)
+        kept.append(Embedding(at=found[0].at, parents=owners, model=model, width=width, vectors=vectors))
+    return kept

@@ -37,13 +37,18 @@ PREAMBLE = re.compile(
 )
 
 SMALL_TALK = re.compile(
-    r"\b(?:hi|hello|hey|hiya|howdy|yo|greetings|good (?:morning|afternoon|evening)|^morning|good ?night"
-    r"|(?:good)?bye|thanks?(?: you)?(?: a lot| a bunch| for (?:the|your) help)?|thx|ty|cheers|ok(?:ay)?|k"
-    r"|yes|yeah|yep|no problem|no|nope|sure|cool|great|perfect|awesome|wow|lol|(?:ha){2,9}|hm{1,9}|oh"
-    r"|alright|all right|got it|sounds good|makes sense|never ?mind|take care|i'?m back|what'?s up"
-    r"|see (?:you|ya)(?: later| soon| tomorrow)?|how(?: is|'s) it going"
-    r"|how(?: are|'re| have) (?:you|things)(?: doing| been)?(?: today)?"
-    r"|(?:nice|good|pleased) to (?:meet|see) you|nice|have a (?:good|nice|great) (?:day|night|one|weekend))\b"
+    r"\b(?:(?:hi|hello|hey|hiya|howdy|yo|greetings|good (?:morning|afternoon|evening|day)|^morning"
+    r"|good ?night|(?:good)?bye|thanks?(?: you)?|thx|ty|cheers)(?: a lot| a bunch| for (?:the|your) help)?"
+    r"(?:,? [a-z]{2,12}(?=[!.,]|$))?"  # Whoever is greeted.
+    r"|ok(?:ay)?|k|yes|yeah|yep|long time no see|no (?:problem|worries)|no|nope|sure|cool|great|perfect"
+    r"|awesome|wow|lol|(?:ha){2,9}|hm{1,9}|oh|alright|all right|got it|sounds good|makes sense"
+    r"|never ?mind|take care"
+    r"|i'?m back|what'?s (?:up|new)|that(?: helps|(?:'s| was| is) (?:very |really )?helpful)|appreciated?"
+    r"|(?:see|talk to) (?:you|ya)(?: later| soon| tomorrow)?|how(?: is|'s) it going"
+    r"|how(?: is|'s| was) your day(?: going)?"
+    r"|how(?: are|'re| have) (?:you|things)(?: doing| been)?(?: today)?|hope you(?:'re| are)(?: doing)? well"
+    r"|(?:nice|good|pleased) to (?:meet|see) you|^nice"
+    r"|have a (?:good|nice|great) (?:day|night|one|weekend))\b"
 )
 #: The speaker talks about themselves.
 SELF = re.compile(r"\b(?:i|my|me|we|our|mine)\b")
