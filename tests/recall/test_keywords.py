@@ -34,6 +34,16 @@ def test_a_turn_is_found_by_keyword_as_soon_as_it_is_added(chat, said, query):
     assert chat.search(query)[0].text == said
 
 
+@pytest.mark.parametrize(
+    ("texts", "query"),
+    [(["My dog is called Tom", "My cat is called Tom"], "dog"), (["我的狗叫豆豆", "我的猫叫豆豆"], "狗")],
+)
+def test_a_variant_without_the_word_does_not_overtake_the_turn_with_it(chat, texts, query):
+    for text in [*OTHERS, *texts]:
+        chat.add(text)
+    assert chat.search(query)[0].text == texts[0]
+
+
 def test_nothing_is_found_for_words_that_nobody_said(chat):
     assert chat.search("zeppelin") == []
     chat.add("The plumber comes on Thursday")

@@ -1,6 +1,5 @@
 """A log's turns as columns: a row for each, in the log's order."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -111,7 +110,9 @@ class Index:
             start = len(self.records)
             self._add_rows(turns)
             self._add_analysis(start, [r for r in records if isinstance(r, Block) and r.version == VERSION])
-        self._add_vectors([record for record in records if isinstance(record, Embedding)])
+        for record in records:
+            if isinstance(record, Embedding):
+                self._add_vectors(record)
 
     def _add_rows(self, turns: Sequence[Turn]) -> None:
         start, before = len(self.records), []
@@ -148,12 +149,8 @@ class Index:
         for name in TRAITS.names or ():
             self._columns[name].extend(in_order[name])
 
-    def _add_vectors(self, embeddings: Sequence[Embedding]) -> None:
-        by_model = defaultdict(list)
-        for embedding in embeddings:
-            by_model[embedding.model, embedding.width].append(embedding)
-        for (model, width), found in by_model.items():
-            # While a deletion is under way, a vector may outlast its turn.
-            rows = np.array([self.row_of.get(owner, NOWHERE) for each in found for owner in each.owners])
-            table = self.vectors.setdefault((model, width), VectorTable(width))
-            table.add(rows, [each.vectors for each in found])
+    def _add_vectors(self, embedding: Embedding) -> None:
+        # While a deletion is under way, a vector may outlast its turn.
+        rows = np.array([self.row_of.get(owner, NOWHERE) for owner in embedding.owners])
+        table = self.vectors.setdefault((embedding.model, embedding.width), VectorTable(embedding.width))
+        table.add(rows, embedding.vectors)

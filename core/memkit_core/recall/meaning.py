@@ -15,7 +15,7 @@ _ENGLISH_ONLY = re.compile(r"all-(?:minilm|mpnet|distilroberta)|[-_]en(?:glish)?
 _LEAST_TRUST = 0.1
 #: What is usual is judged from so many vectors, spread over the history.
 _SAMPLE = 256
-_GOLDEN = 0.6180339887
+_SPREAD = np.sort(np.arange(_SAMPLE) * 0.6180339887 % 1)
 # A short history says little of what is usual, so it is padded with a few imagined, unrelated turns.
 _IMAGINED, _IMAGINED_SPREAD = 8, 0.08
 
@@ -68,7 +68,7 @@ class Meaning:
         self._sample = np.flatnonzero(visible[self._owners])
         self.trust = self._probe.trust if len(self._sample) else 0
         if len(self._sample) > _SAMPLE:  # Even steps could fall on one of two speakers every time.
-            self._sample = self._sample[(np.arange(_SAMPLE) * _GOLDEN % 1 * len(self._sample)).astype(int)]
+            self._sample = self._sample[(_SPREAD * len(self._sample)).astype(int)]
         self._usual = self._table.vectors(self._sample)
         self._centre = self._usual.sum(axis=0) / (len(self._sample) + _IMAGINED)
 

@@ -20,6 +20,8 @@ from memkit_core.recall.timing import date_fit
 _PER_CHANNEL = 60
 _LEADS, _HOPS = 24, 5
 _HOP_CHARS = 600
+#: A turn that shares more of a lead's words than this is a variant of it, and must not overtake it.
+_MOST_HOP = 0.3
 #: Candidates are crowded if there are so many for each different text.
 _CROWDED, _CROWDED_ROUNDS = 4, 3
 
@@ -120,7 +122,7 @@ class Survey:
         theirs = {term: 1.0 for term in said if term not in self._query.terms}
         lenders = np.zeros(len(self._visible))
         lenders[leads] = lead[leads]
-        return Keywords(self._index, theirs, self._visible).shared_with(lenders)
+        return np.minimum(Keywords(self._index, theirs, self._visible).shared_with(lenders), _MOST_HOP)
 
     def _measure(self, rows: Rows, lead: Floats, hop: Floats) -> Signals:
         index, query = self._index, self._query

@@ -1,7 +1,8 @@
 """The arrays under the index. Each grows at a small, steady cost a record."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ _COUNT_BITS, _ROW_BITS = 6, 26
 _SEGMENT_RATIO = 8
 # Few enough that their floats stay in the processor's cache.
 _VECTORS_AT_ONCE = 256
+_JOINED_VECTORS = 1024
 
 
 class Column:
@@ -26,16 +28,12 @@ class Column:
     def __init__(self, dtype: DTypeLike, *shape: int) -> None:
         self._room = self.values = np.empty((0, *shape), dtype)
 
-    def reserve(self, more: int) -> None:
-        if (end := len(self.values) + more) > len(self._room):
-            self._room = np.empty((end + end // 4 + 16, *self._room.shape[1:]), self._room.dtype)
-            self._room[: len(self.values)] = self.values
-            self.values = self._room[: len(self.values)]
-
     def extend(self, values: ArrayLike) -> None:
         new = np.asarray(values, self._room.dtype)
         start, end = len(self.values), len(self.values) + len(new)
-        self.reserve(len(new))
+        if end > len(self._room):
+            self._room = np.empty((end + end // 4 + 16, *self._room.shape[1:]), self._room.dtype)
+            self._room[:start] = self.values
         self._room[start:end] = new
         self.values = self._room[:end]
 
@@ -85,42 +83,48 @@ class Postings:
 
 
 class VectorTable:
-    """One model's vectors, a byte a dimension, and the row that each belongs to."""
+    """One model's vectors, a byte a dimension, and the row that each belongs to.
+
+    They stay in the chunks that they came in, so a cold load never holds them twice.
+    """
 
     def __init__(self, width: int) -> None:
         self.width = width
         self.rows = Column(np.intp)
-        self._bytes = Column(np.int8, width)
+        self._chunks: list[NDArray[np.int8]] = [np.empty((0, width), np.int8)]
         self._scales = Column(np.float32)
 
     @property
     def nbytes(self) -> int:
         return len(self.rows.values) * (self.width + 12)
 
-    def add(self, rows: Rows, packed: Sequence[bytes]) -> None:
+    def add(self, rows: Rows, packed: bytes) -> None:
         """Take vectors, given a row for each. Those with a negative row are left out."""
-        first, kept = len(self.rows.values), rows >= 0
-        self.rows.extend(rows[kept])
-        self._bytes.reserve(len(rows))
-        for data in packed:
-            vectors = np.frombuffer(data, np.int8).reshape(-1, self.width)
-            self._bytes.extend(vectors[kept[: len(vectors)]])
-            kept = kept[len(vectors) :]
-        for start in range(first, len(self.rows.values), _VECTORS_AT_ONCE):
-            floats = self._bytes.values[start : start + _VECTORS_AT_ONCE].astype(np.float32)
+        chunk = np.frombuffer(packed, np.int8).reshape(-1, self.width)
+        if (rows < 0).any():
+            rows, chunk = rows[rows >= 0], chunk[rows >= 0]
+        self.rows.extend(rows)
+        for floats in _as_floats(chunk):
             self._scales.extend(1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", floats, floats)), 1))
+        if len(self._chunks[-1]) + len(chunk) <= _JOINED_VECTORS:
+            chunk = np.concatenate([self._chunks.pop(), chunk])
+        self._chunks.append(chunk)
 
     def cosines(self, vector: Floats) -> Floats:
         """With every vector of the table."""
-        stored = self._bytes.values
-        products = np.empty(len(stored), np.float32)
-        for start in range(0, len(stored), _VECTORS_AT_ONCE):
-            some = slice(start, start + _VECTORS_AT_ONCE)
-            products[some] = stored[some].astype(np.float32) @ vector
-        return products * self._scales.values
+        products = [floats @ vector for chunk in self._chunks for floats in _as_floats(chunk)]
+        cosines: Floats = np.concatenate(products) * self._scales.values
+        return cosines
 
     def vectors(self, places: Rows) -> Floats:
-        unit: Floats = self._bytes.values[places] * self._scales.values[places, None]
+        """The vectors at these places, which are in order, with unit length."""
+        starts = np.cumsum([0, *map(len, self._chunks)])
+        cuts = pairwise(places.searchsorted(starts).tolist())
+        found = [
+            chunk[places[a:b] - start]
+            for chunk, start, (a, b) in zip(self._chunks, starts, cuts, strict=False)
+        ]
+        unit: Floats = np.concatenate(found) * self._scales.values[places, None]
         return unit
 
 
@@ -135,6 +139,11 @@ def pack(vectors: Floats) -> bytes:
     """Vectors as a `VectorTable` takes them. Only their directions are kept."""
     largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12)
     return bytes(np.rint(vectors * (127 / largest)).astype(np.int8))
+
+
+def _as_floats(chunk: NDArray[np.int8]) -> Iterator[Floats]:
+    for start in range(0, len(chunk), _VECTORS_AT_ONCE):
+        yield chunk[start : start + _VECTORS_AT_ONCE].astype(np.float32)
 
 
 def _ranges(segment: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> tuple[Rows, Rows]:
