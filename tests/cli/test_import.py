@@ -242,3 +242,16 @@ def test_a_domain_or_a_shared_space(memory, chat):
     memory.import_messages({"main": said("holidays")}, "team", shared=True)
     assert (texts(chat), texts(memory.session("ana", "monday", domain="hr"))) == ([], ["salary"])
     assert (texts(memory.shared("team")), memory.users()) == (["holidays"], ["ana"])
+
+
+def test_a_reply_belongs_to_the_user_of_its_conversation(memory, file):
+    rows = [
+        {"session_id": 12.0, "role": "system", "content": "rules"},
+        {"session_id": 12, "user_id": "ana", **said("hi")[0]},
+        {"session_id": 13, "user_id": "bob", **said("hey")[0]},
+        {"session_id": "12", "type": "ai", "data": {"content": None}},
+    ]
+    assert memory.import_file(file(*rows)).sessions == {"ana": ["12"], "bob": ["13"]}
+    assert texts(memory.session("ana", "12")) == ["rules", "hi", ""]
+    with pytest.raises(ValueError, match=r'^line 4: it has no "user_id"'):
+        memory.import_file(file(*rows[:2], rows[2] | {"session_id": 12}, rows[3]))

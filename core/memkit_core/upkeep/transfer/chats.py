@@ -48,11 +48,15 @@ class Chat:
                 yield Said(turn, bulk, (message.id, message.at and at))
 
 
+#: By session, or by place in the file if it has none, and then by user.
+_Chats = dict[str | int, dict[str | None, Chat]]
+
+
 def chats_in(rows: Iterable[Row], times: Times) -> list[Chat]:
-    chats: dict[object, Chat] = {}
+    chats: _Chats = {}
     for row in rows:
         _gather(row, 0, times, chats)
-    return [chat for chat in chats.values() if chat.messages]
+    return [chat for by_user in chats.values() for chat in by_user.values()]
 
 
 def chat_of(session: str, messages: Iterable[MessageLike], times: Times) -> Chat:
@@ -78,7 +82,7 @@ def name_sessions(chats: Sequence[Chat]) -> None:
         chat.session = f"import-{derived_id(opening, seen[chat.user, opening])[:12]}"
 
 
-def _gather(row: Row, within: int, times: Times, chats: dict[object, Chat], depth: int = 0) -> None:
+def _gather(row: Row, within: int, times: Times, chats: _Chats, depth: int = 0) -> None:
     """Nameless messages belong together if they are `within` one list, or loose in the file."""
     with blaming(row):
         if isinstance(row.value, list) and depth < 2:
@@ -104,12 +108,18 @@ def _key_of_list(value: object) -> str | None:
     return next(iter(keys), None)
 
 
-def _add(row: Row, whole: Chat, within: int, times: Times, chats: dict[object, Chat]) -> None:
+def _add(row: Row, whole: Chat, within: int, times: Times, chats: _Chats) -> None:
     with blaming(row):
         message = _message(row.value, times)
         user, session = _names(row.value)
     user, session = whole.user or user, whole.session or session
-    chat = chats.setdefault((user, session or within), Chat(user, session, whole.started))
+    by_user = chats.setdefault(session or within, {})
+    if len(by_user) == 1 and (user is None or None in by_user):
+        # Often only the user's own messages say whose a conversation is.
+        chat = by_user.popitem()[1]
+        chat.user = user = user or chat.user
+        by_user[user] = chat
+    chat = by_user.setdefault(user, Chat(user, session, whole.started))
     chat.messages.append((row._replace(value=None), message))
 
 
@@ -126,4 +136,6 @@ def _names(fields: Mapping[str, Any], *more: str) -> tuple[str | None, str | Non
 
 
 def _name(what: str, value: object) -> str | None:
-    return None if value is None else checked_name(what, str(value) if type(value) is int else value)
+    if type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**53):
+        return str(int(value))  # A table with gaps turns 12 into 12.0.
+    return None if value is None else checked_name(what, value)

@@ -45,7 +45,7 @@ class _OpenAI(msgspec.Struct):
     content: _Content | msgspec.UnsetType | None = msgspec.UNSET
     refusal: str | None = None
     name: str | None = None
-    id: str | int | None = None
+    id: str | int | float | None = None
     metadata: dict[str, Any] | None = None
     tool_calls: list[_Call] | None = None
     function_call: _Function | None = None
@@ -114,6 +114,8 @@ def _from_openai(given: _OpenAI) -> Message:
 
 
 def _from_langchain(kind: str, data: Any) -> Message:
+    if isinstance(data, dict) and data.get("content", "") is None:
+        data = {**data, "content": ""}
     given = msgspec.convert(data, _LangChain)
     kind = kind if kind in ("chat", "function") else _LANGCHAIN_TYPES[_role(kind)]
     needed = {"tool": "tool_call_id", "function": "name", "chat": "role"}.get(kind)
