@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -122,7 +123,7 @@ def test_import_export_and_copy_with_keys(memkit, file, path, monkeypatch):
     assert not path.exists()
     done = memkit("import", history, "--user", "ana", "--session", "s", "--date-order", "dmy", "--json")
     assert done.json == {"added": {"turn": 1}, "known": 0, "erased": 0, "sessions": {"ana": ["s"]}}
-    assert "ana" not in memkit("backlog").out
+    assert "ana" not in [work["user_id"] for work in memkit("backlog", "--json").json["backlog"]]
     assert memkit("export", "all.jsonl", "--json").json["records"] == {"turn": 1, "evidence": 1}
     assert memkit("import", "all.jsonl").out == "Added nothing. Sessions: 1. Already there: 2.\n"
     monkeypatch.setenv("MEMKIT_TARGET_KEY", KEY[::-1])
@@ -196,3 +197,17 @@ def test_backlog_lists_what_waits(memkit, path):
         memory.session("ana", "monday").add("hello")
     waiting = {"stage": "analyse", "user_id": "ana", "records": 1, "error": "", "set_aside": False}
     assert waiting in memkit("backlog", "--retry", "--json").json["backlog"]
+
+
+def test_maintain_deletes_only_when_told_to(memkit, memory, chat):
+    old = chat.add("The ferry was late", at=datetime(2020, 1, 1, tzinfo=UTC))
+    chat.add("The ferry was early")
+    memory.flush()
+    assert memkit("maintain", "--json").json["forgotten"] == {}
+    assert "no user 'bob'" in memkit("maintain", "bob").error
+    for wrong in ("turn", "turn=soon", "turn=0", "turns=9"):
+        assert "ttl" in memkit("maintain", "--ttl", wrong).error
+    preview = memkit("maintain", "ana", "--ttl", "turn=90", "--dry-run", "--json").json["forgotten"]
+    assert ([each["id"] for each in preview["ana"]], len(chat.messages())) == ([old], 2)
+    assert "turn: 1" in memkit("maintain", "--ttl", "turn=90").out
+    assert [message.text for message in chat.messages()] == ["The ferry was early"]

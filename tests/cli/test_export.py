@@ -1,9 +1,9 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memkit_core import Memory, Message, ToolCall
+from memkit_core import Memory, Message, Retention, ToolCall
 from memkit_core.records.turns import Native
 from support import Clock, word_vectors
 
@@ -115,8 +115,8 @@ def test_an_erased_turn_and_its_facts_stay_out(source, exported, user):
 
 def test_an_erased_user_stays_erased(source, exported):
     source.erase("ana")
-    source.import_file(exported)
-    assert seen(source)[:6] == [[], [], {}, [], [], {}]
+    assert source.import_file(exported).added == {}
+    assert source.users() == ["ana%"]
 
 
 def test_a_cleared_session_can_be_restored(source, exported):
@@ -184,3 +184,29 @@ def test_a_failed_export_leaves_the_last_one_and_no_draft(source, exported, tmp_
     with pytest.raises(FileExistsError):
         source.export(tmp_path / "source.db")
     assert (exported.read_bytes(), set(tmp_path.iterdir())) == before
+
+
+def test_experience_round_trips_even_after_its_turns_expired(tmp_path):
+    clock, path = Clock(), tmp_path / "ana.jsonl"
+    with Memory(embedder=None, background=False, clock=clock) as source:
+        chat = source.session("ana", "monday")
+        for n in range(45):
+            chat.add(f"We talked about ferry route {n % 9} and its harbour fees in week {n}.")
+        chat.add("The deploy failed, please restart the server")
+        chat.add_many([Message("", "assistant", tool_calls=(ToolCall("c1", "restart"),))])
+        chat.add_many([Message("ok", "tool", tool_call_id="c1"), Message("Restarted.", "assistant")])
+        chat.context("ferry fees")
+        source.flush()
+        clock.advance(days=3)
+        source.maintain()
+        year = timedelta(days=365)
+        for ttl in {}, {"turn": timedelta(days=1), "summary": year, "episode": year, "procedure": year}:
+            source.maintain(Retention(ttl=ttl))
+            counts = source.export(path)
+            assert {"summary", "episode", "run", "usage"} <= counts.keys()
+            with Memory(embedder=None, background=False, clock=clock) as target:
+                assert target.import_file(path).added == counts
+                target.flush()
+                theirs = target.session("ana", "monday")
+                assert (theirs.episodes(), theirs.summary()) == (chat.episodes(), chat.summary())
+                assert target.maintain().errors == ()

@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from memkit_core.cli import inspecting, moving, operating, privacy, reading
+from memkit_core.cli import inspecting, maintaining, moving, operating, privacy, reading
 from memkit_core.cli.commands import app
 from memkit_core.cli.output import Notices, say
 from memkit_core.errors import MemkitError
@@ -18,7 +18,7 @@ __all__ = ["main"]
 
 _COMMANDS: dict[str, list[Any]] = {
     "Look": [reading.search, reading.context, reading.facts, reading.verify, privacy.audit],
-    "Change": [reading.review, reading.resolve, privacy.erase],
+    "Change": [reading.review, reading.resolve, privacy.erase, maintaining.maintain],
     "Move": [moving.import_, moving.export, moving.copy],
     "Run": [
         operating.doctor,

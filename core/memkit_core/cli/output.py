@@ -65,7 +65,7 @@ def plain(value: object) -> Any:
     elif hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {plain(key): plain(item) for key, item in value.items()}
     return [*map(plain, value)] if isinstance(value, list | tuple) else msgspec.to_builtins(value)
 
 

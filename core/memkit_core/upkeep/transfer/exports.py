@@ -1,7 +1,8 @@
 """Reading an export. It may have been edited, so every record is checked as if an app had made it."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from graphlib import CycleError, TopologicalSorter
 from typing import Any, get_args
 
 import msgspec
@@ -11,6 +12,7 @@ from memkit_core.facts.policy import checked_share
 from memkit_core.log.log import Owner, OwnerKind
 from memkit_core.records import RECORD_TYPES, Record
 from memkit_core.records.base import Gap
+from memkit_core.records.experience import Episode, Note, Pin, Reflection, Retelling, Run, Summary, Usage
 from memkit_core.records.extraction import Reading
 from memkit_core.records.facts import DENIALS, Closure, Evidence
 from memkit_core.records.turns import Bulk, Mark, Native, Turn
@@ -18,7 +20,7 @@ from memkit_core.text.checks import checked_json, checked_name, checked_time, ch
 from memkit_core.transcript.messages import as_turn, from_turn
 from memkit_core.upkeep.transfer.exporting import END, FORMAT, HEADER, seal
 from memkit_core.upkeep.transfer.restoring import Exported, Line
-from memkit_core.upkeep.transfer.rows import Row, blaming
+from memkit_core.upkeep.transfer.rows import BadRow, Row, blaming
 
 _KINDS = {
     kind.__name__.lower(): kind
@@ -26,7 +28,12 @@ _KINDS = {
     if not kind.transient and kind not in (Record, Gap) and not kind.__module__.endswith(".audit")
 }
 #: These records are about their first parent, which is of this kind.
-_SOURCES: dict[type[Record], type[Record]] = {Mark: Turn, Reading: Turn, Closure: Evidence}
+_SOURCES: dict[type[Record], type[Record]] = {
+    **dict.fromkeys([Mark, Reading, Run, Summary, Note], Turn),
+    **dict.fromkeys([Pin, Reflection], Record),
+    Closure: Evidence,
+    Retelling: Summary,
+}
 
 
 def is_export(first: Row) -> bool:
@@ -54,6 +61,8 @@ def logs_in(header: Row, rows: Iterable[Row]) -> dict[Owner, Exported]:
     with blaming(row):
         if row.value != END:
             raise ValueError("the export stops here, without its last line; it was cut short")
+    for log in logs.values():
+        _check_summaries(log)
     return logs
 
 
@@ -74,13 +83,12 @@ def _record(given: Mapping[str, Any]) -> tuple[Record, Bulk | None]:
     allowed = {"record", *kind.__struct_fields__, *(["native", "seal"] if kind is Turn else [])}
     if unknown := given.keys() - allowed:
         raise ValueError(f"a {kind.__name__.lower()} has no field {min(unknown)[:40]!r}")
-    record = msgspec.convert(given, kind)
+    record = msgspec.convert(given, kind, str_keys=True)
     checked_name("id", given.get("id"))
     for name in [*record.domains, *record.parents, *filter(None, [record.session])]:
         checked_name("a session, domain or parent", name)
     record = replace(record, **{name: _checked(name, value) for name, value in asdict(record).items()})
-    if isinstance(record, Evidence):
-        _check_evidence(record)
+    _check_values(record)
     if isinstance(record, Turn):
         return _turn(record, given)
     msgspec.msgpack.encode(record)  # Such as a number too large to store.
@@ -90,8 +98,10 @@ def _record(given: Mapping[str, Any]) -> tuple[Record, Bulk | None]:
 def _checked(name: str, value: Any) -> Any:
     if isinstance(value, datetime):
         return checked_time(name, value, UTC)
-    if isinstance(value, dict | list | float):
-        checked_json(name, msgspec.to_builtins(value))
+    if name in ("value", "values", "replaces", "weights"):
+        checked_json(name, value)
+    if name in ("confidence", "importance"):
+        checked_share(name, value)
     if name in ("span", "spans", "unverified") and value:
         spans = [value] if name == "span" else value
         if not all(0 <= start <= end for start, end in spans):
@@ -99,12 +109,26 @@ def _checked(name: str, value: Any) -> Any:
     return value
 
 
-def _check_evidence(evidence: Evidence) -> None:
-    for what in ("subject", "attribute", "source"):
-        checked_name(what, getattr(evidence, what))
-    checked_share("confidence", evidence.confidence)
-    if evidence.value is None and evidence.kind not in DENIALS:
-        raise ValueError(f"a {evidence.kind} needs a value")
+def _check_values(record: Record) -> None:
+    match record:
+        case Evidence(value=None) if record.kind not in DENIALS:
+            raise ValueError(f"a {record.kind} needs a value")
+        case Evidence() if not (record.subject.strip() and record.attribute.strip() and record.source):
+            raise ValueError("evidence needs a subject, an attribute and a source")
+        case Episode() if not -1 <= record.valence <= 1:
+            raise ValueError("valence must be from -1 to 1")
+        case Summary() if len(record.weights) != len(record.text.splitlines()):
+            raise ValueError("a summary needs one weight for each line of its text")
+        case Usage() if not all(1 <= day <= date.max.toordinal() for day in record.days):
+            raise ValueError("days must be the ordinals of dates")
+
+
+def _check_summaries(log: Exported) -> None:
+    parts = {id_: line.record.parts for id_, line in log.lines.items() if isinstance(line.record, Summary)}
+    try:
+        TopologicalSorter(parts).prepare()
+    except CycleError as error:
+        raise BadRow(f"{log.lines[error.args[1][0]].place}: the summary is among its own parts") from None
 
 
 def _turn(turn: Turn, given: Mapping[str, Any]) -> tuple[Turn, Bulk | None]:
@@ -117,13 +141,12 @@ def _turn(turn: Turn, given: Mapping[str, Any]) -> tuple[Turn, Bulk | None]:
 
 
 def _check_parents(record: Record, earlier: Mapping[str, Line]) -> None:
+    """A parent may be absent, since records outlive the turns that are cleared or expire."""
     source = _SOURCES.get(type(record))
     if source and not record.parents:
         raise ValueError("it needs the id of what it is about in parents")
     for id_ in record.parents:
         parent = earlier[id_].record if id_ in earlier else None
-        if parent is None and not record.survives_clear:
-            raise ValueError(f"it was derived from {id_!r}, which is not before it; remove it too")
         if parent and not parent.domains <= record.domains:
             raise ValueError(f"it lacks a domain of {id_!r}, from which it was derived")
         if parent and source and id_ == record.parents[0] and not isinstance(parent, source):

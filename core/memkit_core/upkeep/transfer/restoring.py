@@ -9,12 +9,15 @@ from msgspec.structs import replace
 
 from memkit_core.log.log import Owner
 from memkit_core.records import Record
+from memkit_core.records.experience import Note, Summary, Usage
 from memkit_core.records.facts import Evidence
 from memkit_core.records.firewall import Checked
 from memkit_core.records.turns import Arrangement, Bulk, Turn
 from memkit_core.transcript.order import arranged
 from memkit_core.upkeep.transfer.rows import BadRow
 from memkit_core.upkeep.transfer.target import Addition, Target
+
+_BOOKKEEPING = Arrangement, Checked, Usage
 
 
 class Line(NamedTuple):
@@ -58,6 +61,8 @@ class Exported:
             """The position just before the first record that lay beyond this one."""
             return new[min(bisect_right(old, position), len(new) - 1)] - 1
 
+        if erased and all(isinstance(record, _BOOKKEEPING) for record in addition.records):
+            addition.records = []  # Alone, it would only bring back an erased user's name.
         addition.records = [self._fitted(record, moved, target) for record in addition.records]
         return addition
 
@@ -73,10 +78,12 @@ class Exported:
         return erased
 
     def _fitted(self, record: Record, moved: Callable[[int], int], target: Target) -> Record:
-        if isinstance(record, Evidence):
+        if isinstance(record, Evidence | Summary | Note):
             return replace(record, seen=moved(min(record.seen, record.position - 1)))
         if isinstance(record, Checked):
             return replace(record, through=moved(min(record.through, record.position - 1)))
+        if isinstance(record, Usage):
+            return replace(record, trail=target.trail)  # The export's own audit trail stayed behind.
         if isinstance(record, Arrangement):
             # It must not push the turns that the export never knew out of their transcript.
             others = [id_ for id_ in arranged(target.transcripts[record.session]) if id_ not in self.lines]

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from memkit_core.log.log import Logs, Owner
 from memkit_core.records import Record
+from memkit_core.records.experience import Usage
 from memkit_core.records.turns import Bulk
 from memkit_core.stores import Entry
 
@@ -23,6 +24,8 @@ class Target:
             if record.in_transcript:
                 self.transcripts[record.session].append(record)
         self.tombstones: list[Entry] = logs.store.tombstones(self.log.key)
+        #: How far maintenance has read the audit trail.
+        self.trail = max((r.trail for r in self.records.values() if isinstance(r, Usage)), default=0)
 
 
 @dataclass

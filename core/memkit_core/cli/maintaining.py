@@ -1,0 +1,52 @@
+"""The command that summarises, reflects and forgets."""
+
+from datetime import timedelta
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from memkit_core.cli.options import Place
+from memkit_core.cli.output import Result, counted, progress, table, when
+from memkit_core.experience.forgetting import Retention
+
+
+def maintain(
+    place: Place,
+    user: Annotated[str | None, Argument(help="Only this user.")] = None,
+    ttl: Annotated[
+        list[str] | None, Option(metavar="KIND=DAYS", help="Delete what is older, as in turn=90. Repeatable.")
+    ] = None,
+    cap: Annotated[
+        list[str] | None, Option(metavar="KIND=COUNT", help="Keep no more, as in episode=500. Repeatable.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be deleted.")] = False,
+) -> Result:
+    """Summarise, reflect and retry failed work. Only --ttl and --cap delete anything."""
+    lives = {kind: timedelta(days=days) for kind, days in _limits("--ttl", ttl).items()}
+    retention = Retention(lives, _limits("--cap", cap))
+    with place.open() as memory, progress("Maintaining"):
+        if user is not None:
+            memory._existing(user)
+        if dry_run:
+            going = memory.preview(retention, user_id=user)
+            rows = (
+                (name, f.kind, when(f.at), f.reason, f.id) for name, found in going.items() for f in found
+            )
+            listed = table(["user", "kind", "time", "reason", "id"], rows, "Nothing would be deleted.")
+            return Result({"forgotten": going}, [listed])
+        done = memory.maintain(retention, user_id=user)
+    figures = {
+        "users": done.users,
+        "unchanged": done.unchanged,
+        "summaries": done.summaries,
+        "notes": done.notes,
+    }
+    view = [f"Maintained {counted(figures)}. Forgot {counted(done.forgotten)}.", *done.errors]
+    return Result(done, view, not done.errors)
+
+
+def _limits(option: str, given: list[str] | None) -> dict[Any, int]:
+    pairs = [each.split("=") for each in given or ()]
+    if not all(len(pair) == 2 and pair[1].isdecimal() for pair in pairs):
+        raise ValueError(f"{option} takes a kind and a whole number, as in turn=90")
+    return {kind: int(number) for kind, number in pairs}
