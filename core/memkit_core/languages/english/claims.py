@@ -233,8 +233,8 @@ DESCRIBED = (
         {_REST})"""
     ),
     _cue(
-        rf"""(?:^|\b(?:since|because|as|know|given that) )you{_ADVERB} (?P<what>(?:don't 
-        |do not )?(?:love|like
+        rf"""(?:^|\b(?:since|because|as|know|given that) )
+        you{_ADVERB} (?P<what>(?:don't |do not )?(?:love|like
         |hate|dislike|prefer) {_REST})"""
     ),
     _cue(
