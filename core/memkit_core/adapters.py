@@ -35,12 +35,12 @@ _AT_LIMIT = {"length", "max_tokens", "max_output_tokens", "context_exceeded", "m
 
 class _Pool(ProcessAware):
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.locks: dict[str, threading.Lock] = {}
         self.opened: dict[str, tuple[Memory, int | None]] = {}
         self.watch_process()
 
     def after_fork_in_child(self) -> None:
-        self.lock = threading.Lock()
+        self.locks = {}
 
 
 _pool = _Pool()
@@ -79,7 +79,8 @@ def was_cut_short(metadata: Mapping[str, Any]) -> bool:
 def _pooled(location: str) -> Memory:
     if "://" not in location and location.strip():
         location = str(Path(location).expanduser().resolve())
-    with _pool.lock:
+    # One lock for each store, so that a server that is down holds up no other.
+    with _pool.locks.setdefault(location, threading.Lock()):
         memory, inode = _pool.opened.get(location, (None, None))
         # A file that was deleted or replaced would swallow every later write.
         if memory is None or memory.closed or inode != _inode(location):

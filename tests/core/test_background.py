@@ -11,10 +11,10 @@ class Embedder:
     """A named embedder that can be switched off, and remembers what it embedded."""
 
     def __init__(self, model="words"):
-        self.model, self.down, self.seen = model, False, []
+        self.model, self.down, self.refuses, self.seen = model, False, None, []
 
     def embed_documents(self, texts):
-        if self.down:
+        if self.down or (self.refuses and self.refuses in str(texts)):
             raise ConnectionError(f"cannot embed {texts}")
         self.seen += texts
         return word_vectors(texts)
@@ -57,7 +57,8 @@ def test_an_outage_is_reported_without_content_and_caught_up_after(path, caplog)
     embedder.down = True
     with Memory(path, embedder=embedder, background=False) as memory:
         memory.session("ana", "s").add("I keep bees")
-        [left] = memory.flush()
+        for _ in range(15):
+            [left] = memory.flush()
         assert (left.stage, left.user_id, left.set_aside) == ("embed", "ana", False)
         assert "ConnectionError" in left.error
         assert "ConnectionError" in caplog.text
@@ -69,16 +70,22 @@ def test_an_outage_is_reported_without_content_and_caught_up_after(path, caplog)
 
 def test_retries_are_bounded_and_what_was_set_aside_can_be_retried(path):
     embedder = Embedder()
-    embedder.down = True
+    embedder.refuses = "bees"
     with Memory(path, embedder=embedder, background=False) as memory:
-        memory.session("ana", "s").add("I keep bees")
-        for _ in range(10):
-            memory.flush()
-        assert [(work.stage, work.set_aside) for work in memory.backlog()] == [("embed", True)]
-        embedder.down = False
+        memory.session("ana", "s").add("Those bees again")
+        assert [(work.stage, work.set_aside) for work in memory.flush()] == [("embed", True)]
+        embedder.refuses = None
         memory.retry()
         assert memory.flush() == []
-        assert len(embedder.seen) == 1
+        assert "Those bees again" in embedder.seen
+
+
+def test_one_users_work_can_be_flushed_alone(path):
+    with Memory(path, embedder=None, background=False) as memory:
+        for user in "ana", "ben":
+            memory.session(user, "s").add("I live in Ghent")
+        assert memory.flush(user_id="ana") == []
+        assert [work.user_id for work in memory.backlog()] == ["ben"]
 
 
 def test_flush_and_close_are_bounded_when_a_model_hangs(path):
@@ -87,6 +94,8 @@ def test_flush_and_close_are_bounded_when_a_model_hangs(path):
     memory.session("ana", "s").add("I have started to keep bees")
     assert "extract" in [work.stage for work in memory.flush(timeout=0.3)]
     memory.close(timeout=0.1)
+    with Memory(path, embedder=None, llm=lambda prompt: '{"facts": []}') as next_process:
+        assert [work for work in next_process.flush(timeout=60) if not work.error] == [], "the lease is free"
     released.set()
 
 

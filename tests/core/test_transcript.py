@@ -223,3 +223,19 @@ async def test_the_async_forms_do_the_same_off_the_loop(path):
         await memory.aerase("ana")
         assert await chat.amessages() == []
     assert threading.current_thread() not in threads
+
+
+def test_a_lone_new_message_is_not_taken_for_an_earlier_one(chat):
+    chat.set_messages(dialogue("Book Paris?", "yes", "Add insurance?"))
+    chat.set_messages([Message("yes", "assistant")], keep_earlier=True)
+    assert texts(chat) == ["Book Paris?", "yes", "Add insurance?", "yes"]
+
+
+def test_another_speaker_or_other_arguments_make_another_message(chat):
+    def pay(amount):
+        return Message("", "assistant", tool_calls=(ToolCall("1", "pay", amount),))
+
+    chat.set_messages([Message("I'm vegan", name="Bob"), pay("1000")])
+    chat.set_messages([Message("I'm vegan", name="Carol"), pay("10")])
+    first, second = chat.messages()
+    assert (first.name, second.tool_calls[0].arguments) == ("Carol", "10")

@@ -219,3 +219,57 @@ def test_the_audit_trail_has_who_when_and_which_ids_but_no_content(path):
         ]
         assert memory.audit("ana", since=trail[1].at, until=trail[2].at) == [trail[1]]
     assert b"warfarin" not in raw_bytes(path)
+
+
+def test_an_erased_turn_stays_out_when_the_system_prompt_changes(memory, chat):
+    thread = [Message("I take warfarin"), Message("Noted.", "assistant")]
+    for prompt in "Be brief", "Be kind":
+        chat.set_messages([Message(prompt, "system"), *thread])
+    memory.erase("ana", containing="warfarin")
+    for _ in range(3):
+        chat.set_messages([Message("Be kind", "system"), *thread])
+        assert texts(chat) == ["Be kind", "Noted."]
+
+
+def test_an_erased_turn_stays_out_when_resent_long_after_or_respelt(memory, chat):
+    chat.add_many([Message("I take warfarin", id="1"), Message("Noted.", "assistant")])
+    chat.add_many(Message(f"filler {n}") for n in range(600))
+    memory.erase("ana", ids="1")
+    assert chat.set_messages([Message("I take warfarin"), Message("Noted.", "assistant")])[0] is None
+    assert chat.set_messages([Message("I take warfarin ", id="1")]) == [None]
+
+
+def test_erasing_twice_revives_nothing(memory, chat):
+    chat.add("I live in Porto", at=datetime(2024, 1, 1, tzinfo=UTC))
+    chat.add("I moved to Ghent", at=datetime(2025, 6, 1, tzinfo=UTC))
+    memory.flush()
+    for _ in range(2):
+        memory.erase("ana", since=datetime(2025, 1, 1, tzinfo=UTC))
+        assert known(chat) == set()
+
+
+def test_a_turn_that_was_trimmed_and_added_again_takes_its_facts(memory, chat):
+    chat.add("I live in Ghent", metadata={"ticket": 7})
+    memory.flush()
+    kept = chat.messages()
+    chat.clear()
+    chat.add_many(kept)
+    memory.erase("ana", metadata={"ticket": 7})
+    assert known(chat) == set()
+
+
+def test_containing_reaches_attributes_and_the_frameworks_own_message(path, memory, chat):
+    chat.remember("user", "warfarin dose", 5)
+    chat.add_many([Message("see the scan", native=Native("x", '{"type": "human", "alt": "warfarin label"}'))])
+    assert memory.erase("ana", containing="human").erased == {}
+    memory.erase("ana", containing="warfarin")
+    assert b"warfarin" not in raw_bytes(path)
+
+
+def test_a_damaged_record_does_not_prevent_erasure(path, memory, chat):
+    chat.add("I take warfarin")
+    memory.flush()
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE entries SET payload = x'01ff' WHERE position = 2")
+    memory.erase("ana", actor=None)
+    assert b"warfarin" not in raw_bytes(path)

@@ -29,6 +29,21 @@ SECRETS = [
     ("it is {} thanks", "078-05-1120"),
     ("my SSN is {}", "078051120"),
     ("passport number {}", "X1234567"),
+    ("visa {} 123", "4111 1111 1111 1111"),
+    ("use {}", "4111\u00a01111\u00a01111\u00a01111"),
+    ("**Password:** {}", "Hunter2!"),
+    ("Password:\n{}", "Hunter2!"),
+    ("my password is {}", "$uperS3cret"),
+    ("my password is {} thanks", "butterfly"),
+    ("{} is my password", "Müller2024!"),
+    ("PGPASSWORD={} psql", "Hunter2"),
+    ("GITHUB_TOKEN={}", "9f8a7b6c5d4e3f2a1b0c"),
+    ('{{"newPassword":"{}"}}', "Hunter2!"),
+    ("curl -u bob:{} example.com", "Hunter2"),
+    ("密码应该是{}", "abc123"),
+    ("{}是我的密碼", "abc123"),
+    ("我的api key 是 {}", "9f8a7b6c5d4e3f2a"),
+    ("PIN是{}", "4821"),
     ("我的密码是{}，别忘了", "abc12345"),
     ("邮箱密码改成{}了", "Plum#71"),
     ("密码：{}", "ｐｌｕｍ７１"),
@@ -49,6 +64,12 @@ HARMLESS = [
     "at 1700000000000 milliseconds",
     "my card ends in 4242",
     "I passed 2024's exam; pin it to the board",
+    "They charged my card 250 dollars twice",
+    "I renewed my passport 2019",
+    "I saved the password to LastPass",
+    "The password is 12 characters long",
+    "我的护照2026年到期，信用卡还3000元",
+    "token是1000个",
     "我忘记密码了，怎么办？",
 ]
 
@@ -75,3 +96,8 @@ def test_a_secret_stays_in_its_own_transcript(sentence, secret, caplog):
 def test_what_only_looks_like_a_secret_is_recalled_whole(chat, sentence):
     chat.add(f"Bees. {sentence}")
     assert chat.search("bees")[0].text == f"Bees. {sentence}"
+
+
+def test_a_secret_in_metadata_is_masked_in_hits(chat):
+    chat.add("deploy notes", metadata={"db": {"password": "Hunter2!"}, "port": 5432})
+    assert chat.search("deploy")[0].metadata == {"db": {"password": "[secret]"}, "port": 5432}

@@ -41,6 +41,7 @@ def test_with_the_store_down_a_write_fails_loudly_and_can_be_retried(kind, caplo
         "postgresql://127.0.0.1:{port}/db?password=hunter22&sslmode=disable",
         "postgresql://bob:hunter22%zz@127.0.0.1:{port}/db",
         "postgresql://bob:a@hunter22/x@127.0.0.1:{port}/db",
+        "host=127.0.0.1 port={port} password=hunter22",
         "redis://:hunter22@127.0.0.1:{port}/0",
         "redis://:hunter22#x@127.0.0.1:{port}/0",
         "redis://bob:hunter22@127.0.0.1:{port}x/0",
@@ -82,3 +83,18 @@ def test_a_newer_format_on_a_server_is_refused():
     for url in postgres, cache:
         with pytest.raises(StoreError, match="format 99"):
             Memory(url)
+
+
+@pytest.mark.parametrize("key", [None, "a key of sufficient length"])
+def test_writes_after_redis_restarts_empty_are_not_lost_too(key, caplog):
+    url = empty_store("redis")
+    with Memory(url, embedder=None, key=key) as memory, redis.Redis.from_url(server("redis")) as client:
+        chat = memory.session("ana", "s")
+        chat.add("before")
+        memory.flush()
+        client.delete(*client.scan_iter(f"{url.rpartition('=')[2]}:*"))
+        chat.add("after")
+    assert "has lost its data" in caplog.text
+    with Memory(url, embedder=None, key=key) as memory:
+        assert memory.users() == ["ana"]
+        assert [message.text for message in memory.session("ana", "s").messages()] == ["after"]

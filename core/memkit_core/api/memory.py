@@ -1,5 +1,6 @@
 """An open memory: a store, its models, and the background work on it."""
 
+import logging
 import os
 import weakref
 from collections.abc import Callable, Sequence
@@ -16,19 +17,25 @@ from memkit_core.api.transfer import TransferMethods
 from memkit_core.background.plan import stages
 from memkit_core.background.worker import Pending, Worker
 from memkit_core.engine import Engine
+from memkit_core.errors import StoreError
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.firewall.policy import Firewall
 from memkit_core.log.audit import Audit
-from memkit_core.log.cipher import unlock
+from memkit_core.log.cipher import master_key, unlock
 from memkit_core.log.log import Logs, Owner
 from memkit_core.log.views import Views
 from memkit_core.models.chat import ChatModel
+from memkit_core.models.deadline import in_background
 from memkit_core.models.embedder import DEFAULT_MODEL, as_embedder
 from memkit_core.models.reranker import Reranker
 from memkit_core.models.tokenizer import DEFAULT_ENCODING, TokenizerLike, as_tokenizer
 from memkit_core.projections import Chroma, Neo4j, open_chroma, open_neo4j
 from memkit_core.stores import Location, Store, open_store
 from memkit_core.text.checks import checked_name, checked_time
+
+logger = logging.getLogger("memkit")
+
+_CLOSING_SECONDS = 5.0
 
 _opened: weakref.WeakValueDictionary[int, "Memory"] = weakref.WeakValueDictionary()
 
@@ -79,10 +86,10 @@ class Memory(InspectionMethods, PrivacyMethods, TransferMethods, CheckupMethods,
             raise ValueError("chroma= indexes vectors, so it needs an embedder")
         now = _utc_now if clock is None else lambda: checked_time("the clock's time", clock(), UTC)
         self._store = open_store(store) if isinstance(store, str | os.PathLike | None) else store
-        if key is None and store is not None:
-            key = os.environ.get("MEMKIT_KEY") or None
+        if not hasattr(self._store, "swap_header"):
+            raise TypeError(f"store must be a path, a URL or a Store, not {type(store).__name__}")
         try:
-            logs = Logs(self._store, unlock(self._store, key), now)
+            logs = Logs(self._store, unlock(self._store, key if store is None else master_key(key)), now)
             self._engine = Engine(
                 logs=logs,
                 views=Views(cache_bytes),
@@ -165,9 +172,12 @@ class Memory(InspectionMethods, PrivacyMethods, TransferMethods, CheckupMethods,
         owners = (log.owner for log in self._engine.logs)
         return sorted(owner.name for owner in owners if owner and owner.kind == "user")
 
-    def flush(self, timeout: float | None = None) -> list[Pending]:
-        """Close the confirmation window and finish the background work. Returns what is left."""
-        left = self._worker.flush(timeout)
+    def flush(self, timeout: float | None = None, *, user_id: str | None = None) -> list[Pending]:
+        """Close the confirmation window and finish the background work, of all users or of one.
+
+        Returns what is left.
+        """
+        left = self._worker.flush(timeout, None if user_id is None else self._log_of(user_id))
         self._engine.audit.flush()
         return left
 
@@ -193,15 +203,23 @@ class Memory(InspectionMethods, PrivacyMethods, TransferMethods, CheckupMethods,
             return
         self.closed = True
         try:
-            if self._drains:
-                self._worker.drain(timeout)
-            self._engine.audit.flush()
+            # On another thread, so that a store that hangs cannot hold this up.
+            in_background(lambda: self._finish(timeout)).result(timeout + _CLOSING_SECONDS)
+        except (TimeoutError, StoreError):
+            logger.warning("%s did not answer; the last audit events may be lost", self.location)
         finally:
-            self._worker.stop()
             self._store.close()
             self._engine.views.clear()
             if self._engine.neo4j:
                 self._engine.neo4j.close()
+
+    def _finish(self, timeout: float) -> None:
+        try:
+            self._engine.audit.flush()
+            if self._drains and self._worker.flush(timeout):
+                logger.info("background work is left for the next process that opens this store")
+        finally:
+            self._worker.stop()
 
     ausers = asynchronous(users)
     aflush = asynchronous(flush)

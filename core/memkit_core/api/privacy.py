@@ -1,19 +1,25 @@
 """Erasure, the audit trail and the master key."""
 
+import logging
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypedDict, Unpack, get_args
 
 from memkit_core.api.scope import Opened, asynchronous
+from memkit_core.errors import MemkitError
 from memkit_core.facts.fact import Fact
 from memkit_core.log.cipher import relock
 from memkit_core.log.log import Log
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.turns import Role
-from memkit_core.text.checks import checked_json, checked_name, checked_names, checked_time
+from memkit_core.telemetry import observed
+from memkit_core.text.checks import checked_actor, checked_json, checked_name, checked_names, checked_time
 from memkit_core.upkeep.erasure import Filter, Receipt, erase_records, fact_records
+
+logger = logging.getLogger("memkit")
 
 _WAIT_SECONDS = 10.0
 
@@ -40,22 +46,18 @@ class PrivacyMethods(Opened):
         pair; or filters that must all hold: `session`, `domain`, `since`, `until`, `role`, `metadata`
         and `containing` (whole words, in any case).
         """
-        log = self._log_of(user_id, shared=shared)
-        if only:
-            gone = self._erase_part(log, only)
-        else:
-            gone = list(log.records())
-            log.erase()
-            self._engine.views.drop(log)
+        log, actor, started = self._log_of(user_id, shared=shared), checked_actor(actor), time.perf_counter()
+        gone = self._erase_part(log, only) if only else self._erase_whole(log)
         pending = [f"{work.stage}: {work.error}" for work in self._worker.reconcile(log, _WAIT_SECONDS)]
         if self._engine.chroma or self._engine.neo4j:
             pending.append("the files and write-ahead logs of Chroma or Neo4j, until they reuse the space")
         receipt = Receipt.of(gone, pending + self._engine.logs.store.scrub())
         figures = {kind: float(count) for kind, count in receipt.erased.items()}
-        self._engine.audit.note(
-            log, AuditEvent(self._engine.now(), "erase", actor, "", receipt.turns, figures)
-        )
-        self._engine.audit.flush()
+        with observed("erase", figures, started):
+            self._engine.audit.note(
+                log, AuditEvent(self._engine.now(), "erase", actor, "", receipt.turns, figures)
+            )
+            self._engine.audit.flush()
         self._worker.wake()
         return receipt
 
@@ -81,6 +83,16 @@ class PrivacyMethods(Opened):
     aerase = asynchronous(erase)
     aaudit = asynchronous(audit)
     arotate_key = asynchronous(rotate_key)
+
+    def _erase_whole(self, log: Log) -> list[Record]:
+        gone: list[Record] = []
+        try:
+            gone.extend(log.records())
+        except MemkitError as error:  # A damaged record must not make a user impossible to erase.
+            logger.warning("the receipt counts only what could be read: %s", error)
+        log.erase()
+        self._engine.views.drop(log)
+        return gone
 
     def _erase_part(self, log: Log, only: Selection) -> list[Record]:
         _check(only)

@@ -15,7 +15,7 @@ from memkit_core.log.views import View
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
 from memkit_core.telemetry import observed
-from memkit_core.text.checks import checked_name, checked_names, checked_time, checked_zone
+from memkit_core.text.checks import checked_actor, checked_name, checked_names, checked_time, checked_zone
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -62,7 +62,7 @@ class Scope:
         self._engine = engine
         self._worker = worker
         self._zone = checked_zone(timezone)
-        self._actor = actor and checked_name("actor", actor)
+        self._actor = checked_actor(actor)
         self._log = engine.logs.of(owner)
         self._shared = {
             name: engine.logs.of(Owner("shared", name)) for name in checked_names("shared", shared)

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-import msgspec
-
 from memkit_core.api.scope import Scope, asynchronous
 from memkit_core.errors import ConflictError
 from memkit_core.log.deletion import delete_with_derived
@@ -15,9 +13,10 @@ from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Arrangement, Bulk, Message, Role, Turn
 from memkit_core.text.checks import checked_names
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
-from memkit_core.transcript.order import align, arranged, continued
+from memkit_core.transcript.order import Known, Resent, arranged, continued, recognised
 
 _FIRST_LOOK = 256
+_EVERYTHING = 1 << 30
 
 _Draft = tuple[Turn, Bulk | None]
 
@@ -49,7 +48,9 @@ class TranscriptMethods(Scope):
             kept = [draft for draft, message in zip(drafts, given, strict=True) if not only_injected(message)]
             named = {message.id for message in given}
             self._refuse_taken_ids([turn for turn, _ in kept if turn.id in named])
-            self._store(kept)
+            added = self._store(kept)
+            # Another writer may have taken an id since it was checked.
+            self._refuse_taken_ids([turn for (turn, _), new in zip(kept, added, strict=True) if not new])
             event.ids = tuple(turn.id for turn, _ in kept)
         return [turn.id for turn, _ in drafts]
 
@@ -78,7 +79,7 @@ class TranscriptMethods(Scope):
             given = [as_message(message) for message in messages]
             wanted = [message for message in given if not only_injected(message)]
             current, tail = self._transcript(2 * len(wanted) + _FIRST_LOOK)
-            ids, new = self._line_up(wanted, current, tail)
+            ids, new = self._line_up(wanted, current, tail, keep_earlier)
             order, added = list(dict.fromkeys(filter(None, ids))), [turn.id for turn, _ in new]
             if keep_earlier:
                 # A system prompt leads every window, so it doesn't show where one starts.
@@ -113,10 +114,9 @@ class TranscriptMethods(Scope):
         domains = frozenset() if everywhere else domains
         return as_turn(message, self.session_id, domains, self._zone, self._engine.now())
 
-    def _store(self, drafts: Sequence[_Draft], extra: Sequence[Record] = ()) -> None:
-        if drafts or extra:
-            bulk = {turn.id: bulk for turn, bulk in drafts if bulk}
-            self._append([*(turn for turn, _ in drafts), *extra], bulk=bulk)
+    def _store(self, drafts: Sequence[_Draft], extra: Sequence[Record] = ()) -> list[bool]:
+        bulk = {turn.id: bulk for turn, bulk in drafts if bulk}
+        return self._append([*(turn for turn, _ in drafts), *extra], bulk=bulk) if drafts or extra else []
 
     def _arrangement(self, order: Sequence[str]) -> Arrangement:
         return Arrangement(
@@ -157,46 +157,58 @@ class TranscriptMethods(Scope):
         ]
 
     def _line_up(
-        self, messages: Sequence[Message], current: Sequence[str], tail: Sequence[Stored]
+        self, messages: Sequence[Message], current: Sequence[str], tail: Sequence[Stored], window: bool
     ) -> tuple[list[str | None], list[_Draft]]:
         """The id that each message has or gets, None if it was erased, and the turns to store."""
         drafts = [self._draft(message) for message in messages]
-        prints = [self._log.fingerprint(turn) for turn, _ in drafts]
+        resent = [
+            Resent(self._log.fingerprint(turn), turn.role == "system", window or message.id is not None)
+            for (turn, _), message in zip(drafts, messages, strict=True)
+        ]
         by_id = self._log.get([message.id for message in messages if message.id])
-        history = [s for s in tail if s.fingerprint and (s.record is None or self._sees(s.record))]
         named = {
-            n: s
+            n: _known(stored)
             for n, (turn, _) in enumerate(drafts)
-            if (s := by_id.get(turn.id)) and s.fingerprint == prints[n]
+            if (stored := by_id.get(turn.id))
+            and (not stored.record or stored.fingerprint == resent[n].fingerprint)
         }
-        taken = {stored.key for stored in named.values()}
-        matched = {
-            n: s for n, s in self._match(prints, current, history).items() if s.key not in taken
-        } | named
+        found = self._recognised(resent, named, current, tail)
         ids: list[str | None] = []
         new: list[_Draft] = []
         for n, (turn, bulk) in enumerate(drafts):
-            if stored := matched.get(n):
-                ids.append(stored.record.id if stored.record else None)
-                continue
-            if messages[n].id is None or turn.id in by_id:
-                # Two requests that resend the same history at once make the same ids.
-                turn = msgspec.structs.replace(
-                    turn, id=derived_id(tail[-1].key if tail else "", n, prints[n])
-                )
-            ids.append(turn.id)
-            new.append((turn, bulk))
+            if n not in found:
+                if messages[n].id is None or turn.id in by_id:
+                    # Two requests that resend the same history at once make the same ids.
+                    turn.id = derived_id(tail[-1].key if tail else "", n, resent[n].fingerprint)
+                new.append((turn, bulk))
+            ids.append(found[n].id if n in found else turn.id)
         return ids, new
 
-    def _match(
-        self, prints: Sequence[str], current: Sequence[str], history: Sequence[Stored]
-    ) -> dict[int, Stored]:
-        """Line messages up with the transcript as it stands, or with all that the session has said."""
-        known = {s.record.id: s for s in history if s.record}
-        known |= self._log.get([id_ for id_ in current if id_ not in known])
-        candidates = [[known[id_] for id_ in current if id_ in known], history]
-        matches = [
-            {n: among[at] for n, at in align([s.fingerprint for s in among], prints).items()}
-            for among in candidates
-        ]
-        return max(matches, key=len)
+    def _recognised(
+        self,
+        resent: Sequence[Resent],
+        named: dict[int, Known],
+        current: Sequence[str],
+        tail: Sequence[Stored],
+    ) -> dict[int, Known]:
+        def history(entries: Sequence[Stored]) -> list[Known]:
+            return [_known(s) for s in entries if s.fingerprint and (not s.record or self._sees(s.record))]
+
+        live = {known.id: known for known in history(tail)}
+        live |= {id_: _known(s) for id_, s in self._log.get([i for i in current if i not in live]).items()}
+        transcript = [live[id_] for id_ in current if id_ in live]
+        found = recognised(resent, named, transcript, history(tail))
+        said = [n for n, message in enumerate(resent) if not message.system]
+        if len(said) > 1 and said[0] not in found and len(tail) >= _FIRST_LOOK:
+            # It starts with something older than the tail, which may have been erased.
+            return recognised(
+                resent, named, transcript, history(self._log.tail(self.session_id, _EVERYTHING))
+            )
+        return found
+
+
+def _known(stored: Stored) -> Known:
+    turn = stored.record
+    return Known(
+        stored.fingerprint, turn.id if turn else None, isinstance(turn, Turn) and turn.role == "system"
+    )

@@ -37,7 +37,9 @@ def stages(engine: Engine) -> list[Stage]:
         plan.append(Stage("consolidate", given(retell, reflect_by_model), batch=64, lease=300))
     if embedder := engine.embedder:
         steps = given(embed, embed_gists)
-        plan.append(Stage("embed", steps, lambda: embedder.name, embedder.prepare, batch=64, lease=30))
+        plan.append(
+            Stage("embed", steps, lambda: embedder.name, embedder.prepare, batch=64, patient=True, lease=30)
+        )
         if engine.chroma:
             plan.append(chroma_stage(engine.chroma, embedder))
     if engine.neo4j:

@@ -48,6 +48,7 @@ def chroma_stage(index: "ChromaIndex", embedder: Embedder) -> Stage:
         reconcile=reconcile,
         discard=lambda log: index.keep_only(log.key, ()),
         batch=_BATCH,
+        patient=True,
         lease=60,
     )
 
@@ -80,6 +81,7 @@ def neo4j_stage(graph: "Neo4jGraph", engine: Engine) -> Stage:
         reconcile=project,
         discard=lambda log: graph.replace(log.key, "", {}),
         batch=5 * _BATCH,
+        patient=True,
         lease=90,
     )
 

@@ -39,6 +39,8 @@ class Stage:
     #: Seconds for which a record is left alone, unless someone flushes.
     delay: float = 0
     batch: int = 256
+    #: It waits out an outage, however long. Otherwise it moves on, as the batch may be the cause.
+    patient: bool = False
     #: After this long, a worker is taken for dead and its batch goes to another.
     lease: float = 15
 
@@ -90,7 +92,11 @@ def _after_failure(
 ) -> tuple[Progress, float]:
     failures, cause = progress.failures + 1, describe(error)
     outage = isinstance(error, UnavailableError)
-    if page is None or failures < (_ATTEMPTS_IN_OUTAGE if outage else _ATTEMPTS):
+    if (
+        page is None
+        or (outage and stage.patient)
+        or failures < (_ATTEMPTS_IN_OUTAGE if outage else _ATTEMPTS)
+    ):
         logger.warning("%s failed and will be retried: %s", stage.label, cause, exc_info=not outage)
         return progress._replace(failures=failures, error=cause), min(
             2 ** min(failures, 9) / 4, _LONGEST_BACKOFF

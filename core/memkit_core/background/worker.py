@@ -11,7 +11,7 @@ from datetime import datetime
 
 from memkit_core.background.stage import Stage, advance
 from memkit_core.errors import StoreError, UnavailableError
-from memkit_core.log.log import Log, Logs
+from memkit_core.log.log import AUDIT_SUFFIX, Log, Logs
 from memkit_core.models.deadline import in_background
 from memkit_core.process import ProcessAware
 from memkit_core.stores import Head, Lease, Progress, Work
@@ -55,7 +55,7 @@ class Worker(ProcessAware):
         self._stopped = threading.Event()
         self._threads: dict[str, threading.Thread] = {}
         self._woken: set[str] = set()
-        self._leased: set[str] = set()
+        self._held: dict[str, tuple[str, Lease]] = {}
         self._wanted: set[tuple[str, str]] = set()
 
     def wake(self) -> None:
@@ -75,42 +75,38 @@ class Worker(ProcessAware):
         while not self._stopped.wait(_POLL_SECONDS):
             self.wake()
 
-    def flush(self, timeout: float | None) -> list[Pending]:
+    def flush(self, timeout: float | None, only: Log | None = None) -> list[Pending]:
         """Do all the work that is waiting now, and return what could not be done."""
-        deadline = math.inf if timeout is None else time.monotonic() + timeout
-        left: list[Pending] = []
-        for stage in self.stages:
-            left += self._catch_up(stage, deadline)
-        # The stages have added records of their own, which they have not all passed yet.
-        for stage in () if left else self.stages:
-            self._catch_up(stage, deadline)
-        return left + [pending for pending in self.backlog() if pending.set_aside]
+        if timeout is None:
+            return self._flush(math.inf, only)
+        # On another thread, since one call to a model can outlast the timeout.
+        flushing = in_background(lambda: self._flush(time.monotonic() + timeout, only))
+        return flushing.result() if wait([flushing], timeout).done else self.backlog(only)
 
     def flush_log(self, log: Log, label: str, timeout: float) -> None:
         """Bring one stage up to date in one log."""
         stage = next(stage for stage in self.stages if stage.label == label)
         self._reach(stage, Work(log.key, log.head(), Progress()), time.monotonic() + timeout)
 
-    def drain(self, timeout: float) -> None:
-        """Flush for a bounded time, however long a model takes."""
-        flushing = in_background(lambda: self.flush(timeout))
-        if not wait([flushing], timeout).done or flushing.exception() or flushing.result():
-            logger.info("background work is left for the next process that opens this store")
-
     def reconcile(self, log: Log, timeout: float) -> list[Pending]:
         """Take a deletion to the copies kept outside the log. Returns the stages that it did not reach."""
-        wanted = Work(log.key, Head(log.head().generation, 0), Progress())
-        outside = [stage for stage in self.stages if stage.reconcile]
-        reached = [(stage, self._reach(stage, wanted, time.monotonic() + timeout)) for stage in outside]
-        return [self._pending(stage, work) for stage, work in reached if _is_behind(work)]
+        wanted, left = Work(log.key, Head(log.head().generation, 0), Progress()), []
+        for stage in (stage for stage in self.stages if stage.reconcile):
+            try:
+                work = self._reach(stage, wanted, time.monotonic() + timeout)
+                left += [self._pending(stage, work)] if _is_behind(work) else []
+            except UnavailableError as error:
+                left.append(Pending(stage.label, None, 0, str(error)))
+        return left
 
-    def backlog(self) -> list[Pending]:
+    def backlog(self, only: Log | None = None) -> list[Pending]:
         found = []
         for stage in self.stages:
             try:
                 for skipped in (False, True):
-                    works = self._store.backlog(stage.name, skipped=skipped)
-                    found += [self._pending(stage, work, set_aside=skipped) for work in works]
+                    works = self._works(stage, only, skipped=skipped)
+                    listed = (work for work in works if not work.owner.endswith(AUDIT_SUFFIX))
+                    found += [self._pending(stage, work, set_aside=skipped) for work in listed]
             except UnavailableError as error:
                 found.append(Pending(stage.label, None, 0, str(error)))
         return found
@@ -141,10 +137,14 @@ class Worker(ProcessAware):
         self._stopped.set()
         deadline = time.monotonic() + _STOP_SECONDS
         for label, thread in list(self._threads.items()):
-            if label in self._leased:  # Let it hand its lease back.
-                thread.join(max(0, deadline - time.monotonic()))
-            else:
-                thread.join(_GATHER_SECONDS)
+            busy = any(held == label for held, _ in list(self._held.values()))
+            thread.join(max(0, deadline - time.monotonic()) if busy else _GATHER_SECONDS)
+        # A model that is still thinking must not keep its user's log from the next process.
+        for _, lease in list(self._held.values()):
+            try:
+                self._store.release(lease, lease.progress)
+            except StoreError as error:
+                logger.warning("a lease is left to run out: %s", error)
 
     def before_exit(self) -> None:
         self.stop()
@@ -177,32 +177,46 @@ class Worker(ProcessAware):
         if not self._store.backlog(stage.name, 1):
             return False
         stage.prepare()
-        self._leased.add(stage.label)
-        try:
-            while not self._stopped.is_set() and (lease := self._store.claim(stage.name, stage.lease)):
-                progress = self._advance(stage, lease, self._clock(), self._stopped.is_set)
-                if progress.done != lease.progress.done:
-                    self.wake()  # What it added is work for the other stages.
-                if (stage.label, lease.owner) in self._wanted:
-                    break
-        finally:
-            self._leased.discard(stage.label)
+        while not self._stopped.is_set() and (lease := self._store.claim(stage.name, stage.lease)):
+            progress = self._advance(stage, lease, self._clock(), self._stopped.is_set)
+            if progress.done != lease.progress.done:
+                self.wake()  # What it added is work for the other stages.
+            if (stage.label, lease.owner) in self._wanted:
+                break
         return bool(self._store.backlog(stage.name, 1))
 
     def _advance(
         self, stage: Stage, lease: Lease, now: datetime | None, stopping: Callable[[], bool]
     ) -> Progress:
-        progress, pause = lease.progress, 0.0
+        progress, pause, started = lease.progress, 0.0, time.monotonic()
+        self._held[lease.token] = stage.label, lease
         try:
             progress, pause = advance(stage, self._logs.at(lease.owner), progress, now, stopping)
         finally:
+            del self._held[lease.token]
             self._store.release(lease, progress, pause)
+        # The lease ran out, and may have gone to another who will be just as slow. Keep what is done.
+        if time.monotonic() > started + stage.lease and (
+            again := self._lease(stage, lease.owner, time.monotonic() + 2 * stage.lease)
+        ):
+            self._store.release(again, progress if again.progress == lease.progress else again.progress)
         return progress
 
-    def _catch_up(self, stage: Stage, deadline: float) -> list[Pending]:
+    def _flush(self, deadline: float, only: Log | None) -> list[Pending]:
+        left = [pending for stage in self.stages for pending in self._catch_up(stage, deadline, only)]
+        # The stages have added records of their own, which they have not all passed yet.
+        for stage in () if left else self.stages:
+            self._catch_up(stage, deadline, only)
+        return left + [pending for pending in self.backlog(only) if pending.set_aside]
+
+    def _works(self, stage: Stage, only: Log | None, *, skipped: bool = False) -> list[Work]:
+        works = self._store.backlog(stage.name, skipped=skipped)
+        return [work for work in works if only is None or work.owner == only.key]
+
+    def _catch_up(self, stage: Stage, deadline: float, only: Log | None) -> list[Pending]:
         works: list[Work] = []
         try:
-            if works := self._store.backlog(stage.name):
+            if works := self._works(stage, only):
                 stage.prepare()
         except UnavailableError as error:
             left = [replace(self._pending(stage, work), error=str(error)) for work in works]

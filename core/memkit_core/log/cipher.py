@@ -1,6 +1,7 @@
 """Encryption at rest: a master key wraps the store's key, which wraps one data key for each log."""
 
 import hashlib
+import logging
 import os
 
 import msgspec
@@ -10,6 +11,8 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from memkit_core.errors import EncryptionError, StoreError
 from memkit_core.stores import Store
+
+logger = logging.getLogger("memkit")
 
 STORE_OWNER = "store"
 
@@ -54,6 +57,8 @@ class Cipher:
 class _Lock(msgspec.Struct):
     """The store's own header: its keys, which the master key seals if there is a `salt`."""
 
+    #: The same for as long as the naming key is.
+    identity: str
     keys: bytes
     salt: bytes = b""
 
@@ -76,6 +81,19 @@ def unlock(store: Store, master: str | bytes | None) -> Cipher:
     return Cipher(keys[:_KEY], keys[_KEY:])
 
 
+def check_lock(store: Store, opened_with: bytes) -> None:
+    """Before starting a log: a server that lost its data must not leave later writes unreadable too."""
+    while (header := store.header(STORE_OWNER)) is None:
+        logger.error("%s has lost its data; memkit starts again in it", store.location)
+        store.swap_header(STORE_OWNER, None, opened_with)
+    if len({msgspec.msgpack.decode(lock, type=_Lock).identity for lock in (header, opened_with)}) > 1:
+        raise StoreError(f"{store.location} was emptied or replaced while it was open; open it again")
+
+
+def master_key(given: str | bytes | None) -> str | bytes | None:
+    return given if given is not None else os.environ.get("MEMKIT_KEY") or None
+
+
 def new_cipher(master: str | bytes | None, naming_key: bytes | None = None) -> Cipher:
     return Cipher(b"" if master is None else os.urandom(_KEY), naming_key or os.urandom(_KEY))
 
@@ -90,11 +108,12 @@ def relock(store: Store, cipher: Cipher, master: str | bytes | None) -> None:
 
 def _locked(cipher: Cipher, master: str | bytes | None) -> bytes:
     if master is None:
-        return msgspec.msgpack.encode(_Lock(cipher.naming_key))
+        return msgspec.msgpack.encode(_Lock(cipher.digest(""), cipher.naming_key))
     if len(master) < _SHORTEST_KEY:
         raise EncryptionError(f"a key needs at least {_SHORTEST_KEY} characters or bytes")
     salt = os.urandom(16)
-    return msgspec.msgpack.encode(_Lock(_stretch(master, salt).seal(cipher.key + cipher.naming_key), salt))
+    sealed = _stretch(master, salt).seal(cipher.key + cipher.naming_key)
+    return msgspec.msgpack.encode(_Lock(cipher.digest(""), sealed, salt))
 
 
 def _stretch(master: str | bytes, salt: bytes) -> Cipher:

@@ -24,20 +24,26 @@ def delete_with_derived(
     gone: dict[str, Record] = {}
     doomed, position = set(ids), 0
     while True:
-        found: dict[str, Record] = {}
         try:
-            # Sources come before what is derived from them, so one pass finds every descendant.
-            for record in log.records(position):
-                position = record.position
-                derived = not doomed.isdisjoint(record.parents) and (erasing or not record.survives_clear)
-                if (derived and not spare(record)) or record.id in doomed or (not gone and chosen(record)):
-                    doomed.add(record.id)
-                    found[record.id] = record
+            records = list(log.records(position))
         except ConflictError:
             return gone  # The whole log was erased meanwhile.
+        doomed.update(record.id for record in records if not gone and chosen(record))
+        # A turn that was cleared and added again comes after its own descendants, so go round again.
+        while derived := [
+            record.id
+            for record in records
+            if record.id not in doomed
+            and not doomed.isdisjoint(record.parents)
+            and (erasing or not record.survives_clear)
+            and not spare(record)
+        ]:
+            doomed.update(derived)
+        found = {record.id: record for record in records if record.id in doomed}
         if not found:
             return gone
         before(found)
         # This voids the work in flight. The next pass takes what it appended while this one read.
         log.delete(found, tombstones=erasing)
         gone |= found
+        position = records[-1].position

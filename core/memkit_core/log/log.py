@@ -1,6 +1,7 @@
 """One owner's log, in records rather than bytes."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache, partial
 from typing import Literal, NamedTuple, TypeVar
@@ -9,7 +10,7 @@ import msgspec
 
 from memkit_core.errors import ConflictError, EncryptionError
 from memkit_core.log import codec
-from memkit_core.log.cipher import STORE_OWNER, Cipher
+from memkit_core.log.cipher import STORE_OWNER, Cipher, check_lock
 from memkit_core.records.base import UNSTAMPED, Record
 from memkit_core.records.turns import Bulk
 from memkit_core.stores import Entry, Head, Store
@@ -53,8 +54,9 @@ class Logs:
     def __init__(self, store: Store, cipher: Cipher, clock: Callable[[], datetime]) -> None:
         self.store = store
         self.cipher = cipher
+        check = partial(check_lock, store, store.header(STORE_OWNER) or b"")
         # A log remembers its key, which saves a query on each write.
-        self._open = lru_cache(maxsize=10_000)(partial(Log, store, cipher, clock))
+        self._open = lru_cache(maxsize=10_000)(partial(Log, store, cipher, clock, check))
 
     def of(self, owner: Owner) -> "Log":
         return self._open(self.cipher.digest(f"{owner.kind}:{owner.name}"), owner)
@@ -74,14 +76,22 @@ class Logs:
 
 class Log:
     def __init__(
-        self, store: Store, cipher: Cipher, clock: Callable[[], datetime], key: str, owner: Owner | None
+        self,
+        store: Store,
+        cipher: Cipher,
+        clock: Callable[[], datetime],
+        check_store: Callable[[], None],
+        key: str,
+        owner: Owner | None,
     ) -> None:
         self.key = key
         self._store = store
         self._names = cipher
         self._clock = clock
         self._owner = owner
-        self._unlocked: tuple[int, Cipher] | None = None
+        self._check_store = check_store
+        #: The header as last read, and the cipher of its key.
+        self._unlocked: tuple[bytes, Cipher] | None = None
 
     @property
     def owner(self) -> Owner | None:
@@ -93,7 +103,7 @@ class Log:
         return self._store.head(self.key)
 
     def fingerprint(self, record: Record) -> str:
-        """The record's fingerprint as the store keeps it: too short to stand for its content."""
+        """The record's fingerprint as the store keeps it."""
         whole = record.fingerprint()
         return whole and self._names.digest(self.key + whole, size=6)
 
@@ -113,14 +123,12 @@ class Log:
         """
         now = self._clock()
         while records:
-            current, cipher = self._unlocked or self._unlock_for_writing(generation)
+            header, cipher = self._unlocked or self._unlock_for_writing(generation)
             entries = [self._entry(record, (bulk or {}).get(record.id), now, cipher) for record in records]
             try:
-                if generation not in (None, current):
-                    raise ConflictError("the log has changed since it was read")
-                # Always guarded: an erasure elsewhere may have destroyed the key in hand.
+                # The header is demanded because an erasure elsewhere may have destroyed the key in hand.
                 return self._store.append(
-                    self.key, entries, generation=current, position=position, quiet=quiet
+                    self.key, entries, generation=generation, position=position, header=header, quiet=quiet
                 )
             except ConflictError:
                 self._unlocked = None
@@ -185,33 +193,33 @@ class Log:
 
     def _decoding(self, head: Head, decode: Callable[[Cipher], T]) -> T:
         """Raises `ConflictError` if an erasure replaced the key after `head` was read."""
+        with suppress(EncryptionError):  # The key in hand may be one that was erased.
+            if not self._names.key:
+                return decode(self._names)
+            if unlocked := self._unlocked:
+                return decode(unlocked[1])
+        unlocked = self._unlock()
         try:
-            return decode(self._reading_cipher(head.generation))
+            # With no header, only tombstones are left, and any key reads those.
+            return decode(unlocked[1] if unlocked else self._names)
         except EncryptionError:
-            self._unlocked = None
             if self.head().generation != head.generation:
                 raise ConflictError("the log was erased while it was being read") from None
             raise
 
-    def _reading_cipher(self, generation: int) -> Cipher:
-        if not self._names.key:
-            return self._names
-        unlocked = self._unlocked
-        if unlocked is None or unlocked[0] != generation:
-            header = self._header()
-            if header is None:
-                return Cipher(self._names.new_key())  # Erased: only tombstones can be read.
-            unlocked = self._unlocked = generation, Cipher(header.key)
-        return unlocked[1]
+    def _unlock(self) -> tuple[bytes, Cipher] | None:
+        data = self._store.header(self.key)
+        unlocked = None if data is None else (data, Cipher(codec.decode(data, self._names, _Header).key))
+        self._unlocked = unlocked
+        return unlocked
 
-    def _unlock_for_writing(self, expected: int | None) -> tuple[int, Cipher]:
-        generation = self.head().generation
-        while (header := self._header()) is None:
-            if expected is not None and self.head().generation != expected:
+    def _unlock_for_writing(self, generation: int | None) -> tuple[bytes, Cipher]:
+        while (unlocked := self._unlock()) is None:
+            if generation is not None and self.head().generation != generation:
                 raise ConflictError("the log was erased after it was read")
+            self._check_store()
             fresh = _Header(self._owner, self._names.new_key())
             self._store.swap_header(self.key, None, codec.encode(fresh, self._names))
-        unlocked = self._unlocked = generation, Cipher(header.key)
         return unlocked
 
     def _header(self) -> _Header | None:

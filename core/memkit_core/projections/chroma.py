@@ -5,7 +5,6 @@ import hashlib
 import os
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
-from itertools import chain, combinations
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -49,13 +48,13 @@ class ChromaIndex(ProcessAware):
         self.watch_process()
 
     def nearest(
-        self, owner: str, model: str, vector: Vectors, count: int, domains: Domains | None
+        self, owner: str, model: str, vector: Vectors, count: int, scopes: Collection[Domains] | None
     ) -> tuple[list[int], int]:
         """The positions of the nearest turns, and the last position that the index has.
 
-        With `domains`, only the turns that a session with those may see.
+        With `scopes`, only the turns whose domains are one of those.
         """
-        where = None if domains is None else {"scope": {"$in": [self._scope(s) for s in _subsets(domains)]}}
+        where = None if scopes is None else {"scope": {"$in": list(map(self._scope, scopes))}}
 
         def query() -> tuple[list[int], int]:
             if not (points := self._existing(self._name(owner, model))):
@@ -186,10 +185,6 @@ def _rotation(key: bytes, width: int) -> Vectors:
     noise = np.frombuffer(hashlib.shake_256(b"rotation" + key).digest(width * width), np.int8)
     rotation, triangle = np.linalg.qr(noise.reshape(width, width) + 0.5)
     return np.asarray(rotation * np.sign(np.diag(triangle)), np.float32)
-
-
-def _subsets(domains: Domains) -> list[Domains]:
-    return list(map(frozenset, chain(*(combinations(domains, n) for n in range(len(domains) + 1)))))
 
 
 def _position(id_: str) -> int:

@@ -76,10 +76,9 @@ class Turn(Record, kw_only=True):
     overflow: str = ""
 
     def fingerprint(self) -> str:
-        calls = [call.id for call in self.tool_calls]
-        return derived_id(
-            self.session, self.role, self.text, self.overflow, calls, self.tool_call_id, self.media
-        )
+        calls = [(call.id, call.name, call.arguments) for call in self.tool_calls]
+        said = self.role, self.name, self.text, self.overflow, calls, self.tool_call_id, self.media
+        return derived_id(self.session, *said)
 
 
 class Arrangement(Record, kw_only=True):

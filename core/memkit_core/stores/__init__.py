@@ -1,6 +1,7 @@
 """Where logs are kept. Write another store against `Store`, and test it with `conformance`."""
 
 import os
+import re
 
 from memkit_core.errors import StoreError, needs_extra
 from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Store, Work
@@ -21,6 +22,8 @@ def open_store(location: Location | None, *, create: bool = True) -> Store:
         return SqliteStore(None)
     url = os.fspath(location)
     scheme, is_url, _ = url.partition("://")
+    if not is_url and re.search(r"\b(?:host|password|dbname)=", url):
+        raise StoreError("that is a PostgreSQL connection string; give it as a postgresql:// URL")
     if not is_url:
         return SqliteStore(location, create=create)
     if scheme in ("postgresql", "postgres"):

@@ -74,6 +74,14 @@ class StoreConformance:
             store.append("ana", _entries("b"), generation=0)
         assert store.append("ana", _entries("b"), generation=1, position=1) == [True]
 
+    def test_an_append_can_demand_a_header(self, store: Store) -> None:
+        with pytest.raises(ConflictError):
+            store.append("ana", _entries("a"), header=b"key")
+        store.swap_header("ana", None, b"key")
+        with pytest.raises(ConflictError):
+            store.append("ana", _entries("a"), header=b"old key")
+        assert store.append("ana", _entries("a"), header=b"key") == [True]
+
     def test_racing_writers_lose_nothing_and_leave_no_gaps(self, store: Store, connect: Connect) -> None:
         def write(writer: int) -> int:
             with closing(connect()) as own:

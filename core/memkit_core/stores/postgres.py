@@ -7,7 +7,7 @@ from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool, PoolTimeout
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from memkit_core.errors import ConflictError, StoreError
 from memkit_core.process import ProcessAware
@@ -59,11 +59,12 @@ class PostgresStore(ProcessAware):
         *,
         generation: int | None = None,
         position: int | None = None,
+        header: bytes | None = None,
         quiet: bool = False,
     ) -> list[bool]:
         [(added,)] = self._rows(
-            f"SELECT memkit_append(%s, %s, %s, %s{', %b::bytea[]' * 5})",
-            *(owner.encode(), generation, position, quiet),
+            f"SELECT memkit_append(%s, %s, %s, %s, %s{', %b::bytea[]' * 5})",
+            *(owner.encode(), generation, position, header, quiet),
             [entry.id.encode() for entry in entries],
             [entry.thread.encode() for entry in entries],
             [entry.fingerprint.encode() for entry in entries],
@@ -177,7 +178,7 @@ class PostgresStore(ProcessAware):
                     pool.drain()  # The server restarted, so the other connections are dead too.
                     if not repeatable:
                         raise
-        except PoolTimeout:
+        except (PoolTimeout, PoolClosed):
             self._replace(pool)  # It would wait ever longer between its attempts to connect.
             raise StoreError(f"{self.location}: no connection within {_CONNECT_SECONDS} s") from None
         except psycopg.Error as error:

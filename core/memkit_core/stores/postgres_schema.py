@@ -46,7 +46,7 @@ MIGRATIONS: tuple[str, ...] = (
 
     -- Which entries were new, or null if the head is not the one expected.
     CREATE FUNCTION memkit_append(
-        _name bytea, _generation bigint, _pos bigint, _quiet boolean,
+        _name bytea, _generation bigint, _pos bigint, _header bytea, _quiet boolean,
         _ids bytea[], _threads bytea[], _fingerprints bytea[], _payloads bytea[], _attachments bytea[]
     ) RETURNS boolean[] LANGUAGE plpgsql AS $$
     DECLARE
@@ -55,7 +55,8 @@ MIGRATIONS: tuple[str, ...] = (
         _added boolean[] := '{}';
         e record;
     BEGIN
-        IF _generation != _owner.generation OR _pos != _owner.pos THEN RETURN NULL; END IF;
+        IF _generation != _owner.generation OR _pos != _owner.pos
+            OR _header IS NOT NULL AND _header IS DISTINCT FROM _owner.header THEN RETURN NULL; END IF;
         FOR e IN SELECT * FROM unnest(_ids, _threads, _fingerprints, _payloads, _attachments)
             AS given (id, thread, fingerprint, payload, attachment)
         LOOP

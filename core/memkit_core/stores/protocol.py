@@ -77,13 +77,14 @@ class Store(Protocol):
         *,
         generation: int | None = None,
         position: int | None = None,
+        header: bytes | None = None,
         quiet: bool = False,
     ) -> list[bool]:
         """Durably add the entries, at consecutive positions, and say which were new.
 
         An id that the log has, even as a tombstone, is passed over and takes no position. Raises
-        `ConflictError` and adds nothing if a `generation` or `position` is given and the head has
-        another. A `quiet` append is no work for any stage.
+        `ConflictError` and adds nothing if a `generation`, `position` or `header` is given and the log
+        has another. A `quiet` append is no work for any stage.
         """
 
     def read(self, owner: str, after: int, limit: int) -> list[tuple[int, bytes]]:

@@ -29,6 +29,12 @@ local function head(name)
   return tonumber(found[1] or 0), tonumber(found[2] or 0)
 end
 
+-- An optional value starts with '+', so that an empty one differs from none.
+local function header()
+  local found = call('HGET', key('meta'), 'header')
+  return found and '+' .. found or ''
+end
+
 local function put_stages_behind()
   for _, stage in ipairs(call('SMEMBERS', bucket .. 'stages')) do
     call('ZADD', key('queue', stage), 'NX', 0, owner)
@@ -83,16 +89,16 @@ end
 function operations.append()
   local generation, position = head()
   local last, added = position, {}
-  if (tonumber(ARGV[3]) or generation) ~= generation or (tonumber(ARGV[4]) or position) ~= position then
+  if (tonumber(ARGV[3]) or generation) ~= generation or (tonumber(ARGV[4]) or position) ~= position
+    or ARGV[6] ~= '' and ARGV[6] ~= header() then
     return false
   end
-  for n = 6, #ARGV, 5 do
+  for n = 7, #ARGV, 5 do
     local id, thread, fingerprint, payload, attachment = unpack(ARGV, n, n + 4)
     local new = call('HSETNX', key('ids'), id, cmsgpack.pack(last + 1, thread, fingerprint))
     added[#added + 1] = new
     if new == 1 then
       last = last + 1
-      -- An optional value starts with one byte, so that an empty one differs from none.
       if payload ~= '' then call('ZADD', key('live'), last, hex(last) .. string.sub(payload, 2)) end
       if attachment ~= '' then call('HSET', key('attachments'), id, string.sub(attachment, 2)) end
       if thread ~= '' then call('ZADD', key('threads'), 0, in_thread(thread, last, id)) end
@@ -136,8 +142,7 @@ function operations.erase()
 end
 
 function operations.swap_header()
-  local header = call('HGET', key('meta'), 'header')
-  if (header and '+' .. header or '') ~= ARGV[3] then return 0 end
+  if header() ~= ARGV[3] then return 0 end
   call('HSET', key('meta'), 'header', ARGV[4])
   call('ZADD', bucket .. 'owners', 'NX', 0, owner)
   return 1

@@ -63,6 +63,7 @@ class RedisStore:
         *,
         generation: int | None = None,
         position: int | None = None,
+        header: bytes | None = None,
         quiet: bool = False,
     ) -> list[bool]:
         fields = (
@@ -70,7 +71,9 @@ class RedisStore:
             for e in entries
             for field in (e.id, e.thread, e.fingerprint, _optional(e.payload), _optional(e.attachment))
         )
-        added = self._run("append", owner, str(generation), str(position), int(quiet), *fields)
+        added = self._run(
+            "append", owner, str(generation), str(position), int(quiet), _optional(header), *fields
+        )
         if added is None:
             raise ConflictError("the log has changed since it was read")
         return list(map(bool, added))

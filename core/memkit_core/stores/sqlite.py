@@ -28,6 +28,8 @@ class SqliteStore:
         if file and not create and not (file.exists() and file.stat().st_size):
             raise no_store(file)
         self._db = SqliteFile(file)
+        # Its own connection, so that reads go on while a write waits for another process.
+        self._reader = SqliteFile(file) if file else self._db
         self._stages: set[str] = set()
 
     def head(self, owner: str) -> Head:
@@ -41,11 +43,16 @@ class SqliteStore:
         *,
         generation: int | None = None,
         position: int | None = None,
+        header: bytes | None = None,
         quiet: bool = False,
     ) -> list[bool]:
         with self._db.writing() as db:
             key, head = _enrol(db, owner)
-            if generation not in (None, head.generation) or position not in (None, head.position):
+            held = *head, db.execute("SELECT header FROM owners WHERE key = ?", (key,)).fetchone()[0]
+            if any(
+                given not in (None, now)
+                for given, now in zip((generation, position, header), held, strict=True)
+            ):
                 raise ConflictError("the log has changed since it was read")
             last, added = head.position, []
             for entry in entries:
@@ -83,7 +90,7 @@ class SqliteStore:
         return self._entries(owner, where, thread, limit)[::-1]
 
     def get(self, owner: str, ids: Sequence[str]) -> list[Entry]:
-        with self._db.reading():
+        with self._reader.reading():
             return [
                 entry
                 for id_ in dict.fromkeys(ids)
@@ -175,10 +182,11 @@ class SqliteStore:
         return time.time()
 
     def close(self) -> None:
+        self._reader.close()
         self._db.close()
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        with self._db.reading() as db:
+        with self._reader.reading() as db:
             return db.execute(query, values).fetchall()
 
     def _entries(self, owner: str, where: str, *values: object, attachment: str = "NULL") -> list[Entry]:

@@ -22,6 +22,10 @@ def checked_name(what: str, value: object) -> str:
     return value
 
 
+def checked_actor(value: object) -> str:
+    return "" if value is None or value == "" else checked_name("actor", value)
+
+
 def checked_names(what: str, values: object) -> tuple[str, ...]:
     """One name or several. A lone string is one name, never its letters."""
     if not isinstance(values, list | tuple | set | frozenset):

@@ -1,11 +1,27 @@
 """Which turns make up a transcript, and which of a resent history's messages are already stored."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import takewhile
+from typing import NamedTuple
 
 from memkit_core.records import Record
 from memkit_core.records.turns import Arrangement, Turn
+
+
+class Known(NamedTuple):
+    """A stored turn, or with no `id` the tombstone of one."""
+
+    fingerprint: str
+    id: str | None
+    system: bool = False
+
+
+class Resent(NamedTuple):
+    fingerprint: str
+    system: bool
+    #: Alone, it is a new message rather than a history of one.
+    presumed_new: bool
 
 
 def arranged(records: Iterable[Record]) -> list[str]:
@@ -24,11 +40,43 @@ def continued(current: Sequence[str], window: Sequence[str], anchors: Collection
     return list(dict.fromkeys([*takewhile(lambda id_: id_ not in anchors, current), *window]))
 
 
-def align(stored: Sequence[str], resent: Sequence[str]) -> dict[int, int]:
-    """For each resent fingerprint that repeats a stored one, the index of that one.
+def recognised(
+    resent: Sequence[Resent], named: Mapping[int, Known], current: Sequence[Known], history: Sequence[Known]
+) -> dict[int, Known]:
+    """What each resent message repeats, if anything. Those that are `named` were found by their ids.
 
-    People do say "yes" twice, so a message counts as stored only where the order agrees too.
+    People do say "yes" twice, so a message counts as stored only where the order agrees too: with the
+    `current` transcript, or with the `history` of all that the session has said and erased.
     """
+    said = [n for n, message in enumerate(resent) if not message.system]
+    found, taken = dict(named), {known.id for known in named.values()}
+    lineups = [_lined_up(resent, said, among) for among in (current, history)]
+    # System prompts change and recur, so their place in the order says nothing.
+    prompts = {known.fingerprint: known for known in (*history, *current) if known.system or not known.id}
+    repeated = {
+        n: prompts[m.fingerprint] for n, m in enumerate(resent) if m.system and m.fingerprint in prompts
+    }
+    for lineup in *sorted(lineups, key=len, reverse=True), repeated:
+        for n, known in lineup.items():
+            if n not in found and not (known.id and known.id in taken):
+                found[n] = known
+                taken.add(known.id)
+    # What comes before a known message is history too, however it has been reordered since.
+    buried = {known.fingerprint: known for known in history if known.id is None}
+    earlier = range(max(found.keys() & said, default=0))
+    return {n: buried[resent[n].fingerprint] for n in earlier if resent[n].fingerprint in buried} | found
+
+
+def _lined_up(resent: Sequence[Resent], said: Sequence[int], among: Sequence[Known]) -> dict[int, Known]:
+    stored = [known for known in among if not known.system]
+    matches = _align([known.fingerprint for known in stored], [resent[n].fingerprint for n in said])
+    last = len(said) - 1
+    if matches.keys() == {last} and resent[said[last]].presumed_new and matches[last] != len(stored) - 1:
+        return {}
+    return {said[n]: stored[at] for n, at in matches.items()}
+
+
+def _align(stored: Sequence[str], resent: Sequence[str]) -> dict[int, int]:
     for size in range(min(len(stored), len(resent)), 0, -1):
         start = len(stored) - size
         # The usual case: the whole history, or a sliding window on it, then what is new.

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import groupby
 
 from memkit_core.errors import StoreError
-from memkit_core.log.cipher import new_cipher, relock, unlock
+from memkit_core.log.cipher import master_key, new_cipher, relock, unlock
 from memkit_core.log.log import AUDIT_SUFFIX, Log, Logs, Stored
 from memkit_core.records.base import UNSTAMPED, Gap, derived_id
 from memkit_core.stores import Entry, Location, open_store
@@ -38,7 +38,7 @@ def copy_store(
 
     Running it again finishes an interrupted copy, and brings a finished one up to date.
     """
-    now = partial(datetime.now, UTC)
+    now, key = partial(datetime.now, UTC), master_key(key)
     with closing(open_store(source, create=False)) as old, closing(open_store(target)) as new:
         if old.location == new.location:
             raise StoreError("the source and the target are the same store")
@@ -48,8 +48,9 @@ def copy_store(
         if theirs.cipher.naming_key != ours.cipher.naming_key:
             if any(theirs.everything()):
                 raise StoreError(f"{new.location} holds other memories; copy into a new store")
-            theirs = Logs(new, new_cipher(master, ours.cipher.naming_key), now)
-            relock(new, theirs.cipher, master)
+            cipher = new_cipher(master, ours.cipher.naming_key)
+            relock(new, cipher, master)
+            theirs = Logs(new, cipher, now)
         logs, verified, written = list(ours.everything()), 0, 0
         for done, log in enumerate(logs, 1):
             counts = _copy_log(ours, theirs, log)

@@ -1,7 +1,10 @@
 """Erasing records for good, and choosing which."""
 
+import json
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -17,8 +20,8 @@ from memkit_core.log.deletion import delete_with_derived
 from memkit_core.log.log import Log
 from memkit_core.records import Record
 from memkit_core.records.base import narrowest
-from memkit_core.records.facts import USER
-from memkit_core.records.turns import Turn
+from memkit_core.records.facts import USER, Closure
+from memkit_core.records.turns import Arrangement, Mark, Turn
 
 UNREACHABLE = (
     "LangGraph checkpoints and saved LlamaIndex contexts that hold these messages",
@@ -28,7 +31,22 @@ UNREACHABLE = (
 # A value this long, or with this many digits, means the same thing wherever it stands.
 _TELLING_LENGTH, _TELLING_DIGITS = 16, 6
 # The fields, in any kind of record, that can hold what someone said.
-_CONTENT = ("text", "name", "metadata", "tool_calls", "subject", "value", "values", "replaces", "context")
+_CONTENT = (
+    "text",
+    "name",
+    "metadata",
+    "tool_calls",
+    "subject",
+    "attribute",
+    "value",
+    "replaces",
+    "context",
+    "values",
+    "steps",
+    "participants",
+)
+# What frameworks put in every message, such as its type.
+_LABEL = re.compile("human|ai|user|assistant|system|tool|text|image|success|error")
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,9 @@ class Filter:
         metadata = getattr(record, "metadata", {})
         return (
             not record.transient
+            # These hold no content, and without them an old value or a dropped turn would come back.
+            and not isinstance(record, Closure | Mark)
+            and (not isinstance(record, Arrangement) or self == Filter(self.session))
             and self.session in (None, record.session)
             and (self.domain is None or self.domain in record.domains)
             and (self.since is None or self.since <= record.at)
@@ -142,8 +163,12 @@ def _is_telling(value: str) -> bool:
 
 def _contains(log: Log, record: Record, needle: str) -> bool:
     content = [getattr(record, name) for name in _CONTENT if hasattr(record, name)]
-    if isinstance(record, Turn) and record.overflow:
-        content += [stored.bulk.text for stored in log.get([record.id]).values() if stored.bulk]
+    stored = log.get([record.id]).get(record.id) if isinstance(record, Turn) else None
+    if stored and stored.bulk:
+        native = stored.bulk.native and stored.bulk.native.data
+        with suppress(ValueError):  # An app's own adapter need not write JSON.
+            native = native and json.loads(native)
+        content += [stored.bulk.text, [text for text in _strings(native) if not _LABEL.fullmatch(text)]]
     return any(find(needle, folded(text)) >= 0 for text in _strings(msgspec.to_builtins(content)))
 
 
@@ -151,5 +176,5 @@ def _strings(value: object) -> Iterator[str]:
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _strings(item)
-    elif value is not None:
+    elif value is not None and not isinstance(value, bool):
         yield str(value)

@@ -1,19 +1,21 @@
-"""How Chinese announces a secret."""
+"""How Chinese announces a secret. `languages.english.secrets` explains each name."""
 
-import re
-from collections.abc import Iterator
+STEMS = ("密", "秘", "口令", "令牌", "证", "證", "护照", "護照", "卡", "社保", "安全码")
 
-#: Ends the text before a long number that is only a reference.
-REFERENCE = re.compile(r"(?:订单|运单|快递|单号|流水|发票|工单|序列|编号)[号码是为：:\s\"]*$")
+PASSWORD = "密[码碼] | 口令 | [密秘][钥鑰]"
+KEY = "令牌"
+CODE = "安全码"
+DOCUMENT = "身份[证證] | [护護]照 | 社保"
+CARD = "卡"
+NUMBERED = "[号號][码碼]? | 码"
 
-_LINK = r"(?:号码?|已经?|现在|就|还)*(?:是|为|改成了?|改为了?|设为|设成了?|设置[为成]了?)?[\s：:=“\"「]*"
-_ANNOUNCED = re.compile(
-    rf"(?i)(?:密码|口令|密钥|秘钥|令牌|(?:api ?key|token|password)(?=是|为)){_LINK}"
-    r"((?:(?![\"”」,;，；（）？])[!-~！-～]){4,200})"
-    rf"|(?:身份证|护照|银行卡|信用卡|卡号|社保|安全码|pin码){_LINK}([a-z]{{0,2}}\d(?:[ -]?\d){{2,20}}x?)"
-)
+LINK = r"""\ ?(?:[一-鿿]{0,6}?(?:[是为為从]|[改换換设設置]成|[改换換设設]到)了?[，,]?|[，,])\ ?[:：]?\ ?"""
+IS = r"(?:[是为為]|成了?)\s*"
+NAMING = r"\ ?(?:就?是|作为)[一-鿿]{0,6}"
+ANOTHER = r"\ ?(?:[改换換][成为為]了?|和|或者?|、|，?不是)\ ?"
+UNIT = r"\ ?(?:位|个|元|块|年|天|次|额度)"
+WORD_FOLLOWS = "(?!)"
+REFERENCE = r"""(?:订单|运单|快递|单号|流水|发票|工单|序列|编号)[号码是为：:\s"]*"""
 
-
-def announced(text: str) -> Iterator[tuple[int, int]]:
-    """The spans of values that follow 密码是, 身份证号 and the like."""
-    return (match.span(match.lastindex or 0) for match in _ANNOUNCED.finditer(text))
+PHRASE = r"[一-鿿]{1,10}[0-9a-z]{3,20}(?=[，。,.！!\s]|$)"
+REMARK = r"\w*(?:什么|不是|多少)\w*"

@@ -1,72 +1,58 @@
-"""How English announces a secret."""
+"""How English announces a secret. The patterns are verbose, and ignore case."""
 
-import re
-from collections.abc import Iterator
+#: Text with none of these announces nothing.
+STEMS = (
+    "pass",
+    "pw",
+    "key",
+    "token",
+    "secret",
+    "pin",
+    "cv",
+    "security",
+    "ssn",
+    "social",
+    "card",
+    "national",
+    "ni n",
+    "id card",
+    "tax id",
+)
 
+PASSWORD = r"""pass(?:word|wd|phrase|code)s?(?![a-z]) | (?<![a-z])pwd?(?![a-z]) | (?<=_)pass(?![a-z_])
+    | (?<![a-z])(?:api|access|secret|private|licen[cs]e)[ _-]?key(?![a-z]) | client[ _-]?secret(?![a-z])"""
+#: These have other meanings too.
+KEY = r"(?<![a-z])(?:pass|key)(?![a-z]) | (?:token|secret)(?![a-z])"
+CODE = r"(?<![a-z])(?<!gpio\ )(?:pin|cvv2?|cvc|security\ code)(?![a-z])"
+DOCUMENT = r"""(?<![a-z])(?:ssn|social\ security|my\ social|national[ _](?:id|insurance)|ni(?=\ n)|passport
+    |id\ card|tax\ id)(?![a-z])"""
+CARD = r"(?<![a-z])card(?![a-z])"
+NUMBERED = r"[ _]?(?:number|no\b\.?|code|\#)"
+
+#: Between a cue and its value.
+LINK = r"""(?:\ (?:for|of|to|on|at)(?:\ [\w@.'-]{1,40}){1,6}?)??
+    (?:[ ]?[:：]|,|['’]s|\ (?:is|are|was|(?:will|should|must)\ be|(?:has\ been\ )?(?:changed|set|reset)\ to))
+    (?:\ (?:now|still|just|actually))?[:,]?\s{1,9} | \ (?:to|from|as)\ """
+#: Ends a link that offers the value itself.
+IS = r"(?:\bis|\bwas|['’]s|\bbe|\bnow|\bstill|\bjust|:)[:,]?\s+"
+#: Between a value and its cue.
+NAMING = r"\ (?:is|was|as)\ (?:my|the|our|your)\ (?:[\w-]+\ ){0,2}"
+ANOTHER = r",?\ (?:and|or|to|not)\ "
+#: Shows that a number is a quantity.
+UNIT = r"\ ?(?:%|(?:char(?:acter)?s?|digits?|bits?|bytes?|letters?|days?|dollars?|euros?|a\ month|tokens?)\b)"
+WORD_FOLLOWS = r"\ [a-z]"
 #: Ends the text before a long number that is only a reference.
-REFERENCE = re.compile(
-    r"(?i)(?:order|tracking|invoice|ticket|booking|transaction|serial|imei|reference)[ _]?"
-    r"(?:number|no\.?|id|code)?(?: is)?[\s:#=\"']*$"
-)
+REFERENCE = r"""(?<!pay\ for\ the\ )(?:order|tracking|invoice|ticket|booking|transaction|serial|imei
+    |reference|part)[ _]?(?:number|no\.?|id|code)?(?:\ is)?[\s:\#="']*"""
 
-_CUE = re.compile(
-    r"""(?ix)(?<![a-z])(?:
-        (?P<word>pass(?:word|wd|phrase|code)|pwd|pw|(?:api|access|secret|private|licen[cs]e)[ _-]?key
-            |(?:api|access|auth|refresh|session)[ _-]?(?:token|secret)|client[ _-]?secret)
-        |(?P<number>pin|cvv|cvc|security\ code|ssn|social\ security|national\ (?:id|insurance)|passport
-            |(?:credit|debit|bank|my)\ card|card(?=[ _](?:number|no))|id\ card)
-    )(?![a-z])"""
-)
-_LINK = re.compile(
-    r"""(?ix)(?:[ _](?:number|no\.?|code))?(?:\ (?:for|of|to|on|at)(?:\ [\w@.'-]+){1,4}?)??
-    (?:(?P<sign>["']?[ \t]*[:=：][ \t]*)
-        |(?:['’]s|\ (?:is|was|to|as|will\ be|should\ be))(?:\ (?:now|still|just|actually))?[:：]?\s+)"""
-)
-_VALUE = re.compile(r"""(["'`“‘])(?P<quoted>[^\n]{1,200}?)["'`”’](?!\w)|(?P<bare>[!-~]{3,200})""")
-_NUMBER = re.compile(
-    r"(?i)(?:number |no\.? )?[\"']?((?:[a-z]{1,2} ?)?\d(?:[ -]?\d){2,20}(?: ?[a-d](?![a-z]))?)"
-)
-_PHRASE = re.compile(r"[^\n.,;!?]{3,200}")
-_CLAUSE_END = re.compile(r"[.,;!?)]*(?:\s*$|\s*\n)|[.,;!?]|\s+(?:and|but|so|please|if|btw|ok|for)\b")
-_MINE = re.compile(r"(?i)\b(?:my|our|his|her|their|wi-?fi|new|admin|root)\b[\w -]{0,25}$")
-# What people say about a password, rather than the password.
-_REMARK = re.compile(
-    r"(?i)(?:\w+(?:ed|ing|ly|ble|less)|not|too|very|wrong|weak|strong|secure|safe|correct|incorrect|invalid"
-    r"|valid|right|fine|okay|long|short|simple|easy|hard|gone|lost|stolen|broken|forgotten|reset|old|new"
-    r"|the|empty|blank|null|none|true|false|str|string|unique|private|different|something|case-sensitive)"
-)
-_CODE = re.compile(r"^[$<{\[%*]|^[\w.]+[(\[]|^(?:self|this|req|request|os|process|config|user|data)\.")
-
-
-def announced(text: str) -> Iterator[tuple[int, int]]:
-    """The spans of values that follow "my password is", "api_key=" and the like."""
-    for cue in _CUE.finditer(text):
-        link = _LINK.match(text, cue.end())
-        start = link.end() if link else cue.end() + (text[cue.end() : cue.end() + 1] == " ")
-        if cue["number"]:
-            if number := _NUMBER.match(text, start):
-                yield number.span(1)
-        elif (link or start > cue.end()) and (span := _value(text, start, cue, link)):
-            yield span
-
-
-def _value(text: str, start: int, cue: re.Match[str], link: re.Match[str] | None) -> tuple[int, int] | None:
-    value = _VALUE.match(text, start)
-    if value is None:
-        return None
-    if value["quoted"]:
-        return value.span("quoted") if link else None
-    word = value["bare"].rstrip(".,;?)\"'")
-    span = start, start + len(word)
-    if len(word) < 3 or _CODE.search(word):
-        return None
-    if re.search(r"\d|[a-z][A-Z]|[!@#$%^&*+]", word):
-        return span if link or len(word) >= 6 else None
-    phrase = _PHRASE.match(text, start) if link and cue[0].lower() == "passphrase" else None
-    if phrase and not all(map(_REMARK.fullmatch, phrase[0].split())):
-        return phrase.span()
-    if not link or _REMARK.fullmatch(word.rstrip("!")):
-        return None
-    # A plain word is the password only when it is offered as one, and nothing more is said.
-    offered = link["sign"] or _MINE.search(text[max(0, cue.start() - 35) : cue.start()])
-    return span if offered and _CLAUSE_END.match(text, span[1]) else None
+#: A password of plain words, up to the end of its clause.
+PHRASE = r"""[a-z]{3,30}(?:[ -][a-z]{3,30}){0,5}?
+    (?=[.,;!?)"](?!\w)|[ ]*(?:\n|$)|\ (?:and|but|so|please|thanks|thx|if|btw|ok|for|lol)\b)"""
+#: What people say about a password, rather than the password.
+REMARK = r"""\w+(?:ed|ing|[ai]ble|less|ient|ally|ely|tly|-only|-sensitive) | not | too | very | wrong
+    | weak | strong | secure | safe | (?:in)?correct | (?:in)?valid | right | fine | okay | long | short
+    | simple | easy | hard | bad | good | gone | lost | stolen | broken | forgotten | unknown | reset
+    | old | new | the | empty | blank | null | none | true | false | str | string | text | unique
+    | private | different | something | same | what | that | this | your | you | with | from | only | also
+    | still | just | now | here | there | set | sent | kept | secret | insecure | important | optional
+    | mandatory | necessary | complex | hidden | visible | about | due | enter"""
