@@ -273,3 +273,12 @@ def test_a_damaged_record_does_not_prevent_erasure(path, memory, chat):
         db.execute("UPDATE entries SET payload = x'01ff' WHERE position = 2")
     memory.erase("ana", actor=None)
     assert b"warfarin" not in raw_bytes(path)
+
+
+def test_an_unstored_answer_to_an_erased_message_stays_out_too(memory, chat):
+    chat.add("I live at 8 Alder Row")
+    memory.erase("ana")
+    chat.set_messages(
+        [Message("I live at 8 Alder Row"), Message("8 Alder Row, noted.", "assistant"), Message("Hi")]
+    )
+    assert texts(chat) == ["Hi"]

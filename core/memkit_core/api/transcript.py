@@ -162,7 +162,7 @@ class TranscriptMethods(Scope):
         """The id that each message has or gets, None if it was erased, and the turns to store."""
         drafts = [self._draft(message) for message in messages]
         resent = [
-            Resent(self._log.fingerprint(turn), turn.role == "system", window or message.id is not None)
+            Resent(self._log.fingerprint(turn), turn.role, window or message.id is not None)
             for (turn, _), message in zip(drafts, messages, strict=True)
         ]
         by_id = self._log.get([message.id for message in messages if message.id])
@@ -198,7 +198,7 @@ class TranscriptMethods(Scope):
         live |= {id_: _known(s) for id_, s in self._log.get([i for i in current if i not in live]).items()}
         transcript = [live[id_] for id_ in current if id_ in live]
         found = recognised(resent, named, transcript, history(tail))
-        said = [n for n, message in enumerate(resent) if not message.system]
+        said = [n for n, message in enumerate(resent) if message.role != "system"]
         if len(said) > 1 and said[0] not in found and len(tail) >= _FIRST_LOOK:
             # It starts with something older than the tail, which may have been erased.
             return recognised(

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from memkit_core.background.stage import Stage
 from memkit_core.engine import Engine
 from memkit_core.facts.book import FactBook
 from memkit_core.log.log import Log
-from memkit_core.models.embedder import Embedder, Vectors
+from memkit_core.models.embedder import Embedder
 from memkit_core.projections import entities
+from memkit_core.recall.tables import unpack
 from memkit_core.records import Record
 from memkit_core.records.facts import Closure, Evidence
 from memkit_core.records.recall import Embedding
@@ -34,7 +33,7 @@ def chroma_stage(index: "ChromaIndex", embedder: Embedder) -> Stage:
             page = log.page(after, head, _BATCH)
             found = {r.parents[0]: r for r in page.records if isinstance(r, Embedding) and r.model == model}
             turns = [stored.record for stored in log.get(list(found)).values() if stored.record]
-            points = [(turn.position, turn.domains, _vectors(found[turn.id])) for turn in turns]
+            points = [(turn.position, turn.domains, unpack(found[turn.id])) for turn in turns]
             index.add(log.key, model, points, after, after := page.reached.position)
         return []
 
@@ -84,8 +83,3 @@ def neo4j_stage(graph: "Neo4jGraph", engine: Engine) -> Stage:
         patient=True,
         lease=90,
     )
-
-
-def _vectors(embedding: Embedding) -> Vectors:
-    rows = np.frombuffer(embedding.vectors, np.int8).reshape(-1, embedding.width).astype(np.float32)
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1), np.float32)

@@ -10,6 +10,7 @@ from memkit_core.errors import ConflictError
 from memkit_core.log.log import Log
 from memkit_core.process import ProcessAware
 from memkit_core.records import Record
+from memkit_core.records.recall import condensed
 from memkit_core.stores import Head
 
 # What Python's objects add to a record's encoded size, and to an empty view.
@@ -67,7 +68,9 @@ class View:
 
     @property
     def nbytes(self) -> int:
-        records = (len(self.records) + len(self._transient)) * (self._mean_size + _RECORD_OVERHEAD)
+        records = (len(self.records) + sum(len(r.parents) for r in self._transient)) * (
+            self._mean_size + _RECORD_OVERHEAD
+        )
         return _VIEW_OVERHEAD + int(records) + sum(part.nbytes for part, _ in self._parts.values())
 
     def catch_up(self, log: Log) -> None:
@@ -86,7 +89,7 @@ class View:
             lasting = [record for record in page.records if not record.transient]
             self.records += lasting
             self.by_id.update((record.id, record) for record in lasting)
-            self._transient += [record for record in page.records if record.transient]
+            self._transient += condensed(record for record in page.records if record.transient)
             self._read_count += len(page.records)
             self._read_bytes += page.nbytes
             self.head = page.reached

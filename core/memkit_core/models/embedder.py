@@ -121,7 +121,9 @@ def _fastembed() -> "type[TextEmbedding]":
     import onnxruntime
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
+    from loguru import logger
 
+    logger.disable("fastembed")  # It logs errors for a model that is merely not downloaded yet.
     onnxruntime.disable_telemetry_events()
     if all(known["model"] != DEFAULT_MODEL for known in TextEmbedding.list_supported_models()):
         source = ModelSource(hf=DEFAULT_MODEL)

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from memkit_core.records import Record
-from memkit_core.records.turns import Arrangement, Turn
+from memkit_core.records.turns import Arrangement, Role, Turn
 
 
 class Known(NamedTuple):
@@ -19,7 +19,7 @@ class Known(NamedTuple):
 
 class Resent(NamedTuple):
     fingerprint: str
-    system: bool
+    role: Role
     #: Alone, it is a new message rather than a history of one.
     presumed_new: bool
 
@@ -48,13 +48,15 @@ def recognised(
     People do say "yes" twice, so a message counts as stored only where the order agrees too: with the
     `current` transcript, or with the `history` of all that the session has said and erased.
     """
-    said = [n for n, message in enumerate(resent) if not message.system]
+    said = [n for n, message in enumerate(resent) if message.role != "system"]
     found, taken = dict(named), {known.id for known in named.values()}
     lineups = [_lined_up(resent, said, among) for among in (current, history)]
     # System prompts change and recur, so their place in the order says nothing.
     prompts = {known.fingerprint: known for known in (*history, *current) if known.system or not known.id}
     repeated = {
-        n: prompts[m.fingerprint] for n, m in enumerate(resent) if m.system and m.fingerprint in prompts
+        n: prompts[m.fingerprint]
+        for n, m in enumerate(resent)
+        if m.role == "system" and m.fingerprint in prompts
     }
     for lineup in *sorted(lineups, key=len, reverse=True), repeated:
         for n, known in lineup.items():
@@ -64,7 +66,12 @@ def recognised(
     # What comes before a known message is history too, however it has been reordered since.
     buried = {known.fingerprint: known for known in history if known.id is None}
     earlier = range(max(found.keys() & said, default=0))
-    return {n: buried[resent[n].fingerprint] for n in earlier if resent[n].fingerprint in buried} | found
+    found = {n: buried[resent[n].fingerprint] for n in earlier if resent[n].fingerprint in buried} | found
+    for before, n in pairwise(said):
+        # An answer that was never stored would repeat the erased message that it answers.
+        if n not in found and resent[n].role != "user" and before in found and found[before].id is None:
+            found[n] = found[before]
+    return found
 
 
 def _lined_up(resent: Sequence[Resent], said: Sequence[int], among: Sequence[Known]) -> dict[int, Known]:
