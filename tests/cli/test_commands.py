@@ -40,6 +40,7 @@ def test_facts_and_their_history(memkit, ana):
     versions = memkit("facts", "ana", "user", "home", "--history", "--json").json["facts"]
     assert [(v["value"], v["status"]) for v in versions] == [("Ghent", "superseded"), ("Lyon", "current")]
     assert '"I live in Ghent"' in memkit("facts", "ana", "--history").out
+    assert memkit("--json", "facts", "ana") == memkit("facts", "ana", "--json")
     assert memkit("facts", "ana", "--as-of", "2020-01-01").out == "There are no facts.\n"
 
 

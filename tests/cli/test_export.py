@@ -1,7 +1,9 @@
 import json
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from memkit_core import Memory, Message, Retention, ToolCall
 from memkit_core.records.turns import Native
@@ -10,10 +12,11 @@ from support import Clock, word_vectors
 MARCH = datetime(2024, 3, 3, tzinfo=UTC)
 
 
-@pytest.fixture
-def source(tmp_path):
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("original") / "source.db"
     # A clock that stands still leaves only the log's positions to say who wrote after whom.
-    with Memory(tmp_path / "source.db", embedder=word_vectors, background=False, clock=Clock()) as memory:
+    with Memory(path, embedder=word_vectors, background=False, clock=Clock()) as memory:
         chat = memory.session("ana", "monday", timezone="Asia/Shanghai")
         chat.add("I live in Ghent", at=MARCH, metadata={"via": ["web"]})
         chat.add("My password is plum-Otter-71\x00")
@@ -42,6 +45,12 @@ def source(tmp_path):
         memory.session("ana%", "monday").add("I live in Rome")
         memory.flush()
         cleared.clear()
+    return path
+
+
+@pytest.fixture
+def source(original, tmp_path):
+    with Memory(shutil.copy(original, tmp_path), embedder=None, background=False, clock=Clock()) as memory:
         yield memory
 
 
@@ -208,5 +217,7 @@ def test_experience_round_trips_even_after_its_turns_expired(tmp_path):
                 assert target.import_file(path).added == counts
                 target.flush()
                 theirs = target.session("ana", "monday")
-                assert (theirs.episodes(), theirs.summary()) == (chat.episodes(), chat.summary())
+                assert theirs.summary() == chat.summary()
+                ours, found = ([replace(e, position=0) for e in each.episodes()] for each in (chat, theirs))
+                assert found == ours != []
                 assert target.maintain().errors == ()

@@ -5,18 +5,17 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import typer
 
 from memkit_core.cli import inspecting, maintaining, moving, operating, privacy, reading
-from memkit_core.cli.commands import app
+from memkit_core.cli.commands import Command, app, name_of
 from memkit_core.cli.output import Notices, say
 from memkit_core.errors import MemkitError
 
 __all__ = ["main"]
 
-_COMMANDS: dict[str, list[Any]] = {
+_COMMANDS: dict[str, list[Command]] = {
     "Look": [reading.search, reading.context, reading.facts, reading.verify, privacy.audit],
     "Change": [reading.review, reading.resolve, privacy.erase, maintaining.maintain],
     "Move": [moving.import_, moving.export, moving.copy],
@@ -40,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # As for Ctrl-C, so that leases are handed back and no draft of a file is left.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return int(app(_COMMANDS)(arguments or ["--help"], prog_name="memkit", standalone_mode=False) or 0)
+        return int(app(_COMMANDS)(_command_first(arguments), prog_name="memkit", standalone_mode=False) or 0)
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
     except Exception as error:
@@ -51,6 +50,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, before)
         logger.removeHandler(notices)
+
+
+def _command_first(arguments: Sequence[str]) -> list[str]:
+    """Options belong to each command, but people also write them before it."""
+    names = {name_of(command) for commands in _COMMANDS.values() for command in commands}
+    if arguments and arguments[0].startswith("-"):
+        for n, word in enumerate(arguments):
+            if word in names:
+                return [word, *arguments[:n], *arguments[n + 1 :]]
+    return list(arguments) or ["--help"]
 
 
 def _cause(error: Exception) -> str:

@@ -29,8 +29,12 @@ def app(panels: Mapping[str, Sequence[Command]]) -> typer.Typer:
     )
     for panel, commands in panels.items():
         for command in commands:
-            made.command(command.__name__.rstrip("_"), rich_help_panel=panel)(_flattened(command))
+            made.command(name_of(command), rich_help_panel=panel)(_flattened(command))
     return made
+
+
+def name_of(command: Command) -> str:
+    return command.__name__.rstrip("_")
 
 
 def _flattened(command: Command) -> Callable[..., int]:

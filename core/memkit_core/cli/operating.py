@@ -22,7 +22,10 @@ def doctor(place: Place) -> Result:
         checks = [Check("store", "failed", str(error))]
     ok = all(check.status != "failed" for check in checks)
     rows = [(check.name, check.status, check.detail) for check in checks]
-    return Result({"ok": ok, "checks": checks}, [Table(["check", "status", "detail"], rows)], ok)
+    view: list[str | Table] = [Table(["check", "status", "detail"], rows)]
+    if any(check.name in ("embedder", "tokenizer") and check.status == "warning" for check in checks):
+        view.append("\nmemkit prefetch downloads what is missing, or says why it cannot.")
+    return Result({"ok": ok, "checks": checks}, view, ok)
 
 
 def prefetch(
