@@ -59,6 +59,12 @@ class _LangChainCall(msgspec.Struct, forbid_unknown_fields=True):
     type: str = ""
 
 
+class _Usage(msgspec.Struct):
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+
+
 class _LangChain(msgspec.Struct):
     """What LangChain demands of a message, so that none is stored that it could not load."""
 
@@ -68,7 +74,7 @@ class _LangChain(msgspec.Struct):
     role: str = ""
     additional_kwargs: dict[str, Any] = {}
     response_metadata: dict[str, Any] = {}
-    usage_metadata: dict[str, Any] | None = None
+    usage_metadata: _Usage | None = None
     tool_calls: list[_LangChainCall] = []
     invalid_tool_calls: list[_Call] = []
     tool_call_id: str | None = None
