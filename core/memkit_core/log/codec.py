@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections.abc import Sequence
 from typing import TypeVar
 
 import msgspec
@@ -23,20 +24,23 @@ def encode(value: msgspec.Struct, cipher: Cipher) -> bytes:
 
 
 def decode(data: bytes, cipher: Cipher, kind: type[T]) -> T:
-    return _decode(data, cipher, msgspec.msgpack.Decoder(kind))
+    return _decode([data], cipher, msgspec.msgpack.Decoder(kind))[0]
 
 
-def decode_record(position: int, data: bytes, cipher: Cipher) -> Record:
-    record = _decode(data, cipher, _records)
-    record.position = position
-    return record
+def decode_records(rows: Sequence[tuple[int, bytes]], cipher: Cipher) -> list[Record]:
+    """Records from their positions and payloads. A cold read spends its time here, so it takes many."""
+    records = _decode([payload for _, payload in rows], cipher, _records)
+    for record, (position, _) in zip(records, rows, strict=True):
+        record.position = position
+    return records
 
 
-def _decode(data: bytes, cipher: Cipher, decoder: "msgspec.msgpack.Decoder[T]") -> T:
-    if data[:1] != _VERSION:
+def _decode(payloads: Sequence[bytes], cipher: Cipher, decoder: "msgspec.msgpack.Decoder[T]") -> list[T]:
+    bodies = [payload[1:] for payload in payloads if payload[:1] == _VERSION]
+    if len(bodies) < len(payloads):
         raise StoreError("the store holds a record in a newer format; upgrade memkit")
     try:
-        return decoder.decode(cipher.open(data[1:]))
+        return list(map(decoder.decode, map(cipher.open, bodies) if cipher.key else bodies))
     except msgspec.DecodeError as error:
         raise StoreError(
             f"the store holds a record that is damaged or from a newer memkit: {error}"

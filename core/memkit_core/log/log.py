@@ -145,7 +145,7 @@ class Log:
         reached = Head(head.generation, last if len(rows) == limit else max(last, head.position))
         if not rows:
             return Page([], reached, 0)
-        records = self._decoding(head, lambda cipher: [codec.decode_record(*row, cipher) for row in rows])
+        records = self._decoding(head, partial(codec.decode_records, rows))
         return Page(records, reached, sum(len(payload) for _, payload in rows))
 
     def records(self, after: int = 0) -> Iterator[Record]:
@@ -228,11 +228,13 @@ class Log:
 
 
 def _opened(entries: Sequence[Entry], cipher: Cipher) -> list[Stored]:
+    live = [(entry.position, entry.payload) for entry in entries if entry.payload is not None]
+    records = {record.position: record for record in codec.decode_records(live, cipher)}
     return [
         Stored(
             entry.id,
             entry.fingerprint,
-            None if entry.payload is None else codec.decode_record(entry.position, entry.payload, cipher),
+            records.get(entry.position),
             None if entry.attachment is None else codec.decode(entry.attachment, cipher, Bulk),
         )
         for entry in entries
