@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from memkit_core.background.promotion import reconsider
 from memkit_core.engine import Engine
 from memkit_core.experience import reflection, summaries
 from memkit_core.experience.episodes import STRONG
 from memkit_core.experience.journal import Journal
-from memkit_core.experience.reflection import Statements, Topic
+from memkit_core.experience.reflection import FEWEST_MEMORIES, Standing, Statements, Topic
 from memkit_core.experience.summaries import LONGEST_RETELLING, STRETCH, Summariser
 from memkit_core.experience.wear import Wear, uses
 from memkit_core.experience.wording import objection, one_line
@@ -28,8 +29,8 @@ logger = logging.getLogger("memkit")
 
 #: A session that merely went quiet needs this many turns to be worth a summary.
 _FEWEST_TURNS = 4
-#: The chat model is asked about so many topics each time.
-_TOPICS_AT_ONCE = 3
+#: The chat model is asked about the most recalled topics, and so many of them each time.
+_TOPICS, _TOPICS_AT_ONCE = 20, 3
 _FIRST_USAGE = derived_id("usage", None)
 
 
@@ -81,7 +82,10 @@ def reflect(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[lis
         if not used.days and used.id == _FIRST_USAGE:
             return  # Nothing has ever been recalled.
         yield [used]
-    yield [*reflection.by_rule(*_topics(engine, log))]
+    with engine.views.of(log) as view:
+        notes = reflection.by_rule(*_topics(view), view.head.position)
+        new: list[Record] = [note for note in notes if note.id not in view.by_id]
+    yield new
 
 
 def retell(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
@@ -117,8 +121,10 @@ def reflect_by_model(engine: Engine, log: Log, records: Sequence[Record]) -> Ite
     assert engine.llm
     if not any(isinstance(record, Usage) for record in records):
         return
-    topics, seen = _topics(engine, log)
-    by_id = {derived_id("reflection", topic.turns): topic for topic in topics}
+    with engine.views.of(log) as view:
+        (topics, standing), seen = _topics(view), view.head.position
+        topics = [topic._replace(statements=standing(topic.statements)) for topic in topics[:_TOPICS]]
+    by_id = {derived_id("reflection", t.turns): t for t in topics if len(t.turns) >= FEWEST_MEMORIES}
     done = log.get(list(by_id))
     for id_, topic in [pair for pair in by_id.items() if pair[0] not in done][:_TOPICS_AT_ONCE]:
         reply = engine.llm.ask_for(reflection.Reply, reflection.prompt(topic))
@@ -141,7 +147,7 @@ def _summariser(view: View) -> Summariser:
     return Summariser(view.part(Journal), Reader(view.part(History)), view.head.position)
 
 
-def _topics(engine: Engine, log: Log) -> tuple[list[Topic], int]:
-    with engine.views.of(log) as view:
-        recalls, reader = view.part(Wear).recalls, Reader(view.part(History))
-        return view.part(Statements).topics(recalls, view.part(Journal), reader), view.head.position
+def _topics(view: View) -> tuple[list[Topic], Standing]:
+    said = view.part(Statements)
+    standing = partial(said.standing, journal=view.part(Journal), reader=Reader(view.part(History)))
+    return said.topics(view.part(Wear).recalls), standing

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.procedures import advice, procedures
 from memkit_core.experience.reflection import distinct
-from memkit_core.experience.search import alike, asks_for_episodes, episodes_for, question
+from memkit_core.experience.search import R, alike, asks_for_episodes, episodes_for, question
 from memkit_core.experience.wear import Wear
 from memkit_core.experience.wording import one_line
 from memkit_core.facts.lines import Line
@@ -53,11 +53,7 @@ class Hindsight(NamedTuple):
     def procedures(self, query: str, recalled: Mapping[str, float], known: Collection[str]) -> list[Line]:
         """The runs that the prompt shows, as `known` says, need no retelling."""
         runs = self.journal.runs(self.domains)[-_LATEST_RUNS:]
-        likeness = {run.id: score for score, run in alike(query, runs, self.journal)}
-        scored = [
-            (max(likeness.get(r.id, 0), recalled.get(r.parents[0], 0) * _ALIKE / _RECALLED), r) for r in runs
-        ]
-        related = [(min(score, 1), run) for score, run in scored if score >= _ALIKE]
+        related = self._related(query, runs, lambda run: recalled.get(run.parents[0], 0))
         if all(run.parents[-1] in known for _, run in related):
             return []
         heading = "Tools used for similar tasks:"
@@ -65,20 +61,11 @@ class Hindsight(NamedTuple):
 
     def notes(self, query: str, recalled: Mapping[str, float]) -> list[Line]:
         notes = self.journal.notes(self.domains)
-        likeness = {note.id: score for score, note in alike(query, notes, self.journal)}
-        scores = {
-            n.id: max(likeness.get(n.id, 0), sum(recalled.get(id_, 0) for id_ in n.parents)) for n in notes
-        }
-        heading = "Derived notes, not evidence:"
+        related = self._related(query, notes, lambda note: sum(recalled.get(i, 0) for i in note.parents))
+        scores, heading = {note.id: score for score, note in related}, "Derived notes, not evidence:"
         return [
-            Line(
-                note.id,
-                self._note(note),
-                min(scores[note.id], 1),
-                heading,
-                note.parents * (note.kind == "merged"),
-            )
-            for note in distinct([note for note in notes if scores[note.id] >= _ALIKE])
+            Line(note.id, self._note(note), scores[note.id], heading, note.parents * (note.kind == "merged"))
+            for note in distinct([note for _, note in related])
         ]
 
     def summaries(self, session: str, left_out: Collection[str | None]) -> list[Line]:
@@ -99,6 +86,13 @@ class Hindsight(NamedTuple):
             for s in latest
         ]
         return lines[::-1]
+
+    def _related(
+        self, query: str, records: Sequence[R], recalled: Callable[[R], float]
+    ) -> list[tuple[float, R]]:
+        likeness = {record.id: score for score, record in alike(query, records, self.journal)}
+        scored = ((max(likeness.get(r.id, 0), recalled(r) * _ALIKE / _RECALLED), r) for r in records)
+        return [(min(score, 1), record) for score, record in scored if score >= _ALIKE]
 
     def _episode(self, episode: Episode, numbers: Mapping[str, int]) -> str:
         led = [str(numbers[id_]) for id_ in episode.causes if id_ in numbers]

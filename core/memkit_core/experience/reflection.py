@@ -3,8 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -68,6 +69,10 @@ class Statement(NamedTuple):
         return self.sentence.turn
 
 
+#: Keeps those of some statements that may be reflected on. It reads them closely, so it is asked late.
+Standing = Callable[[Iterable[Statement]], list[Statement]]
+
+
 class Topic(NamedTuple):
     word: str
     #: One speaker's, in one set of domains, oldest first.
@@ -84,7 +89,7 @@ class Statements:
     def __init__(self) -> None:
         self._turns: list[Turn] = []
         self._read: dict[str, list[Statement]] = {}
-        self._fit: dict[tuple[str, int], bool] = {}
+        self._claims: dict[tuple[str, int], bool] = {}
 
     @property
     def nbytes(self) -> int:
@@ -93,48 +98,50 @@ class Statements:
     def extend(self, records: Sequence[Record], /) -> None:
         self._turns += [record for record in records if isinstance(record, Turn) and record.role == "user"]
 
-    def topics(self, recalls: Mapping[str, int], journal: Journal, reader: Reader) -> list[Topic]:
+    def topics(self, recalls: Mapping[str, int]) -> list[Topic]:
         """Those that have enough memories, one of them often recalled. The most recalled is first."""
         turns = self._turns[-_LATEST_TURNS:]
-        if not any(recalls.get(turn.id, 0) >= OFTEN for turn in turns):
-            return []
+        often = [turn for turn in turns if recalls.get(turn.id, 0) >= OFTEN]
+        wanted = {word for turn in often for statement in self._of(turn) for word in statement.words}
         holders: dict[tuple[str, Domains, str | None], list[Statement]] = defaultdict(list)
-        for turn in turns:
-            if turn.id not in self._read:
-                self._read[turn.id] = _statements(turn)
-            for statement in self._read[turn.id]:
-                for word in statement.words:
+        for turn in turns if wanted else ():
+            for statement in self._of(turn):
+                for word in sorted(statement.words & wanted):
                     holders[word, turn.domains, turn.name].append(statement)
         found: dict[tuple[str, ...], tuple[int, Topic]] = {}
-        for (word, _, _), held in sorted(holders.items(), key=lambda item: item[0][0]):
-            latest = held[-_LARGEST_TOPIC:]
-            if len(latest) >= FEWEST_MEMORIES and max(recalls.get(s.turn.id, 0) for s in latest) >= OFTEN:
-                topic = Topic(word, [s for s in latest if self._stands(s, journal, reader)])
-                if len(ids := topic.turns) >= FEWEST_MEMORIES:
-                    found.setdefault(ids, (sum(recalls.get(id_, 0) for id_ in ids), topic))
+        for (word, _, _), held in holders.items():
+            topic = Topic(word, held[-_LARGEST_TOPIC:])
+            counts = [recalls.get(id_, 0) for id_ in topic.turns]
+            if len(counts) >= FEWEST_MEMORIES and max(counts) >= OFTEN:
+                found.setdefault(topic.turns, (sum(counts), topic))
         return [topic for _, topic in sorted(found.values(), key=lambda pair: -pair[0])]
 
-    def _stands(self, statement: Statement, journal: Journal, reader: Reader) -> bool:
-        """It is the speaker's own claim, about no one day, and was not taken back."""
-        turn, span, text = statement.sentence
-        if (key := (turn.id, span[0])) not in self._fit:
-            stances = {c.stance for c in reader.read(turn).clauses if overlaps(span, ((c.start, c.end),))}
-            self._fit[key] = stances - {"small talk"} == {"statement"} and bool(
-                cue("HABITUAL").search(lowered(text)) or not find_dates(text, turn.at)
-            )
-        marks = journal.marks.get(turn.id)
-        return self._fit[key] and not (marks and overlaps(span, doubted(turn, marks)))
+    def standing(self, said: Iterable[Statement], journal: Journal, reader: Reader) -> list[Statement]:
+        """Those that are the speaker's own claims, about no one day, and were not taken back."""
+        kept = []
+        for statement in said:
+            turn, span, _ = statement.sentence
+            if (key := (turn.id, span[0])) not in self._claims:
+                self._claims[key] = _is_claim(statement.sentence, reader)
+            if self._claims[key] and not overlaps(span, doubted(turn, journal.marks.get(turn.id, ()))):
+                kept.append(statement)
+        return kept
+
+    def _of(self, turn: Turn) -> list[Statement]:
+        if turn.id not in self._read:
+            self._read[turn.id] = _statements(turn)
+        return self._read[turn.id]
 
 
-def by_rule(topics: Iterable[Topic], seen: int) -> list[Note]:
+def by_rule(topics: Iterable[Topic], standing: Standing, seen: int) -> list[Note]:
     """Statements are the same only if all their telling words are, so likeness never forms a chain."""
     groups: dict[object, dict[tuple[int, int], Statement]] = defaultdict(dict)
     for topic in topics:
         for s in topic.statements:
             groups[s.gist, s.turn.domains][s.turn.position, s.sentence.span[0]] = s
     notes: list[Note] = []
-    for group in groups.values():
-        said = [group[place] for place in sorted(group, key=lambda place: (group[place].turn.at, place))]
+    for group in (group for group in groups.values() if len(group) > 1):
+        said = standing(group[place] for place in sorted(group, key=lambda p: (group[p].turn.at, p)))
         if denied := [s for s in said if s.denies != said[-1].denies]:
             notes += _contradiction([denied[-1], said[-1]], seen)
         else:
@@ -210,10 +217,16 @@ def _turns(statements: Iterable[Statement]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(statement.turn.id for statement in statements))
 
 
+def _is_claim(sentence: Sentence, reader: Reader) -> bool:
+    turn, span, text = sentence
+    stances = {c.stance for c in reader.read(turn).clauses if overlaps(span, ((c.start, c.end),))}
+    lasting = cue("HABITUAL").search(lowered(text)) or not find_dates(text, turn.at)
+    return stances - {"small talk"} == {"statement"} and bool(lasting)
+
+
 def _statements(turn: Turn) -> list[Statement]:
-    whole = (s for s in sentences(turn) if not s.text.endswith(("?", "？", "…")))
-    found = (_statement(sentence) for _, sentence in zip(range(_STATEMENTS_A_TURN), whole, strict=False))
-    return [statement for statement in found if statement.words]
+    whole = islice((s for s in sentences(turn) if not s.text.endswith(("?", "？", "…"))), _STATEMENTS_A_TURN)
+    return [statement for statement in map(_statement, whole) if statement.words]
 
 
 def _statement(sentence: Sentence) -> Statement:

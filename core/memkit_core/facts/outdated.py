@@ -46,7 +46,7 @@ def outdated(known: Known, turn: Turn) -> str:
 
 
 def _marks(versions: Sequence[Fact], turn: Turn, text: str) -> Iterator[str]:
-    past = [fact for fact in versions if fact.until and not fact.hearsay and _states(turn, text, fact)]
+    past = [fact for fact in versions if fact.until and _states(turn, text, fact) and not fact.hearsay]
     holding = current(versions) if past else []
     for old in past:
         if any(_same(old, fact) for fact in holding):

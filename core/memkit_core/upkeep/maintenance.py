@@ -20,6 +20,7 @@ from memkit_core.records.audit import AuditBatch, AuditEvent
 from memkit_core.records.experience import Usage
 from memkit_core.records.turns import Turn
 from memkit_core.upkeep.erasure import erase_records
+from memkit_core.upkeep.footprint import footprint
 
 _WAIT_SECONDS = 120.0
 #: Ranks age with each round, so even a user who is away has one now and then.
@@ -99,6 +100,7 @@ class Round:
         self.forgotten.update(kinds[record.id] for record in gone if record.id in kinds)
         self._worker.reconcile(self._log, _WAIT_SECONDS)
         figures = {kind: float(count) for kind, count in self.forgotten.items()}
+        figures |= footprint(gone, self._engine.now())
         self._engine.audit.note(
             self._log, AuditEvent(self._engine.now(), "forget", ids=tuple(kinds), figures=figures)
         )
