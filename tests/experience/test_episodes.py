@@ -98,6 +98,16 @@ def test_what_did_not_happen_is_no_episode(memory, chat, text):
     assert chat.episodes() == []
 
 
+def test_a_sentence_is_one_episode_and_grief_blames_nothing(memory, chat):
+    chat.add("The build is broken again, I'm so frustrated.")
+    chat.add("My grandmother passed away, I am devastated.")
+    memory.flush()
+    assert [(e.kind, e.valence < 0, e.causes) for e in chat.episodes()] == [
+        ("error", True, ()),
+        ("interaction", True, ()),
+    ]
+
+
 def test_a_withdrawn_episode_is_gone(memory, chat):
     chat.add("I quit my job.")
     memory.flush()
@@ -124,7 +134,7 @@ def test_the_app_records_its_own(chat, clock):
     assert [e.causes for e in chat.episodes("what went wrong today?")] == [(), (cause,)]
     assert "Invoices were sent twice" in chat.context("Any news on the invoices?").text
     assert chat.context("Any news on the weather?").text == ""
-    assert not chat.verify("Invoice 70455 was sent twice.").ok
+    assert chat.facts() == []
 
 
 def test_domains_users_clear_and_erasure(memory, path):

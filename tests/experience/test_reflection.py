@@ -108,9 +108,11 @@ def test_insights_need_confidence_sources_and_grounds_and_are_no_evidence(opened
     chat, ids = reflected(memory, WORDINGS)
     (insight,) = [note for note in chat.notes() if note.kind == "insight"]
     assert (insight.confidence, list(insight.sources)) == (0.9, ids[:3])
-    assert "[inferred from 3 turns]: The user trains" in chat.context("Do I run in the morning?").text
+    assert "[inferred from 3 turns]: The user trains" in chat.context("Am I training for a marathon?").text
     assert "marathon" not in str(chat.facts())
-    assert not chat.verify("You told me that you train for a marathon.").ok
+    claim, shown = "You told me that you train for a marathon.", chat.context("Am I training for a marathon?")
+    assert not chat.verify(claim).ok
+    assert not chat.verify(claim, system=f"Be brief.\n\n{shown.text}").ok
     memory.maintain()
     assert len(prompts) == 1
 

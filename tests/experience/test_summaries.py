@@ -155,3 +155,28 @@ def test_a_summary_stays_in_its_domain(memory):
     memory.flush()
     assert memory.session("ana", "s", domain="health").summary().text
     assert memory.session("ana", "s").summary().text == ""
+
+
+def test_a_langchain_thread_gets_its_summary(memory):
+    agents = pytest.importorskip("langchain.agents")
+    from langchain_adapter.scripted import ScriptedModel, filler
+    from langchain_memkit import MemkitMiddleware
+
+    model = ScriptedModel()
+    agent = agents.create_agent(model, middleware=[MemkitMiddleware(store=memory, user_id="ana", budget=600)])
+    messages = [pair for n in range(30) for pair in (("user", filler(n)), ("assistant", "Noted."))]
+    for _ in range(2):
+        asked = {"messages": [*messages, ("user", "Go on")]}
+        messages = agent.invoke(asked, {"configurable": {"thread_id": "t"}})["messages"]
+        memory.flush()
+    assert "in summary:" in model.seen
+
+
+async def test_a_llamaindex_chat_gets_its_summary(memory, chat):
+    pytest.importorskip("llama_index.core")
+    from llamaindex_memkit import MemkitMemory
+
+    chatter(chat, 40)
+    memory.flush()
+    opened = MemkitMemory.from_defaults(store=memory, user_id="ana", session_id="monday", token_limit=600)
+    assert "in summary:" in str([message.content for message in await opened.aget(input="Go on")])

@@ -53,7 +53,8 @@ def usage(engine: Engine, log: Log) -> Usage:
 def summarise(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
     """Summarise each stretch that is complete, and each session that has ended or gone quiet."""
     ended = {r.session for r in records if isinstance(r, Milestone) and r.event != "resumed"}
-    grown = {r.session for r in records if isinstance(r, Mark) or (isinstance(r, Turn) and r.role == "user")}
+    marked = {r.session for r in records if isinstance(r, Mark)}
+    grown = marked | {r.session for r in records if isinstance(r, Turn) and r.role == "user"}
     tick = max((record.at for record in records if isinstance(record, Usage)), default=None)
     if not (ended or grown or tick):
         return
@@ -65,8 +66,9 @@ def summarise(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[l
             turns, outline = history.sessions.get(session, []), journal.outline(session)
             quiet = tick and len(turns) >= _FEWEST_TURNS and tick - turns[-1].at >= IDLE
             closing = session in ended or bool(quiet)
-            waiting = len(turns) - len(outline.covered)
-            if waiting > STRETCH or (closing and (waiting or len(outline.tops) > 1)):
+            # Most turns complete no stretch, and the last few show that.
+            grew = len(turns) > STRETCH and outline.covered.isdisjoint(t.id for t in turns[-STRETCH - 1 :])
+            if grew or closing or tick or session in marked:
                 # Later answers have yet to be checked.
                 checked = [turn for turn in turns if turn.position <= records[-1].position]
                 made += summariser.due(checked, outline, closing=closing and len(checked) == len(turns))

@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from itertools import groupby, islice
+from itertools import islice
 
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.procedures import call_of, error_in
-from memkit_core.experience.wording import OPENING, cue, one_line, sentences
+from memkit_core.experience.wording import OPENING, Sentence, cue, one_line, sentences
 from memkit_core.extraction.clauses import Clause
 from memkit_core.extraction.gate import Signals, judge
 from memkit_core.extraction.history import History, Said, before
@@ -21,8 +21,8 @@ from memkit_core.text.indexable import indexable
 from memkit_core.text.secrets import mask
 
 #: An episode this important prompts reflection at once.
-STRONG = 0.75
-#: The outcome and valence that each kind has unless more is known.
+STRONG = 0.8
+#: The outcome and valence that each kind has unless more is known. The most telling kind is first.
 USUAL: dict[EpisodeKind, tuple[Outcome, float]] = {
     "error": ("failure", -0.6),
     "achievement": ("success", 0.7),
@@ -50,38 +50,13 @@ def may_tell(turn: Turn) -> bool:
 
 
 def told(said: Said) -> list[Episode]:
-    """What a user's turn tells of, among the clauses that the write gate lets through."""
-    verdict, turn = judge(said), said.turn
-    signals, found = verdict.signals, []
-    kinds = [(clause, kind) for clause in verdict.clauses if (kind := _kind(clause, said.cues, signals))]
-    whole = list(sentences(turn)) if kinds else []
-    for kind, alike in islice(groupby(kinds, lambda pair: pair[1]), _MOST_IN_A_TURN):
-        clause = next(alike)[0]
-        if sentence := next((s for s in whole if s.span[0] <= clause.start < s.span[1]), None):
-            outcome, valence = USUAL[kind]
-            if kind == "interaction":
-                complains = cue("COMPLAINT").search(clause.lower)
-                valence = -max(0.6, signals.emotion) if complains else signals.valence * signals.emotion
-            company = [
-                name for match in cue("COMPANY").finditer(sentence.text) for name in match.groups() if name
-            ]
-            found.append(
-                Episode(
-                    id=derived_id("episode", turn.id, sentence.span),
-                    at=turn.at,
-                    session=turn.session,
-                    domains=turn.domains,
-                    parents=(turn.id,),
-                    kind=kind,
-                    text=sentence.text,
-                    outcome=outcome,
-                    participants=tuple(dict.fromkeys([mask(turn.name or USER), *company])),
-                    valence=round(valence, 3),
-                    importance=max(signals.salience, 0.5),
-                    span=sentence.span,
-                )
-            )
-    return found
+    """What a user's turn tells of, by the clauses that the write gate lets through: one to a sentence."""
+    verdict, found = judge(said), []
+    kinds = [(c.start, kind) for c in verdict.clauses if (kind := _kind(c, said.cues, verdict.signals))]
+    for sentence in sentences(said.turn) if kinds else ():
+        if own := [kind for start, kind in kinds if sentence.span[0] <= start < sentence.span[1]]:
+            found.append(_of_sentence(sentence, min(own, key=list(USUAL).index), verdict.signals))
+    return found[:_MOST_IN_A_TURN]
 
 
 def failure(result: Turn, history: History) -> Episode:
@@ -112,15 +87,16 @@ def causes(episode: Episode, episodes: Sequence[Episode], journal: Journal) -> l
     led_by = (
         "decision" if episode.kind != "interaction" else "error" if episode.valence < 0 else "achievement"
     )
+    # Something is to blame for an error or a complaint, but not for any sorrow.
+    blames = episode.kind == "error" or _complains(episode.text)
     words, scored = journal.terms(episode), []
     for n, other in enumerate(islice(_earlier(episode, episodes), _REACH_EPISODES)):
         gap = episode.at - other.at
         if other.kind == led_by and gap <= _REACH:
             shared = len(words & journal.terms(other))
-            if shared or (episode.valence < 0 and other.session == episode.session and gap <= _SOON):
-                scored.append((-shared, n, other))
-            elif episode.valence < 0:
-                scored.append((1, n, other))
+            if shared or blames:
+                follows = other.session == episode.session and gap <= _SOON
+                scored.append((-shared if shared or follows else 1, n, other))
     best = sorted(scored, key=lambda each: each[:2])[:_MOST_CAUSES]
     # With nothing to tie any of them to it, only the latest is a suspect.
     return [other for n, (rank, _, other) in enumerate(best) if n == 0 or rank <= 0]
@@ -128,14 +104,15 @@ def causes(episode: Episode, episodes: Sequence[Episode], journal: Journal) -> l
 
 def _earlier(episode: Episode, episodes: Sequence[Episode]) -> Iterator[Episode]:
     place = bisect_left(episodes, episode.at + timedelta.resolution, key=lambda other: other.at)
-    return (episodes[n] for n in reversed(range(place)) if episodes[n].id != episode.id)
+    earlier = (episodes[n] for n in reversed(range(place)))
+    return (other for other in earlier if (other.at, other.position) < (episode.at, episode.position))
 
 
 def _kind(clause: Clause, cues: Cues, signals: Signals) -> EpisodeKind | None:
     words = clause.lower
 
     def says(*patterns: re.Pattern[str]) -> bool:
-        """ "It didn't work" is a failure, and "it didn't fail" is not."""
+        """Not if it is denied, as in "it didn't fail"."""
         found = filter(None, (pattern.search(words) for pattern in patterns))
         return any(not cues.NEGATION.search(words, 0, match.start()) for match in found)
 
@@ -149,6 +126,32 @@ def _kind(clause: Clause, cues: Cues, signals: Signals) -> EpisodeKind | None:
         return "decision"
     felt = signals.emotion >= _STRONG_FEELING and says(cues.UPSET, cues.PLEASED)
     return "interaction" if felt or says(cue("COMPLAINT")) else None
+
+
+def _of_sentence(sentence: Sentence, kind: EpisodeKind, signals: Signals) -> Episode:
+    turn, span, text = sentence
+    outcome, valence = USUAL[kind]
+    if kind == "interaction":
+        valence = -max(0.6, signals.emotion) if _complains(text) else signals.valence * signals.emotion
+    company = [name for match in cue("COMPANY").finditer(text) for name in match.groups() if name]
+    return Episode(
+        id=derived_id("episode", turn.id, span),
+        at=turn.at,
+        session=turn.session,
+        domains=turn.domains,
+        parents=(turn.id,),
+        kind=kind,
+        text=text,
+        outcome=outcome,
+        participants=tuple(dict.fromkeys([mask(turn.name or USER), *company])),
+        valence=round(valence, 3),
+        importance=max(signals.salience, 0.5),
+        span=span,
+    )
+
+
+def _complains(text: str) -> bool:
+    return bool(cue("COMPLAINT").search(lowered(text)))
 
 
 def _of_tool(result: Turn, kind: EpisodeKind, tool: str, text: str, parents: tuple[str, ...]) -> Episode:

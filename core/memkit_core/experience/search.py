@@ -24,7 +24,7 @@ R = TypeVar("R", Episode, Run, Note)
 LONGEST_QUESTION = 500
 _INTENTS = ("ASKS_TROUBLE", "ASKS_SUCCESS", "ASKS_DECISIONS", "ASKS_EVENTS")
 #: Cosines up to the first count for nothing, and from the second for a full match.
-_UNRELATED, _ALIKE = 0.25, 0.75
+_UNRELATED, _ALIKE = 0.15, 0.75
 _LEAST_SCORE = 0.1
 
 
