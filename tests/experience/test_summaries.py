@@ -163,7 +163,9 @@ def test_a_langchain_thread_gets_its_summary(memory):
     from langchain_memkit import MemkitMiddleware
 
     model = ScriptedModel()
-    agent = agents.create_agent(model, middleware=[MemkitMiddleware(store=memory, user_id="ana", budget=600)])
+    agent = agents.create_agent(
+        model, middleware=[MemkitMiddleware(store=memory, user_id="ana", max_token_limit=600)]
+    )
     messages = [pair for n in range(30) for pair in (("user", filler(n)), ("assistant", "Noted."))]
     for _ in range(2):
         asked = {"messages": [*messages, ("user", "Go on")]}
