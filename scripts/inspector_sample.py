@@ -104,4 +104,4 @@ if __name__ == "__main__":
         fill("support.db")
         with Memory("support.db", embedder=None, background=False, clock=lambda: TODAY) as memory:
             page = memory.report("report.html", user_id="ana", question=QUESTION, budget=220)
-        chromium(page, f"--screenshot={picture}", "--window-size=1200,1300")
+        chromium(page, f"--screenshot={picture}", "--window-size=1200,1256")

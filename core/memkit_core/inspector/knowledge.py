@@ -10,6 +10,9 @@ from memkit_core.facts.vocabulary import value_key
 from memkit_core.records.base import Domains, narrowest
 from memkit_core.records.facts import DENIALS, Evidence
 
+#: Each costs a fold of the attribute's history.
+_LATEST_DECISIONS = 10
+
 
 def own_slots(known: Known, scope: Domains) -> Iterator[Slot]:
     """The attributes that look as they do only to a session with all of these domains.
@@ -27,7 +30,8 @@ def conflict(known: Known, slot: Slot) -> tuple[str, str] | None:
     key = versions[1].evidence[0].id
     if statuses := _open(versions):
         return key, "disputed" if "disputed" in statuses else "pending"
-    before_decisions = (evidence[:n] for n, item in enumerate(evidence) if item.final and n)
+    decisions = [n for n, item in enumerate(evidence) if item.final and n]
+    before_decisions = (evidence[:n] for n in decisions[-_LATEST_DECISIONS:])
     if any(_open(fold(versions[0].subject, then, known.policy, known.closures)) for then in before_decisions):
         return key, "by_person"
     rejected = any(fact.status == "rejected" for fact in versions)
