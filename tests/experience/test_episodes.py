@@ -108,6 +108,14 @@ def test_a_sentence_is_one_episode_and_grief_blames_nothing(memory, chat):
     ]
 
 
+def test_an_episode_is_dated_when_it_happened(memory, chat, clock):
+    chat.add("The backup failed three days ago.")
+    memory.flush()
+    assert [episode.at for episode in chat.episodes("what went wrong last week?")] == [
+        clock.now - timedelta(days=3)
+    ]
+
+
 def test_a_withdrawn_episode_is_gone(memory, chat):
     chat.add("I quit my job.")
     memory.flush()

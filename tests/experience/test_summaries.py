@@ -89,7 +89,8 @@ def test_nothing_untrue_or_secret_gets_in(opened, with_model):
 
 def test_a_late_withdrawal_rebuilds_the_summary(memory, chat):
     chat.add("I live in Zanzibar.")
-    chatter(chat, 8)
+    chatter(chat, 1)
+    chat.end()
     memory.flush()
     assert "Zanzibar" in chat.summary().text
     memory.session("ana", "later").add("Forget what I said about Zanzibar.")

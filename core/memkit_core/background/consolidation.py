@@ -52,23 +52,24 @@ def usage(engine: Engine, log: Log) -> Usage:
 
 def summarise(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
     """Summarise each stretch that is complete, and each session that has ended or gone quiet."""
-    ended = {r.session for r in records if isinstance(r, Milestone) and r.event != "resumed"}
-    marked = {r.session for r in records if isinstance(r, Mark)}
-    grown = marked | {r.session for r in records if isinstance(r, Turn) and r.role == "user"}
+    changed = {record.session for record in records if isinstance(record, Mark | Milestone)}
+    spoken = {record.session for record in records if isinstance(record, Turn) and record.role == "user"}
     tick = max((record.at for record in records if isinstance(record, Usage)), default=None)
-    if not (ended or grown or tick):
+    if not (changed or spoken or tick):
         return
     made: list[Record] = []
     with engine.views.of(log) as view:
         journal, history = view.part(Journal), view.part(History)
         summariser = _summariser(view)
-        for session in list(history.sessions) if tick else sorted(ended | grown):
-            turns, outline = history.sessions.get(session, []), journal.outline(session)
-            quiet = tick and len(turns) >= _FEWEST_TURNS and tick - turns[-1].at >= IDLE
-            closing = session in ended or bool(quiet)
+        for session in list(history.sessions) if tick else sorted(changed | spoken):
+            turns, outline = history.sessions.get(session), journal.outline(session)
+            if not turns:
+                continue
+            quiet = tick is not None and len(turns) >= _FEWEST_TURNS and tick - turns[-1].at >= IDLE
+            closing = quiet or journal.ended.get(session, 0) > turns[-1].position
             # Most turns complete no stretch, and the last few show that.
             grew = len(turns) > STRETCH and outline.covered.isdisjoint(t.id for t in turns[-STRETCH - 1 :])
-            if grew or closing or tick or session in marked:
+            if grew or tick or session in changed:
                 # Later answers have yet to be checked.
                 checked = [turn for turn in turns if turn.position <= records[-1].position]
                 made += summariser.due(checked, outline, closing=closing and len(checked) == len(turns))

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
+from zoneinfo import ZoneInfo
 
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.procedures import call_of, error_in
@@ -17,6 +18,7 @@ from memkit_core.records.base import derived_id
 from memkit_core.records.experience import Episode, EpisodeKind, Outcome
 from memkit_core.records.facts import USER
 from memkit_core.records.turns import Turn
+from memkit_core.text.dates import find_dates
 from memkit_core.text.indexable import indexable
 from memkit_core.text.secrets import mask
 
@@ -136,7 +138,7 @@ def _of_sentence(sentence: Sentence, kind: EpisodeKind, signals: Signals) -> Epi
     company = [name for match in cue("COMPANY").finditer(text) for name in match.groups() if name]
     return Episode(
         id=derived_id("episode", turn.id, span),
-        at=turn.at,
+        at=_when(sentence),
         session=turn.session,
         domains=turn.domains,
         parents=(turn.id,),
@@ -148,6 +150,13 @@ def _of_sentence(sentence: Sentence, kind: EpisodeKind, signals: Signals) -> Epi
         importance=max(signals.salience, 0.5),
         span=span,
     )
+
+
+def _when(sentence: Sentence) -> datetime:
+    """When it was said, or as far before that as "last Tuesday" and the like reach."""
+    said = sentence.turn.at.astimezone(ZoneInfo(sentence.turn.zone))
+    day = next((found.last for found in find_dates(sentence.text, said) if found.relative), said.date())
+    return sentence.turn.at - max(said.date() - day, timedelta())
 
 
 def _complains(text: str) -> bool:

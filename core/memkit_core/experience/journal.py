@@ -10,9 +10,10 @@ from memkit_core.records import Record
 from memkit_core.records.base import Domains
 from memkit_core.records.experience import Episode, Gist, Note, Retelling, Run, Summary
 from memkit_core.records.facts import Evidence
+from memkit_core.records.state import Milestone
 from memkit_core.records.turns import Mark
 
-_KINDS = frozenset({Episode, Gist, Note, Retelling, Run, Summary, Evidence, Mark})
+_KINDS = frozenset({Episode, Gist, Note, Retelling, Run, Summary, Evidence, Mark, Milestone})
 _BYTES_PER_RECORD = 700
 
 
@@ -30,6 +31,8 @@ class Journal:
         self.retellings: dict[str, str] = {}
         #: By model, and the id of the episode or run.
         self.vectors: dict[tuple[str, str], bytes] = {}
+        #: The position at which each session was ended, unless it was resumed.
+        self.ended: dict[str, int] = {}
         #: The episodes that the app recorded itself.
         self.recorded: list[Episode] = []
         self._episodes: list[Episode] = []
@@ -60,6 +63,8 @@ class Journal:
                     self.retellings[record.parents[0]] = record.text
                 case Note():
                     self._notes[record.about, record.domains] = record
+                case Milestone():
+                    self.ended[record.session] = 0 if record.event == "resumed" else record.position
                 case Mark():
                     self.marks.setdefault(record.parents[0], []).append(record)
                     self._last_marked[record.parents[0]] = record.position
