@@ -21,7 +21,7 @@ _PER_CHANNEL = 60
 _LEADS, _HOPS = 24, 5
 _HOP_CHARS = 600
 #: A turn that shares more of a lead's words than this is a variant of it, and must not overtake it.
-_MOST_HOP = 0.3
+_MOST_HOP = 0.4
 #: Candidates are crowded if there are so many for each different text.
 _CROWDED, _CROWDED_ROUNDS = 4, 3
 
