@@ -44,6 +44,11 @@ def test_a_variant_without_the_word_does_not_overtake_the_turn_with_it(chat, tex
     assert chat.search(query)[0].text == texts[0]
 
 
+def test_a_neighbour_without_the_word_does_not_overtake_the_turn_with_it(chat):
+    chat.add_many([Message("line about bees"), Message("line two", "assistant"), Message("line three")])
+    assert chat.search("bees")[0].text == "line about bees"
+
+
 def test_nothing_is_found_for_words_that_nobody_said(chat):
     assert chat.search("zeppelin") == []
     chat.add("The plumber comes on Thursday")

@@ -136,7 +136,7 @@ class SearchMethods(TranscriptMethods):
         texts = dict.fromkeys(reading.query.text for reading in readings if not query.small_talk)
         probes = {text: self._probe(text, missing) for text in texts}
         found = []
-        for name, log in {None: self._log, **self._shared}.items():
+        for name, log in [(None, self._log), *self._shared.items()]:
             with self._view(log) as view:
                 index, wear = view.part(Index), view.part(Wear)
                 for asked, weight, hidden in readings:
