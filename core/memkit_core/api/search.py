@@ -21,6 +21,7 @@ from memkit_core.recall.ranking import Candidate, Ranking, merged, rank, reorder
 from memkit_core.records.turns import Role, Turn
 from memkit_core.text.checks import checked_json, checked_names, well_formed
 from memkit_core.text.indexable import indexable
+from memkit_core.text.secrets import mask_values
 
 logger = logging.getLogger("memkit")
 
@@ -201,6 +202,6 @@ def _hit(candidate: Candidate) -> Hit:
         at=turn.at,
         session=turn.session,
         kind="turn",
-        metadata=checked_json("metadata", turn.metadata),
+        metadata=mask_values(turn.metadata),
         shared=candidate.shared,
     )
