@@ -11,11 +11,12 @@ from memkit_core.api.scope import asynchronous
 from memkit_core.api.transcript import TranscriptMethods
 from memkit_core.errors import MemkitError
 from memkit_core.experience.wear import Wear, relevant
+from memkit_core.log.log import Log
 from memkit_core.models.expander import expansions
 from memkit_core.recall.excerpt import excerpt
 from memkit_core.recall.filters import Filters
 from memkit_core.recall.index import Index
-from memkit_core.recall.meaning import Probe, trust_in
+from memkit_core.recall.meaning import Nearby, Probe, trust_in
 from memkit_core.recall.query import Query, understand
 from memkit_core.recall.ranking import Candidate, Ranking, merged, rank, reordered
 from memkit_core.records.turns import Role, Turn
@@ -26,6 +27,7 @@ from memkit_core.text.secrets import mask_values
 logger = logging.getLogger("memkit")
 
 #: A follow-up's subject is sought in so many of the last turns.
+_NEAREST = 200
 _SUBJECT_TURNS = 2
 #: What a hit counts for if it answers a rewording or a guessed subject, not the question as it was put.
 _INDIRECT = 0.8
@@ -140,10 +142,13 @@ class SearchMethods(TranscriptMethods):
         for name, log in [(None, self._log), *self._shared.items()]:
             with self._view(log) as view:
                 index, wear = view.part(Index), view.part(Wear)
+                # A filter can leave none of the nearest, so then every vector is scanned.
+                nearby = self._nearby(log, index, probes, missing) if filters == Filters() else {}
                 for asked, weight, hidden in readings:
                     visible = index.visible(self._domains, but=() if name else hidden)
                     wanted = filters.apply(index, visible)
-                    for candidate in rank(index, asked, probes.get(asked.text), visible, wanted, depth):
+                    probe, near = probes.get(asked.text), nearby.get(asked.text)
+                    for candidate in rank(index, asked, probe, visible, wanted, depth, near):
                         candidate.shared = name
                         candidate.score *= weight * wear.weight(candidate.record)
                         found.append(candidate)
@@ -155,6 +160,21 @@ class SearchMethods(TranscriptMethods):
             with _optional("Recall was by keyword alone", missing):
                 return Probe(embedder.name, embedder.query(text), trust_in(embedder.name, text))
         return None
+
+    def _nearby(
+        self, log: Log, index: Index, probes: dict[str, Probe | None], missing: list[str]
+    ) -> dict[str, Nearby]:
+        """What Chroma, if there is one, finds nearest to each reading."""
+        if (chroma := self._engine.chroma) and index.records:
+            seen = [domains for domains in index.domains.numbers if domains <= self._domains]
+            scopes = None if len(seen) == len(index.domains.numbers) else seen
+            with _optional("The vectors were scanned without their index", missing):
+                return {
+                    text: Nearby(*chroma.nearest(log.key, probe.model, probe.vector, _NEAREST, scopes))
+                    for text, probe in probes.items()
+                    if probe and seen
+                }
+        return {}
 
     def _expanded(self, query: Query, exclude: Collection[str], missing: list[str]) -> list[_Reading]:
         if (expander := self._engine.expander) and not query.small_talk:
