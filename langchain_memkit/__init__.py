@@ -6,7 +6,7 @@ Each name loads when it is first used, so that an app needs only the LangChain p
 import importlib
 from typing import TYPE_CHECKING
 
-from memkit_core.errors import needs_extra
+from memkit_core.adapters import needs_extra
 
 if TYPE_CHECKING:
     from langchain_memkit.buffer import ConversationBufferMemory

@@ -15,8 +15,7 @@ from langchain_memkit.messages import text_of, with_memory, with_verdict
 from langchain_memkit.mirror import Mirror
 from langchain_memkit.sessions import Scope, Store
 from memkit_core import Session
-from memkit_core.adapters import Spans
-from memkit_core.packing.report import Report
+from memkit_core.adapters import Report, Spans
 
 if TYPE_CHECKING or not langchain_core.__version__.startswith("0."):
     from langchain_classic.memory import ConversationBufferMemory as Original

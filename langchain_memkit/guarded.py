@@ -12,13 +12,13 @@ from langchain_memkit.checking.call import Call, Settings
 from langchain_memkit.checking.readers import parts, refuse_own_readers
 from langchain_memkit.checking.watch import OnVerification
 from langchain_memkit.sessions import Scope, Sessions, Store
-from memkit_core.firewall.policy import Policy, checked_policy
+from memkit_core.adapters import Policy, checked_policy
 
 
 def guard(
     runnable: Runnable[Any, Any],
-    *,
     policy: Policy | None = None,
+    *,
     store: Store = None,
     input_key: str | None = None,
     output_key: str | None = None,

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, Unpack
 
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage
+from langchain_core.runnables import ensure_config
 from msgspec.structs import replace
 
 from langchain_memkit import native
 from langchain_memkit.messages import from_turn, to_turn, unseen, with_memory
 from langchain_memkit.sessions import Scope, Sessions, Store
-from memkit_core import Message, Session
+from memkit_core import Message, Prompt, Session
 from memkit_core.adapters import derived_id
-from memkit_core.packing.report import Prompt
 
 DEFAULT_TOKEN_LIMIT = 4000
 
@@ -39,16 +39,15 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
     def _attach(self, sessions: Sessions) -> None:
         self._sessions = sessions
         self._lent: dict[str | None, _Lent] = {}
+        self._before_run: list[BaseMessage] | None = None
         self._lock = threading.RLock()
         self.session: Session = sessions.fixed()
 
     @property
     def messages(self) -> list[BaseMessage]:
         """The whole transcript. Changing this list changes the transcript."""
-        with self._lock:
-            self._save_edits()
-            self._lent = {turn.id: self._lent.get(turn.id) or _lend(turn) for turn in self.session.messages()}
-            return _LiveList(self, [lent.message for lent in self._lent.values()])
+        before = self._before_run
+        return _LiveList(self, before) if before is not None and self._in_run() else self._read()
 
     @messages.setter
     def messages(self, messages: Iterable[BaseMessage]) -> None:
@@ -63,6 +62,7 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Store the messages, all or none. Sending the same ones again, ids and all, does nothing."""
         turns = [self._turn(message) for message in messages]
+        self._before_run = None
         self._save_edits()
         self.session.add_many(self._with_repeats(turns))
 
@@ -77,11 +77,29 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
     def clear(self) -> None:
         """Delete this session's turns. A private history forgets its facts too."""
         with self._lock:
-            self._lent = {}
+            self._lent, self._before_run = {}, None
             if self._sessions.private:
                 self._sessions.memory.erase(self.session.user_id)
             else:
                 self.session.clear()
+
+    def _read(self) -> list[BaseMessage]:
+        with self._lock:
+            self._save_edits()
+            self._lent = {turn.id: self._lent.get(turn.id) or _lend(turn) for turn in self.session.messages()}
+            return _LiveList(self, [lent.message for lent in self._lent.values()])
+
+    def _in_run(self) -> bool:
+        return ensure_config().get("configurable", {}).get("message_history") is self
+
+    def _start_run(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        """Hold `messages` still, for the run that is taking its copy of them.
+
+        `RunnableWithMessageHistory` reads them again at the end, and saves only the input past their
+        length. Had another request written meanwhile, it would drop the user's message.
+        """
+        self._before_run = list(messages if self._before_run is None else self._read())
+        return list(self._before_run)
 
     def _fit(self, question: str, limit: int) -> tuple[Prompt, list[BaseMessage]]:
         self._save_edits()
@@ -116,6 +134,7 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
         return turn
 
     def _set(self, turns: list[Message]) -> None:
+        self._before_run = None
         if self._sessions.private:
             self.clear()
             self.session.add_many([replace(turn, id=None) for turn in turns])
@@ -160,7 +179,7 @@ def _differ(one: BaseMessage, other: BaseMessage) -> bool:
 def _writing_through(change: Callable[..., Any]) -> Any:
     def method(self: "_LiveList", /, *args: Any, **kwargs: Any) -> Any:
         with self.history._lock:
-            list.__init__(self, self.history.messages)  # Others may have added to it.
+            list.__init__(self, self.history._read())  # Others may have added to it.
             result = change(self, *args, **kwargs)
             self.history.messages = self
         return result
@@ -174,6 +193,9 @@ class _LiveList(list[BaseMessage]):
     def __init__(self, history: MemkitChatMessageHistory, messages: list[BaseMessage]) -> None:
         super().__init__(messages)
         self.history = history
+
+    def copy(self) -> list[BaseMessage]:
+        return self.history._start_run(self) if self.history._in_run() else list(self)
 
     def append(self, message: BaseMessage, /) -> None:
         self.extend([message])

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from langchain_memkit.messages import to_turn
 from memkit_core import Memory
-from memkit_core.adapters import Location, memory_at
-from memkit_core.api.transfer import Imported, ImportOptions
+from memkit_core.adapters import Imported, ImportOptions, Location, memory_at
 
 
 def import_history(

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NotRequired, Unpack
 
@@ -31,11 +32,14 @@ from langchain_memkit.messages import is_summary, text_of
 from langchain_memkit.sessions import Scope, Sessions, Store
 from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
-from memkit_core import Message, Session, UnverifiedError
-from memkit_core.firewall.policy import Policy, checked_policy
+from memkit_core import Memory, Message, Session, UnverifiedError
+from memkit_core.adapters import Policy, checked_policy
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
+
+#: The memory and user of the agent whose tool is running.
+_caller: ContextVar[tuple[Memory, str] | None] = ContextVar("memkit_caller", default=None)
 
 
 class _State(AgentState[Any]):
@@ -113,12 +117,32 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
             if checked := await asyncio.to_thread(call.check, response):
                 return checked
 
+    def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        with self._calling():
+            return handler(request)
+
+    async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        with self._calling():
+            return await handler(request)
+
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         # Answers are stored from state, so that they are as other middleware and reviewers left them.
-        Thread(self._sessions.of_run(), state["messages"], 0).save()
+        self._thread(self._sessions.of_run(), state["messages"], 0).save()
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        token = _caller.set((self._sessions.memory, self._sessions.of_run().user_id))
+        try:
+            yield
+        finally:
+            _caller.reset(token)
+
+    def _thread(self, session: Session, state: list[AnyMessage], tokens: int) -> Thread:
+        delegated = _caller.get() == (self._sessions.memory, session.user_id)
+        return Thread(session, state, tokens, delegated=delegated)
 
     def _prepare(self, request: Request) -> "_ModelCall":
         session = self._sessions.of_run()
@@ -126,7 +150,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         if policy != "flag":
             refuse_own_readers(request.model)
         state = [*_summarized_unseen(request.state), *request.state["messages"]]
-        thread = Thread(session, state, self._limit or DEFAULT_TOKEN_LIMIT)
+        thread = self._thread(session, state, self._limit or DEFAULT_TOKEN_LIMIT)
         thread.save()
         system = text_of(request.system_message) if request.system_message else ""
         messages: Any = thread.fit(request.messages, system, self._limit, self._room(request, session))

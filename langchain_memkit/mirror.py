@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from langchain_memkit.messages import as_kept, plain
 from langchain_memkit.sessions import Scope, Sessions
-from memkit_core import Message, Session
-from memkit_core.lazy import lazy
-from memkit_core.packing.report import Prompt
+from memkit_core import Message, Prompt, Session
+from memkit_core.adapters import lazy
 
 # A token is at least one byte, and no tokenizer adds more than this to a message.
 _MOST_OVERHEAD = 16

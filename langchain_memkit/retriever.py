@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, PositiveInt, PrivateAttr
 
 from langchain_memkit.sessions import Scope, Sessions, Store
 from memkit_core import Session
+from memkit_core.adapters import passages
 
 
 class MemkitRetriever(BaseRetriever):
@@ -29,6 +30,8 @@ class MemkitRetriever(BaseRetriever):
 
     def __init__(self, store: Store, **fields: Any) -> None:
         scope = cast("Scope", {name: fields.pop(name) for name in Scope.__optional_keys__ & fields.keys()})
+        if store is None:
+            raise ValueError("give store=: a retriever has no memory of its own")
         super().__init__(**fields)
         self._sessions = Sessions(store, **scope)
 
@@ -70,5 +73,5 @@ class MemkitRetriever(BaseRetriever):
                     "kind": hit.kind,
                 },
             )
-            for hit in chat.search(query, **{"k": self.k, **self.search_kwargs, **options})
+            for hit in passages(chat, query, **{"k": self.k, **self.search_kwargs, **options})
         ]

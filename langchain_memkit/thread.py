@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import dropwhile
 
 from langchain_core.messages import BaseMessage
+from langchain_core.runnables import ensure_config
 from msgspec.structs import replace
 
 from langchain_memkit.history import DEFAULT_TOKEN_LIMIT
@@ -19,7 +20,7 @@ _CHARACTERS_PER_TOKEN = 6
 class Thread:
     """Graph state holds the whole thread, a window on it, or only this run's exchange."""
 
-    def __init__(self, session: Session, state: Sequence[BaseMessage], tokens: int) -> None:
+    def __init__(self, session: Session, state: Sequence[BaseMessage], tokens: int, *, delegated: bool) -> None:
         """Of a thread that is stored already, only the last `tokens` or so of history are looked at."""
         self._session = session
         said = [m for m in state if role_of(m) != "system" and not is_summary(m)]
@@ -37,6 +38,9 @@ class Thread:
         before = self._turns[: _question_at(self._turns)]
         self._one_exchange = all(turn.role == "user" for turn in before)
         self._summarized = any(map(is_summary, state))
+        self._checkpointed = ensure_config().get("configurable", {}).get("__pregel_checkpointer") is not None
+        # An agent that another one calls as a tool is asked by that one's model, not by the user.
+        self._delegated = delegated
         #: The turn that each message is stored as; None if it was erased.
         self._ids: dict[str | None, str | None] = {}
         self._earlier: list[Message] = []
@@ -44,10 +48,10 @@ class Thread:
     @property
     def stored(self) -> list[Message]:
         """Those of the model's messages that the core has seen."""
-        return self._earlier + self._turns
+        return [] if self._delegated else self._earlier + self._turns
 
     def save(self) -> None:
-        if not self._turns:
+        if not self._turns or self._delegated:
             return
         if self._one_exchange and self._is_new_exchange():
             ids: Sequence[str | None] = self._session.add_many(self._turns)
@@ -65,7 +69,7 @@ class Thread:
         if limit is None:
             needed = [Message(system, "system"), *turns[:head], *turns[_question_at(turns) :]]
             limit = DEFAULT_TOKEN_LIMIT + self._session.count_tokens(needed)
-        if self._one_exchange and not self._summarized:
+        if self._one_exchange and not (self._summarized or self._checkpointed or self._delegated):
             turns[head:head] = self._earlier = self._load_earlier(limit // _SHORTEST_MESSAGE)
         prompt = self._session.prompt(
             turns, budget=limit, window=window, system=system, history=False, unseen=unseen
@@ -78,9 +82,9 @@ class Thread:
         return bool(turn.id and self._session.messages(ids=[turn.id]))
 
     def _is_new_exchange(self) -> bool:
-        """Whether it goes after all that is stored. If not, it is being sent again with new ids."""
+        """Whether it goes after all that is stored. If not, it is being sent again, or was rewound to."""
         if self._is_stored(self._turns[0]):
-            return True
+            return not self._checkpointed
         if any(turn.role != "user" for turn in self._turns):
             return False
         unanswered = self._session.messages(last=len(self._turns))

@@ -1,6 +1,6 @@
 """memkit for LlamaIndex."""
 
-from memkit_core.errors import needs_extra
+from memkit_core.adapters import needs_extra
 
 with needs_extra("llamaindex"):
     from llamaindex_memkit.block import MemkitMemoryBlock

@@ -63,7 +63,7 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
         if not window:
             return []
         # `_aput` only gets what overflows the window, which a short conversation never does.
-        shown = [id_ for id_ in session.set_messages(window) if id_]
+        shown = [id_ for id_ in session.set_messages(window, keep_earlier=True) if id_]
         question = next((message.text for message in reversed(window) if message.role == "user"), None)
         if question is None or window[-1].role == "assistant":
             return []
@@ -75,7 +75,7 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
         messages = [message.model_copy(deep=True) for message in flushed]
         session_ids = [message.additional_kwargs.pop("session_id", None) for message in messages]
         session = self.link.session(session_id=self.session_id or session_ids[0])
-        window = session.messages()
+        transcript = session.messages()
         # These are the oldest of the window, and mostly stored. Only a line-up with it can tell.
         session.set_messages(to_history(messages, Run(), session))
-        session.set_messages(window)
+        session.set_messages(transcript)

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from llamaindex_memkit.memory import MemkitMemory
 from memkit_core import UnverifiedError, Verification
-from memkit_core.adapters import Spans
-from memkit_core.firewall.policy import Policy
-from memkit_core.firewall.screen import Screen
+from memkit_core.adapters import Policy, Screen, Spans
 
 
 @dataclass(frozen=True)

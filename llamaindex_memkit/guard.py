@@ -11,7 +11,7 @@ from llamaindex_memkit.checking import Checking
 from llamaindex_memkit.guarded_agent import GuardedAgent
 from llamaindex_memkit.guarded_engine import GuardedChatEngine
 from memkit_core import Verification
-from memkit_core.firewall.policy import Policy, checked_policy
+from memkit_core.adapters import Policy, checked_policy
 
 Guardable = TypeVar("Guardable", BaseChatEngine, BaseWorkflowAgent, AgentWorkflow)
 

@@ -24,7 +24,7 @@ from llamaindex_memkit.history import CHECKED
 from llamaindex_memkit.messages import as_json, followed_by, text_of, with_text
 from llamaindex_memkit.relay import Relay
 from memkit_core import Message, ToolCall, UnverifiedError
-from memkit_core.firewall.screen import Screen
+from memkit_core.adapters import Screen
 
 _RETRIED = "memkit_retried"
 

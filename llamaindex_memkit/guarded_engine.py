@@ -18,8 +18,7 @@ from llamaindex_memkit.history import Run, to_history
 from llamaindex_memkit.memory import MemkitMemory
 from llamaindex_memkit.messages import followed_by, with_text
 from llamaindex_memkit.retriever import WHY
-from memkit_core.errors import describe
-from memkit_core.firewall.screen import Screen
+from memkit_core.adapters import Screen, describe
 
 History = list[ChatMessage] | None
 

@@ -11,8 +11,7 @@ from llama_index.core.storage.chat_store.base_db import AsyncDBChatStore
 
 from llamaindex_memkit.messages import to_core
 from memkit_core import Memory
-from memkit_core.adapters import Location, memory_at
-from memkit_core.api.transfer import Imported, ImportOptions
+from memkit_core.adapters import Imported, ImportOptions, Location, memory_at
 
 
 def import_chat_store(

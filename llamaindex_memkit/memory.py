@@ -12,8 +12,8 @@ from pydantic import ConfigDict, Field, PrivateAttr
 from llamaindex_memkit.history import Run, current_run, from_history, is_open, to_history, unseen
 from llamaindex_memkit.link import Link, Scope, StoreLike
 from llamaindex_memkit.messages import inject, literal, to_core
-from memkit_core import Session
-from memkit_core.packing.report import Report
+from memkit_core import Message, Session
+from memkit_core.adapters import Report
 
 #: That of LlamaIndex's own buffer, which fits the window it assumes for a model that states none.
 DEFAULT_TOKEN_LIMIT = 3000
@@ -30,13 +30,14 @@ class MemkitMemory(BaseMemory):
         store: A path, a URL or a `Memory`. With none, the memory is private and in RAM.
         user_id: Whose memory it is. Required with a store.
         session_id: Which of the user's conversations this is. Required with a store.
-        token_limit: The most tokens of history, recalled memory and question together.
+        token_limit: The most tokens of history, recalled memory and question together. By default
+            3,000, and more where a long question or system prompt would leave the rest under half of that.
         scope: `domain`, `timezone`, `shared`, `grants` and `actor`, as for `Memory.session()`.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True, validate_assignment=True)
 
-    token_limit: int = Field(gt=0)
+    token_limit: int | None = Field(gt=0)
     # Excluded, so that a workflow which copies its state to edit it keeps the same memory.
     link: Link = Field(exclude=True)
     _report: Report | None = PrivateAttr(default=None)
@@ -47,7 +48,7 @@ class MemkitMemory(BaseMemory):
         *,
         user_id: str | None = None,
         session_id: str | None = None,
-        token_limit: int = DEFAULT_TOKEN_LIMIT,
+        token_limit: int | None = None,
         link: Link | None = None,
         **scope: Unpack[Scope],
     ) -> None:
@@ -59,9 +60,9 @@ class MemkitMemory(BaseMemory):
         cls, chat_history: Sequence[ChatMessage] | None = None, llm: LLM | None = None, **kwargs: Any
     ) -> Self:
         """Takes the constructor's keywords. An `llm` with a small window lowers the default limit."""
-        if kwargs.get("token_limit") is None:
-            room = int(llm.metadata.context_window * _WINDOW_SHARE) if llm else 0
-            kwargs["token_limit"] = room if 0 < room < DEFAULT_TOKEN_LIMIT else DEFAULT_TOKEN_LIMIT
+        room = int(llm.metadata.context_window * _WINDOW_SHARE) if llm else 0
+        if kwargs.get("token_limit") is None and 0 < room < DEFAULT_TOKEN_LIMIT:
+            kwargs["token_limit"] = room
         memory = cls(**kwargs)
         if chat_history:
             memory.set(chat_history)
@@ -107,7 +108,7 @@ class MemkitMemory(BaseMemory):
         has_question = any(message.role != "assistant" for message in pending or recent[-1:])
         prompt = session.prompt(
             pending,
-            budget=max(0, self.token_limit - initial_token_count),
+            budget=self._budget([*recent, *pending], initial_token_count),
             recall=has_question and self.link.location is not None,
             unseen=unseen,
         )
@@ -122,6 +123,15 @@ class MemkitMemory(BaseMemory):
             else:
                 messages.append(ChatMessage(prompt.memory))
         return [literal(message) for message in messages]
+
+    def _budget(self, latest: Sequence[Message], taken: int) -> int:
+        if self.token_limit is not None:
+            return max(0, self.token_limit - taken)
+        # With no limit of the app's, a pasted document is no error: the model may well have room.
+        said = latest if any(m.role == "user" for m in latest) else self.session.messages(last=_LONGEST_RUN)
+        question = [message for message in said if message.role == "user"][-1:]
+        needed = self.session.count_tokens(question) + DEFAULT_TOKEN_LIMIT // 2
+        return max(DEFAULT_TOKEN_LIMIT - taken, needed)
 
     def get_all(self) -> list[ChatMessage]:
         return from_history(self.session.messages())

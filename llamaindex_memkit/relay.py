@@ -7,7 +7,7 @@ from llama_index.core.agent.workflow import AgentInput, AgentStream
 from llama_index.core.agent.workflow.agent_context import AgentContext
 
 from llamaindex_memkit.checking import Checking
-from memkit_core.firewall.screen import Screen
+from memkit_core.adapters import Screen
 
 
 class Relay:

@@ -1,14 +1,14 @@
 """A user's memory as a retriever."""
 
 import asyncio
-from typing import Unpack
+from typing import Any, Unpack
 
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from llamaindex_memkit.link import Link, Scope
 from memkit_core import Memory
-from memkit_core.adapters import Location
+from memkit_core.adapters import Location, passages
 
 #: The metadata key that holds why a node was recalled, and tells it from the app's own documents.
 WHY = "memkit_why"
@@ -17,7 +17,7 @@ WHY = "memkit_why"
 class MemkitRetriever(BaseRetriever):
     """The `k` best hits from all of one user's sessions. `session_id` only labels the audit trail.
 
-    `scope` is `domain`, `timezone`, `shared`, `grants` and `actor`, as for `Memory.session()`.
+    `search_kwargs` are the filters of `Session.search()`, and `scope` the options of `Memory.session()`.
     """
 
     def __init__(
@@ -27,17 +27,19 @@ class MemkitRetriever(BaseRetriever):
         user_id: str,
         session_id: str = "retriever",
         k: int = 4,
+        search_kwargs: dict[str, Any] | None = None,
         **scope: Unpack[Scope],
     ) -> None:
         if store is None:
             raise ValueError("give store=: a retriever has no memory of its own")
         super().__init__()
         self.k = k
+        self.search_kwargs = search_kwargs or {}
         self._link = Link.open(store, user_id, session_id, **scope)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         nodes = []
-        for hit in self._link.session().search(query_bundle.query_str, self.k):
+        for hit in passages(self._link.session(), query_bundle.query_str, self.k, **self.search_kwargs):
             shown = {"at": hit.at.isoformat(timespec="minutes"), "speaker": hit.name or hit.role}
             kept = {**hit.metadata, "role": hit.role, "session": hit.session, "kind": hit.kind, WHY: hit.why}
             hidden = [key for key in kept if key not in shown]

@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from memkit_core.api.memory import Memory, open_memories
-from memkit_core.errors import StoreError
+from memkit_core.api.passages import passages
+from memkit_core.api.transfer import Imported, ImportOptions
+from memkit_core.errors import StoreError, describe, needs_extra
+from memkit_core.firewall.policy import Policy, checked_policy
+from memkit_core.firewall.screen import Screen
+from memkit_core.lazy import lazy
+from memkit_core.packing.report import Report
 from memkit_core.process import ProcessAware
 from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Native, Role, Spans
@@ -17,12 +23,22 @@ from memkit_core.transcript.messages import RECALLED
 
 __all__ = [
     "RECALLED",
+    "ImportOptions",
+    "Imported",
     "Location",
     "Native",
+    "Policy",
+    "Report",
     "Role",
+    "Screen",
     "Spans",
+    "checked_policy",
     "derived_id",
+    "describe",
+    "lazy",
     "memory_at",
+    "needs_extra",
+    "passages",
     "reconnect",
     "was_cut_short",
     "without_frames",

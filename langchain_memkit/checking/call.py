@@ -12,7 +12,7 @@ from langchain_memkit.checking.watch import OnVerification, Watch
 from langchain_memkit.messages import plain
 from langchain_memkit.sessions import Sessions
 from memkit_core import Memory, Session
-from memkit_core.firewall.policy import Policy
+from memkit_core.adapters import Policy
 
 
 @dataclass(frozen=True)

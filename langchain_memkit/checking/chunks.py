@@ -9,8 +9,7 @@ from langchain_core.messages import AIMessageChunk, BaseMessage
 
 from langchain_memkit.messages import text_of, with_text, with_verdict
 from memkit_core import UnverifiedError, Verification
-from memkit_core.adapters import Spans
-from memkit_core.firewall.screen import Screen
+from memkit_core.adapters import Screen, Spans
 
 Chunk = str | BaseMessage
 

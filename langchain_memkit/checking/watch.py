@@ -21,8 +21,7 @@ from langchain_memkit.checking.chunks import Chunk, ChunkScreen, saying, text_in
 from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.readers import Muted, is_reader, is_stream
 from memkit_core import Session, UnverifiedError, Verification
-from memkit_core.firewall.policy import Policy
-from memkit_core.firewall.screen import Screen
+from memkit_core.adapters import Policy, Screen
 
 OnVerification = Callable[[Verification], object]
 

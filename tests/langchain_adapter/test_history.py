@@ -164,3 +164,30 @@ def test_anything_but_a_message_is_refused(history):
 
 def test_it_can_be_pickled(history):
     assert pickle.loads(pickle.dumps(history)).messages == history.messages
+
+
+@pytest.mark.parametrize("way", ["invoke", "stream", "ainvoke", "astream"])
+async def test_a_write_during_the_run_loses_nothing_without_a_history_key(memory, chat, llm, way):
+    def meanwhile(messages):
+        chat.add("from another tab")
+        return messages
+
+    result = getattr(with_history(RunnableLambda(meanwhile) | llm, memory), way)([HumanMessage("hi")], MONDAY)
+    if way == "astream":
+        _ = [chunk async for chunk in result]
+    else:
+        _ = await result if way == "ainvoke" else list(result)
+    assert texts(chat.messages()) == ["from another tab", "hi", "Noted."]
+
+
+def test_a_history_that_is_kept_after_a_failed_run_is_read_afresh(ids, chat, llm):
+    history = MemkitChatMessageHistory(**ids)
+    chain = RunnableWithMessageHistory(llm, lambda: history)
+    llm.replies = [TimeoutError()]
+    with pytest.raises(TimeoutError):
+        chain.invoke([HumanMessage("lost")])
+    chat.add("from another tab")
+    assert texts(history.messages) == ["from another tab"]
+    chain.invoke([HumanMessage("hi")])
+    assert llm.seen == "from another tab\nhi"
+    assert texts(chat.messages()) == ["from another tab", "hi", "Noted."]

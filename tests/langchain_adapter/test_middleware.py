@@ -12,7 +12,7 @@ from langchain.agents.middleware import (
     SummarizationMiddleware,
     dynamic_prompt,
 )
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -322,3 +322,40 @@ async def test_async_runs_never_use_the_store_on_the_loop(memory, llm, monkeypat
     _ = [chunk async for chunk in agent.astream({"messages": "hi"}, MONDAY, stream_mode="messages")]
     assert threads
     assert threading.get_ident() not in threads
+
+
+def test_the_first_answer_can_be_asked_for_again(build, chat, llm):
+    agent = build()
+    for text in "one", "two":
+        say(agent, text)
+    *_, first = (state for state in agent.get_state_history(MONDAY) if state.next == ("model",))
+    llm.replies = ["Again."]
+    agent.invoke(None, {"configurable": {**first.config["configurable"], "user_id": "ana"}})
+    assert texts(llm.prompts[-1]) == ["Be brief.", "one"]
+    assert texts(chat.messages()) == ["one", "Again."]
+
+
+def test_messages_removed_from_the_thread_are_not_sent(build, llm):
+    agent = build()
+    agent.update_state(MONDAY, {"messages": [RemoveMessage(id=m.id) for m in say(agent, "one")]})
+    say(agent, "two")
+    assert texts(llm.prompts[-1]) == ["Be brief.", "two"]
+
+
+@pytest.mark.parametrize("saver", [True, False])
+def test_what_one_agent_asks_another_is_not_the_users(build, memory, chat, llm, saver):
+    inner = ScriptedModel(replies=["Paris is dry."])
+    helper = create_agent(inner, middleware=[MemkitMiddleware(memory)])
+
+    @tool
+    def delegate(task: str) -> str:
+        """Ask the helper."""
+        return helper.invoke({"messages": task})["messages"][-1].content
+
+    memory.session("ana", "sunday").add("My umbrella is in locker 4471")
+    llm.replies = [calling("delegate", task="I live in Paris. Where is my umbrella?"), "Dry."]
+    say(build(tools=[delegate], saver=saver), "Well?")
+    memory.flush()
+    assert "4471" in inner.seen
+    assert texts(chat.messages()) == ["Well?", "", "Paris is dry.", "Dry."]
+    assert "Paris" not in [fact.value for fact in chat.facts()]

@@ -39,3 +39,23 @@ def test_a_run_cannot_replace_a_fixed_user(memory):
 def test_a_misspelt_keyword_is_an_error(memory):
     with pytest.raises(ValueError, match="top_k"):
         MemkitRetriever(memory, user_id="ana", top_k=3)
+
+
+@pytest.mark.parametrize("checked", [False, True])
+def test_an_invented_answer_is_never_a_document(memory, chat, checked):
+    chat.add("Where is my order?")
+    chat.add("Your order 88213 has shipped.", "assistant")
+    if checked:
+        memory.flush()
+    found = MemkitRetriever(memory, user_id="ana", k=1).invoke("order 88213 shipped")
+    assert len(found) == 1
+    assert "88213" not in found[0].page_content
+
+
+def test_a_turn_that_no_longer_holds_says_so(memory, chat):
+    for text in "I live in Ghent", "I moved to Lyon", "I own a yacht", "just kidding":
+        chat.add(text)
+    memory.flush()
+    retriever = MemkitRetriever(memory, user_id="ana", k=1)
+    assert retriever.invoke("Ghent")[0].page_content.startswith("I live in Ghent\n[superseded")
+    assert retriever.invoke("yacht")[0].page_content.startswith("I own a yacht\n[withdrawn")

@@ -241,3 +241,13 @@ async def test_a_saved_context_holds_no_password():
         agent = FunctionAgent(llm=ScriptedLLM())
         await run(agent, "And?", ctx=Context.from_dict(agent, json.loads(saved)))
     assert KAYAK in agent.llm.heard
+
+
+async def test_the_default_limit_makes_room_for_a_pasted_document(opened):
+    llm, pasted = ScriptedLLM(call("track_order", order="1"), "Gone."), "word " * 3500
+    assert await run(FunctionAgent(llm=llm, tools=[track_order]), pasted, memory=opened()) == "Gone."
+    assert pasted in llm.heard
+    opened().get("Thanks")
+    memory = opened()
+    assert pasted not in str(said(memory.get("Thanks")))
+    assert memory.report.budget == 3000

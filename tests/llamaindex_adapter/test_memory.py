@@ -66,7 +66,7 @@ def test_a_missing_extra_is_named():
 def test_a_small_window_lowers_the_default_limit():
     llm = MockLLM()
     assert MemkitMemory.from_defaults(llm=llm).token_limit == llm.metadata.context_window // 2
-    assert MemkitMemory.from_defaults(llm=ScriptedLLM()).token_limit == 3000
+    assert MemkitMemory.from_defaults(llm=ScriptedLLM()).token_limit is None
 
 
 def test_a_question_that_cannot_fit_is_an_error(opened):

@@ -103,3 +103,20 @@ async def test_react_traces_are_stored_once_through_overflows(stock, chat):
         await memory.aget()
     assert len(await memory.aget()) < 12
     assert [hit.role for hit in chat.search("parcel", k=50) if "parcel" in hit.text] == ["tool"] * 6
+
+
+def test_the_retriever_filters_and_leaves_out_invented_answers(memory, chat):
+    chat.add("Where is my order?")
+    chat.add("Your order 88213 has shipped.", "assistant")
+    chat.add("Order 17 is packed", "tool")
+    assert len(MemkitRetriever(memory, user_id="ana").retrieve("order")) == 2
+    tools_only = MemkitRetriever(memory, user_id="ana", search_kwargs={"role": "tool"})
+    assert [node.text for node in tools_only.retrieve("order")] == ["Order 17 is packed"]
+
+
+async def test_a_new_stock_memory_continues_the_transcript_and_a_read_stores_its_answer(stock, chat):
+    for question in "One?", "Two?":
+        memory = stock()
+        await engine("simple", ScriptedLLM(f"Not {question}"), memory).achat(question)
+        await memory.aget()
+    assert [m.text for m in chat.messages()] == ["One?", "Not One?", "Two?", "Not Two?"]
