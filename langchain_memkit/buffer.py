@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import langchain_core
 from langchain_core.chat_history import BaseChatMessageHistory, InMemoryChatMessageHistory
@@ -13,9 +13,9 @@ from pydantic import ConfigDict, Field, PositiveInt, PrivateAttr
 from langchain_memkit.history import DEFAULT_TOKEN_LIMIT, MemkitChatMessageHistory
 from langchain_memkit.messages import text_of, with_memory, with_verdict
 from langchain_memkit.mirror import Mirror
-from langchain_memkit.sessions import Scope, Store
+from langchain_memkit.sessions import pop_scope
 from memkit_core import Session
-from memkit_core.adapters import Report, Spans
+from memkit_core.adapters import Report, Spans, Store
 
 if TYPE_CHECKING or not langchain_core.__version__.startswith("0."):
     from langchain_classic.memory import ConversationBufferMemory as Original
@@ -42,7 +42,7 @@ class ConversationBufferMemory(Original):
     _report: Report | None = None
 
     def __init__(self, *, store: Store = None, **fields: Any) -> None:
-        scope = cast("Scope", {name: fields.pop(name) for name in Scope.__optional_keys__ & fields.keys()})
+        scope = pop_scope(fields)
         if store is not None:
             if "chat_memory" in fields:
                 raise ValueError("pass store= or chat_memory=, not both: each says where the history is kept")

@@ -11,8 +11,7 @@ from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_memkit.checking.call import Call, Settings
 from langchain_memkit.checking.readers import parts, refuse_own_readers
 from langchain_memkit.checking.watch import OnVerification
-from langchain_memkit.sessions import Scope, Sessions, Store
-from memkit_core.adapters import Policy, checked_policy
+from memkit_core.adapters import Link, Policy, Scope, Store, checked_policy
 
 
 def guard(
@@ -38,8 +37,8 @@ def guard(
     """
     if store is None and scope:
         raise ValueError(f"{next(iter(scope))} says whose memory to check against, so pass store= too")
-    sessions = None if store is None else Sessions(store, **scope)
-    settings = Settings(policy and checked_policy(policy), sessions, input_key, output_key, on_verification)
+    link = None if store is None else Link(store, **scope)
+    settings = Settings(policy and checked_policy(policy), link, input_key, output_key, on_verification)
     return Guarded(coerce_to_runnable(runnable), settings)
 
 

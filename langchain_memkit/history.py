@@ -12,9 +12,8 @@ from msgspec.structs import replace
 
 from langchain_memkit import native
 from langchain_memkit.messages import from_turn, to_turn, unseen, with_memory
-from langchain_memkit.sessions import Scope, Sessions, Store
 from memkit_core import Message, Prompt, Session
-from memkit_core.adapters import derived_id
+from memkit_core.adapters import Link, Scope, Store, derived_id
 
 DEFAULT_TOKEN_LIMIT = 4000
 
@@ -34,14 +33,14 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
     """
 
     def __init__(self, store: Store = None, **scope: Unpack[Scope]) -> None:
-        self._attach(Sessions(store, **scope))
+        self._attach(Link(store, **scope))
 
-    def _attach(self, sessions: Sessions) -> None:
-        self._sessions = sessions
+    def _attach(self, link: Link) -> None:
+        self._link = link
         self._lent: dict[str | None, _Lent] = {}
         self._before_run: list[BaseMessage] | None = None
         self._lock = threading.RLock()
-        self.session: Session = sessions.fixed()
+        self.session: Session = link.session()
 
     @property
     def messages(self) -> list[BaseMessage]:
@@ -78,8 +77,8 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
         """Delete this session's turns. A private history forgets its facts too."""
         with self._lock:
             self._lent, self._before_run = {}, None
-            if self._sessions.private:
-                self._sessions.memory.erase(self.session.user_id)
+            if self._link.private:
+                self._link.memory.erase(self.session.user_id)
             else:
                 self.session.clear()
 
@@ -108,7 +107,7 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
 
     def _turn(self, message: BaseMessage) -> Message:
         turn = to_turn(message, self.session)
-        return replace(turn, id=None) if self._sessions.private else turn
+        return replace(turn, id=None) if self._link.private else turn
 
     def _with_repeats(self, turns: list[Message]) -> list[Message]:
         """A known message that follows a new one is no retry: the app reuses one message object."""
@@ -135,7 +134,7 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
 
     def _set(self, turns: list[Message]) -> None:
         self._before_run = None
-        if self._sessions.private:
+        if self._link.private:
             self.clear()
             self.session.add_many([replace(turn, id=None) for turn in turns])
         else:
@@ -149,16 +148,16 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
                 turns = [(turn, self._lent.get(turn.id)) for turn in self.session.messages()]
                 self._set([self._revised(lent, lent.message) if lent else turn for turn, lent in turns])
 
-    def __getstate__(self) -> tuple[Sessions, list[BaseMessage]]:
-        return self._sessions, list(self.messages) if self._sessions.private else []
+    def __getstate__(self) -> Link:
+        if self._link.private:
+            self._save_edits()
+        return self._link
 
-    def __setstate__(self, state: tuple[Sessions, list[BaseMessage]]) -> None:
-        self._attach(state[0])
-        if not self.session.messages(last=1):
-            self.add_messages(state[1])
+    def __setstate__(self, link: Link) -> None:
+        self._attach(link)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._sessions.memory.location!r}, {self.session!r})"
+        return f"{type(self).__name__}({self._link.memory.location!r}, {self.session!r})"
 
 
 def _lend(turn: Message) -> _Lent:

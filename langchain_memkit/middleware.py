@@ -29,11 +29,11 @@ from langchain_memkit.checking.readers import refuse_own_readers
 from langchain_memkit.checking.watch import OnVerification, Watch
 from langchain_memkit.history import DEFAULT_TOKEN_LIMIT
 from langchain_memkit.messages import is_summary, text_of
-from langchain_memkit.sessions import Scope, Sessions, Store
+from langchain_memkit.sessions import session_of_run
 from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
 from memkit_core import Memory, Message, Session, UnverifiedError
-from memkit_core.adapters import Policy, checked_policy
+from memkit_core.adapters import Link, Policy, Scope, Store, checked_policy
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -80,7 +80,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         for name, tokens in ("max_token_limit", max_token_limit), ("window", window):
             if tokens is not None and (type(tokens) is not int or tokens < 1):
                 raise ValueError(f"{name} must be a positive number of tokens, not {tokens!r}")
-        self._sessions = Sessions(store, **scope)
+        self._link = Link(store, **scope)
         self._limit = max_token_limit
         self._window = window
         self._policy = policy and checked_policy(policy)
@@ -89,11 +89,11 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     @property
     def tools(self) -> list[BaseTool]:  # type: ignore[override]
-        return tools_for(self._sessions) if self._has_tools else []
+        return tools_for(self._link) if self._has_tools else []
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
         # Nothing is stored yet: hooks that run before the model may redact what the user sent.
-        unseen = len(state["messages"]) > 1 and not self._sessions.of_run().messages(last=1)
+        unseen = len(state["messages"]) > 1 and not session_of_run(self._link).messages(last=1)
         return {"memkit_incoming": state["messages"]} if unseen else None
 
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
@@ -127,25 +127,25 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         # Answers are stored from state, so that they are as other middleware and reviewers left them.
-        self._thread(self._sessions.of_run(), state["messages"], 0).save()
+        self._thread(session_of_run(self._link), state["messages"], 0).save()
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
-        token = _caller.set((self._sessions.memory, self._sessions.of_run().user_id))
+        token = _caller.set((self._link.memory, session_of_run(self._link).user_id))
         try:
             yield
         finally:
             _caller.reset(token)
 
     def _thread(self, session: Session, state: list[AnyMessage], tokens: int) -> Thread:
-        delegated = _caller.get() == (self._sessions.memory, session.user_id)
+        delegated = _caller.get() == (self._link.memory, session.user_id)
         return Thread(session, state, tokens, delegated=delegated)
 
     def _prepare(self, request: Request) -> "_ModelCall":
-        session = self._sessions.of_run()
+        session = session_of_run(self._link)
         policy = self._policy or session.firewall.policy
         if policy != "flag":
             refuse_own_readers(request.model)

@@ -9,9 +9,8 @@ from langchain_core.messages import BaseMessage
 from msgspec.structs import replace
 
 from langchain_memkit.messages import as_kept, plain
-from langchain_memkit.sessions import Scope, Sessions
 from memkit_core import Message, Prompt, Session
-from memkit_core.adapters import lazy
+from memkit_core.adapters import Link, lazy
 
 # A token is at least one byte, and no tokenizer adds more than this to a message.
 _MOST_OVERHEAD = 16
@@ -20,7 +19,7 @@ _MOST_OVERHEAD = 16
 class Mirror:
     """Opens nothing until the history nears its limit, so a short chat costs no thread or model."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: dict[str, Any]) -> None:
         self._scope = scope
         self._lock = threading.RLock()
         #: The history as it was last seen, and when each message first was.
@@ -29,11 +28,11 @@ class Mirror:
         #: The ids of those that are stored so far.
         self._ids: list[str] = []
         if scope:
-            self._sessions.fixed()
+            self._link.session()
 
     @lazy
-    def _sessions(self) -> Sessions:
-        return Sessions(None, **self._scope)
+    def _link(self) -> Link:
+        return Link(None, **self._scope)
 
     def note(self, messages: Sequence[BaseMessage]) -> None:
         """These have just been added to the history."""
@@ -71,8 +70,8 @@ class Mirror:
 
     def forget(self) -> None:
         with self._lock:
-            if "_sessions" in vars(self):
-                self._sessions.memory.erase(self._sessions.fixed().user_id)
+            if "_link" in vars(self):
+                self._link.memory.erase(self._link.session().user_id)
             self._seen, self._times, self._ids = [], [], []
 
     def _follow(self, messages: Sequence[BaseMessage]) -> None:
@@ -86,7 +85,7 @@ class Mirror:
         self._seen, self._times = current, times + [datetime.now(UTC)] * (len(current) - len(times))
 
     def _store(self) -> Session:
-        session, done = self._sessions.fixed(), len(self._ids)
+        session, done = self._link.session(), len(self._ids)
         if new := [
             replace(turn, at=at) for turn, at in zip(self._seen[done:], self._times[done:], strict=True)
         ]:

@@ -1,7 +1,7 @@
 """A user's memory as a retriever."""
 
 import asyncio
-from typing import Any, cast
+from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
 from langchain_core.documents import Document
@@ -9,9 +9,9 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
 from pydantic import ConfigDict, Field, PositiveInt, PrivateAttr
 
-from langchain_memkit.sessions import Scope, Sessions, Store
+from langchain_memkit.sessions import pop_scope, session_of_run
 from memkit_core import Session
-from memkit_core.adapters import passages
+from memkit_core.adapters import Link, Store, passages
 
 
 class MemkitRetriever(BaseRetriever):
@@ -26,14 +26,14 @@ class MemkitRetriever(BaseRetriever):
     k: PositiveInt = 4
     search_kwargs: dict[str, Any] = Field(default_factory=dict)
 
-    _sessions: Sessions = PrivateAttr()
+    _link: Link = PrivateAttr()
 
     def __init__(self, store: Store, **fields: Any) -> None:
-        scope = cast("Scope", {name: fields.pop(name) for name in Scope.__optional_keys__ & fields.keys()})
+        scope = pop_scope(fields)
         if store is None:
             raise ValueError("give store=: a retriever has no memory of its own")
         super().__init__(**fields)
-        self._sessions = Sessions(store, **scope)
+        self._link = Link(store, **scope)
 
     def invoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
         return super().invoke(input, config, chat=self._chat(config), **kwargs)
@@ -44,7 +44,7 @@ class MemkitRetriever(BaseRetriever):
         return await super().ainvoke(input, config, chat=self._chat(config), **kwargs)
 
     def _chat(self, config: RunnableConfig | None) -> Session:
-        return self._sessions.of_run(config, session_id="retriever")
+        return session_of_run(self._link, config, session_id="retriever")
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **kwargs: Any

@@ -20,7 +20,9 @@ _CHARACTERS_PER_TOKEN = 6
 class Thread:
     """Graph state holds the whole thread, a window on it, or only this run's exchange."""
 
-    def __init__(self, session: Session, state: Sequence[BaseMessage], tokens: int, *, delegated: bool) -> None:
+    def __init__(
+        self, session: Session, state: Sequence[BaseMessage], tokens: int, *, delegated: bool
+    ) -> None:
         """Of a thread that is stored already, only the last `tokens` or so of history are looked at."""
         self._session = session
         said = [m for m in state if role_of(m) != "system" and not is_summary(m)]

@@ -8,10 +8,9 @@ from llama_index.core.memory import BaseMemoryBlock
 from pydantic import Field
 
 from llamaindex_memkit.history import Run, current_run, is_open, to_history
-from llamaindex_memkit.link import Link, Scope
 from llamaindex_memkit.messages import literal
 from memkit_core import Memory
-from memkit_core.adapters import Location
+from memkit_core.adapters import Link, Location, Options
 
 
 class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
@@ -24,7 +23,6 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
     """
 
     token_limit: int = Field(gt=0)
-    session_id: str | None
     link: Link = Field(exclude=True)
 
     def __init__(
@@ -36,13 +34,14 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
         token_limit: int = 1200,
         name: str = "memkit",
         priority: int = 0,
-        **scope: Unpack[Scope],
+        **scope: Unpack[Options],
     ) -> None:
         if store is None:
             raise ValueError("give store=: a block is for memory that outlasts the session")
-        link = Link.open(store, user_id, "block", **scope)
+        link = Link(store, user_id=user_id, session_id=session_id, **scope)
+        link.session(session_id="-")  # A missing user is refused now, not at first use.
         super().__init__(  # type: ignore[call-arg]
-            name=name, priority=priority, token_limit=token_limit, session_id=session_id, link=link
+            name=name, priority=priority, token_limit=token_limit, link=link
         )
 
     async def _aget(
@@ -56,7 +55,7 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
             await asyncio.to_thread(self._keep, messages)
 
     def _recall(self, messages: list[ChatMessage], session_id: Any, run: Run) -> list[ChatMessage]:
-        session = self.link.session(session_id=self.session_id or session_id)
+        session = self.link.session(session_id=session_id)
         window = to_history(messages, run, session)
         if window and window[-1].role == "user" and is_open(window[-1].text, window[:-1]):
             window.pop()
@@ -74,7 +73,7 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
     def _keep(self, flushed: list[ChatMessage]) -> None:
         messages = [message.model_copy(deep=True) for message in flushed]
         session_ids = [message.additional_kwargs.pop("session_id", None) for message in messages]
-        session = self.link.session(session_id=self.session_id or session_ids[0])
+        session = self.link.session(session_id=session_ids[0])
         transcript = session.messages()
         # These are the oldest of the window, and mostly stored. Only a line-up with it can tell.
         session.set_messages(to_history(messages, Run(), session))

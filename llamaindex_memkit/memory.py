@@ -10,10 +10,9 @@ from llama_index.core.memory import BaseMemory
 from pydantic import ConfigDict, Field, PrivateAttr
 
 from llamaindex_memkit.history import Run, current_run, from_history, is_open, to_history, unseen
-from llamaindex_memkit.link import Link, Scope, StoreLike
 from llamaindex_memkit.messages import inject, literal, to_core
 from memkit_core import Message, Session
-from memkit_core.adapters import Report
+from memkit_core.adapters import Link, Options, Report, Store
 
 #: That of LlamaIndex's own buffer, which fits the window it assumes for a model that states none.
 DEFAULT_TOKEN_LIMIT = 3000
@@ -44,15 +43,17 @@ class MemkitMemory(BaseMemory):
 
     def __init__(
         self,
-        store: StoreLike = None,
+        store: Store = None,
         *,
         user_id: str | None = None,
         session_id: str | None = None,
         token_limit: int | None = None,
         link: Link | None = None,
-        **scope: Unpack[Scope],
+        **scope: Unpack[Options],
     ) -> None:
-        link = link or Link.open(store, user_id, session_id, **scope)
+        if link is None:
+            link = Link(store, user_id=user_id, session_id=session_id, **scope)
+            link.session()  # A missing id is refused now, not at first use.
         super().__init__(token_limit=token_limit, link=link)  # type: ignore[call-arg]
 
     @classmethod
@@ -109,7 +110,7 @@ class MemkitMemory(BaseMemory):
         prompt = session.prompt(
             pending,
             budget=self._budget([*recent, *pending], initial_token_count),
-            recall=has_question and self.link.location is not None,
+            recall=has_question and not self.link.private,
             unseen=unseen,
         )
         if has_question:
@@ -158,7 +159,10 @@ class MemkitMemory(BaseMemory):
 
     def reset(self) -> None:
         """Delete this session's turns. With no store, forget everything."""
-        self.link.clear()
+        if self.link.private:
+            self.link.renew()
+        else:
+            self.session.clear()
         self._report = None
 
     def to_dict(self, **kwargs: Any) -> dict[str, Any]:

@@ -6,9 +6,8 @@ from typing import Any, Unpack
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
-from llamaindex_memkit.link import Link, Scope
 from memkit_core import Memory
-from memkit_core.adapters import Location, passages
+from memkit_core.adapters import Link, Location, Options, passages
 
 #: The metadata key that holds why a node was recalled, and tells it from the app's own documents.
 WHY = "memkit_why"
@@ -28,14 +27,15 @@ class MemkitRetriever(BaseRetriever):
         session_id: str = "retriever",
         k: int = 4,
         search_kwargs: dict[str, Any] | None = None,
-        **scope: Unpack[Scope],
+        **scope: Unpack[Options],
     ) -> None:
         if store is None:
             raise ValueError("give store=: a retriever has no memory of its own")
         super().__init__()
         self.k = k
         self.search_kwargs = search_kwargs or {}
-        self._link = Link.open(store, user_id, session_id, **scope)
+        self._link = Link(store, user_id=user_id, session_id=session_id, **scope)
+        self._link.session()  # A missing user is refused now, not at first use.
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         nodes = []

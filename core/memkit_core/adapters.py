@@ -2,12 +2,16 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypedDict, Unpack
+from uuid import UUID
+
+import msgspec
 
 from memkit_core.api.memory import Memory, open_memories
 from memkit_core.api.passages import passages
+from memkit_core.api.session import Session
 from memkit_core.api.transfer import Imported, ImportOptions
 from memkit_core.errors import StoreError, describe, needs_extra
 from memkit_core.firewall.policy import Policy, checked_policy
@@ -16,7 +20,7 @@ from memkit_core.lazy import lazy
 from memkit_core.packing.report import Report
 from memkit_core.process import ProcessAware
 from memkit_core.records.base import derived_id
-from memkit_core.records.turns import Native, Role, Spans
+from memkit_core.records.turns import Message, Native, Role, Spans
 from memkit_core.stores import Location
 from memkit_core.text.frame import without_frames
 from memkit_core.transcript.messages import RECALLED
@@ -25,13 +29,18 @@ __all__ = [
     "RECALLED",
     "ImportOptions",
     "Imported",
+    "Link",
     "Location",
     "Native",
+    "Options",
     "Policy",
     "Report",
     "Role",
+    "Scope",
     "Screen",
     "Spans",
+    "Store",
+    "as_id",
     "checked_policy",
     "derived_id",
     "describe",
@@ -49,6 +58,87 @@ _REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "sto
 _AT_LIMIT = {"length", "max_tokens", "max_output_tokens", "context_exceeded", "model_context_window_exceeded"}
 
 
+Store = Location | Memory | None
+
+
+class Options(TypedDict, total=False):
+    """The options of `Memory.session()`, which every adapter passes through. None is the default."""
+
+    domain: str | None
+    timezone: str | None
+    shared: str | Sequence[str] | None
+    grants: str | Sequence[str] | None
+    actor: str | None
+
+
+class Scope(Options, total=False):
+    user_id: str | None
+    session_id: str | None
+
+
+class Link:
+    """An adapter's store, and the part of the scope that the app fixed. It can be saved and restored."""
+
+    def __init__(self, store: Store, **scope: Unpack[Scope]) -> None:
+        if unknown := sorted(scope.keys() - Scope.__optional_keys__):
+            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+        self.scope: dict[str, Any] = {
+            name: as_id(value) for name, value in scope.items() if value is not None
+        }
+        self._memory: Memory | None = memory_at(store)
+        self._location = None if store is None else self.memory.location
+        self.memory.session(**{"user_id": "-", "session_id": "-", **self.scope})  # Checks the values now.
+
+    @property
+    def private(self) -> bool:
+        return self._location is None
+
+    @property
+    def memory(self) -> Memory:
+        # A restored link connects at first use, which is on a thread if the caller is async.
+        if self._memory is None:
+            self._memory = Memory() if self._location is None else reconnect(self._location)
+        return self._memory
+
+    def session(self, **defaults: str) -> Session:
+        """The session that the scope names, with `defaults` for its gaps. A private one needs no ids."""
+        scope: dict[str, Any] = {"user_id": "user", "session_id": "main"} if self.private else {}
+        scope |= defaults | self.scope
+        if missing := [name for name in ("user_id", "session_id") if name not in scope]:
+            raise ValueError(f"with store=, give {' and '.join(missing)}: there is no shared default")
+        return self.memory.session(**scope)
+
+    def renew(self) -> None:
+        """Start a private memory afresh. Erasing it would keep the same messages from being set again."""
+        old, self._memory = self.memory, Memory()
+        old.close()
+
+    def saved(self) -> dict[str, Any]:
+        """JSON values: the store's location, with no password or key, or else the private transcript."""
+        messages = self.session().messages() if self.private else []
+        state = {"location": self._location, "scope": self.scope, "messages": messages}
+        return dict(msgspec.to_builtins(state))
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any]) -> Self:
+        link = cls.__new__(cls)
+        link.scope, link._location, link._memory = saved["scope"], saved["location"], None
+        if saved["messages"]:
+            link.session().add_many(msgspec.convert(saved["messages"], list[Message]))
+        return link
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.restore, (self.saved(),)
+
+    def __repr__(self) -> str:
+        return f"Link({self._location!r}, {self.scope!r})"
+
+
+def as_id(value: object) -> object:
+    """Apps often number their users and threads."""
+    return str(value) if isinstance(value, UUID) or type(value) is int else value
+
+
 class _Pool(ProcessAware):
     def __init__(self) -> None:
         self.locks: dict[str, threading.Lock] = {}
@@ -62,7 +152,7 @@ class _Pool(ProcessAware):
 _pool = _Pool()
 
 
-def memory_at(store: Location | Memory | None) -> Memory:
+def memory_at(store: Store) -> Memory:
     """The memory that an adapter's `store=` means: a new private one for None.
 
     Adapters made for each request share one open memory for each path or URL.

@@ -10,15 +10,15 @@ from langchain_memkit.checking.attempt import Attempt
 from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.watch import OnVerification, Watch
 from langchain_memkit.messages import plain
-from langchain_memkit.sessions import Sessions
+from langchain_memkit.sessions import session_of_run
 from memkit_core import Memory, Session
-from memkit_core.adapters import Policy
+from memkit_core.adapters import Link, Policy
 
 
 @dataclass(frozen=True)
 class Settings:
     policy: Policy | None
-    sessions: Sessions | None
+    link: Link | None
     input_key: str | None
     output_key: str | None
     on_verification: OnVerification | None
@@ -118,8 +118,8 @@ class Call:
                 await member.asave_context(self._input, self._outputs())
 
     def _session_for(self, config: RunnableConfig) -> Session:
-        if self._settings.sessions:
-            return self._settings.sessions.of_run(config, session_id="guard")
+        if self._settings.link:
+            return session_of_run(self._settings.link, config, session_id="guard")
         for holder in [*self._members, config.get("configurable", {}).get("message_history")]:
             if isinstance(session := getattr(holder, "session", None), Session):
                 return session

@@ -95,7 +95,7 @@ def test_a_models_draft_is_no_evidence_for_the_next_step(llm):
 
 
 def test_the_assistants_retrieved_words_are_no_evidence(llm, memory, chat):
-    chat.add("Your order 88213 has shipped.", "assistant")
+    chat.add_many([{"text": "Your order 88213 has shipped.", "role": "assistant", "unverified": ()}])
     llm.replies = [INVENTED]
     found = MemkitRetriever(memory, user_id="ana") | (lambda documents: documents[0].page_content)
     with pytest.raises(UnverifiedError):

@@ -4,6 +4,7 @@ from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
 
 from langchain_memkit import ConversationBufferMemory, MemkitChatMessageHistory
 from llamaindex_adapter.scripted import ScriptedLLM, call, engine, run, said, track_order
+from llamaindex_memkit import MemkitMemory
 
 KAYAK = "I keep my kayak in locker 4471."
 RESULT = "Order 7 left with parcel 70455."
@@ -61,3 +62,9 @@ def test_each_framework_recalls_the_others_sessions(opened, memory):
     llm = ScriptedLLM()
     engine("simple", llm, opened("wednesday")).chat("What is my walrus called?")
     assert "My walrus is called Otto." in llm.heard
+
+
+def test_both_take_a_numbered_user_and_none_for_an_option(memory):
+    scope = {"user_id": 7, "session_id": 1, "timezone": None}
+    MemkitChatMessageHistory(memory, **scope).add_user_message("Hello")
+    assert said(MemkitMemory(memory, **scope).get_all()) == [("user", "Hello")]

@@ -40,7 +40,7 @@ def answer(text, **extras):
         ({"session_id": "s"}, ValueError, "user_id"),
         ({"user_id": "u"}, ValueError, "session_id"),
         ({"user_id": " ", "session_id": "s"}, ValueError, "user_id"),
-        ({"user_id": 7, "session_id": "s"}, TypeError, "user_id"),
+        ({"user_id": 7.5, "session_id": "s"}, TypeError, "user_id"),
         ({"user_id": "u", "session_id": "s", "token_limt": 9}, TypeError, "token_limt"),
         ({"user_id": "u", "session_id": "s", "token_limit": 0}, ValueError, "token_limit"),
         ({"user_id": "u", "session_id": "s", "timezone": "Mars"}, ValueError, "timezone"),

@@ -120,3 +120,11 @@ async def test_a_new_stock_memory_continues_the_transcript_and_a_read_stores_its
         await engine("simple", ScriptedLLM(f"Not {question}"), memory).achat(question)
         await memory.aget()
     assert [m.text for m in chat.messages()] == ["One?", "Not One?", "Two?", "Not Two?"]
+
+
+async def test_an_answer_to_an_erased_question_is_not_stored_later(stock, memory, chat):
+    talk = engine("simple", ScriptedLLM("8 Alder Row it is."), stock())
+    await talk.achat("I live at 8 Alder Row")
+    memory.erase("ana")
+    await talk.achat("Hello")
+    assert [m.text for m in chat.messages()] == ["Hello"]
