@@ -4,7 +4,7 @@ from memkit_core.adapters import needs_extra
 
 with needs_extra("llamaindex"):
     from llamaindex_memkit.block import MemkitMemoryBlock
-    from llamaindex_memkit.guard import guard
+    from llamaindex_memkit.guarded import guard
     from llamaindex_memkit.importing import import_chat_store
     from llamaindex_memkit.memory import MemkitMemory
     from llamaindex_memkit.retriever import MemkitRetriever

@@ -1,3 +1,7 @@
+import importlib
+import re
+from pathlib import Path
+
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
@@ -68,3 +72,11 @@ def test_both_take_a_numbered_user_and_none_for_an_option(memory):
     scope = {"user_id": 7, "session_id": 1, "timezone": None}
     MemkitChatMessageHistory(memory, **scope).add_user_message("Hello")
     assert said(MemkitMemory(memory, **scope).get_all()) == [("user", "Hello")]
+
+
+@pytest.mark.parametrize("adapter", ["langchain_memkit", "llamaindex_memkit"])
+def test_an_adapter_imports_only_what_the_core_offers_it(adapter):
+    files = Path(importlib.import_module(adapter).__file__).parent.rglob("*.py")
+    sources = "\n".join(file.read_text(encoding="utf-8") for file in files)
+    imported = set(re.findall(r"(?:from|import) (memkit_core[\w.]*)", sources))
+    assert imported | {"memkit_core.tools"} == {"memkit_core", "memkit_core.adapters", "memkit_core.tools"}
