@@ -23,6 +23,19 @@ def ana(memory, chat):
     return chat
 
 
+def test_users_and_their_sessions(memkit, memory, ana):
+    memory.session("ana", "imported").add("Long ago", at=datetime(2020, 1, 1, tzinfo=UTC))
+    memory.session("ana", "budget", domain="finance").add("Hello")
+    memory.session("ben", "other").add("Hello")
+    memory.shared("team").add("Hello")
+    assert memkit("users").out == "ana\nben\n"
+    assert memkit("sessions", "ana", "--json").json == {"sessions": ["budget", "monday", "imported"]}
+    assert memkit("sessions", "team", "--shared").out == "main\n"
+    assert "no user 'anna'" in memkit("sessions", "anna").error
+    ana.clear()
+    assert (memory.sessions("ana"), memory.sessions("anna")) == (["budget", "imported"], [])
+
+
 def test_search_and_context(memkit, ana):
     hit = memkit("search", "ana", "Lyon", "-k", 1, "--json").json["hits"][0]
     assert (hit["text"], hit["session"], hit["name"]) == ("I moved to Lyon", "monday", None)

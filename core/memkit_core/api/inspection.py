@@ -1,4 +1,4 @@
-"""A memory's health, and the page that shows it."""
+"""Looking into a memory: its sessions, its health, and the page that shows it."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -24,6 +24,12 @@ from memkit_core.text.checks import well_formed
 
 
 class InspectionMethods(Opened):
+    def sessions(self, user_id: str, *, shared: bool = False) -> list[str]:
+        """The ids of a user's sessions that hold turns, in any domain, the latest to be spoken in first."""
+        with self._engine.views.of(self._log_of(user_id, shared=shared)) as view:
+            turns = sorted((r.at, r.position, r.session) for r in view.records if isinstance(r, Turn))
+        return list(dict.fromkeys(session for *_, session in reversed(turns)))
+
     def health(self) -> Health:
         """Sizes, growth, activity and alerts for the whole store. It reads every log, one at a time."""
         return survey(self._engine, self._worker.backlog())
@@ -62,6 +68,7 @@ class InspectionMethods(Opened):
         write_private(path, well_formed(render(self.health(), self._engine.logs.store.location, dossier)))
         return path
 
+    asessions = asynchronous(sessions)
     ahealth = asynchronous(health)
     areport = asynchronous(report)
 

@@ -16,7 +16,15 @@ from memkit_core.errors import MemkitError
 __all__ = ["main"]
 
 _COMMANDS: dict[str, list[Command]] = {
-    "Look": [reading.search, reading.context, reading.facts, reading.verify, privacy.audit],
+    "Look": [
+        inspecting.users,
+        inspecting.sessions,
+        reading.search,
+        reading.context,
+        reading.facts,
+        reading.verify,
+        privacy.audit,
+    ],
     "Change": [reading.review, reading.resolve, privacy.erase, maintaining.maintain],
     "Move": [moving.import_, moving.export, moving.copy],
     "Run": [

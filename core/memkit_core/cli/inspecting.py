@@ -1,12 +1,27 @@
-"""The commands on how a whole store is doing."""
+"""The commands on who is in a store, and how it is doing."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from memkit_core.cli.options import Place
+from memkit_core.cli.options import Place, Shared, User
 from memkit_core.cli.output import Result, progress
+
+
+def users(place: Place) -> Result:
+    """List the users."""
+    with place.open() as memory:
+        found = memory.users()
+    return Result({"users": found}, found or ["There are no users."])
+
+
+def sessions(user: User, place: Place, shared: Shared = False) -> Result:
+    """List a user's sessions, latest first."""
+    with place.open() as memory:
+        memory._existing(user, shared=shared)
+        found = memory.sessions(user, shared=shared)
+    return Result({"sessions": found}, found or ["There are no sessions."])
 
 
 def report(
