@@ -27,7 +27,8 @@ def as_message(given: MessageLike) -> Message:
     try:
         return msgspec.convert(given, Message)
     except msgspec.ValidationError as error:
-        raise ValueError(f"not a Message, or a dict of its fields: {error}") from None
+        hint = 'The words go in "text"; Memory.import_messages() takes OpenAI-style dicts'
+        raise ValueError(f"not a Message, or a dict of its fields: {error}. {hint}") from None
 
 
 def as_turn(
