@@ -93,7 +93,7 @@ async def test_nodes_and_the_system_prompt_are_evidence(opened, kind, mode):
 
 
 def test_the_assistants_recalled_words_are_not_evidence(opened, memory):
-    opened("sunday").put(ChatMessage(FALSE, role="assistant"))
+    opened("sunday").session.add_many([{"text": FALSE, "role": "assistant", "unverified": ()}])
     llm = ScriptedLLM(FALSE)
     chat = guard(engine("context", llm, opened(), MemkitRetriever(memory, user_id="ana")), "block")
     response = chat.chat("Has my order shipped?")
