@@ -71,6 +71,17 @@ def test_timelines_and_the_graph(memory, chat, clock, report):
     assert "Oslo" not in page
 
 
+def test_a_value_that_was_outdated_when_stated_is_not_said_never_to_have_held(chat, report):
+    chat.add("I live in Porto")
+    chat.add("I moved to Ghent last week")
+    chat.remember("user", "job", "pilot")
+    chat.retract("user", "job")
+
+    facts = section(report(user_id="ana"), "facts")
+    assert "Porto superseded Version 1 · until 3 Mar 2025" in facts
+    assert "pilot retracted Version 1 · never held" in facts
+
+
 def test_a_question_shows_what_was_recalled_why_and_what_was_cut(memory, chat, report):
     chat.add("The spare key to the boathouse is under the blue flowerpot.")
     for n in range(12):

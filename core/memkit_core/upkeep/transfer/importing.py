@@ -69,7 +69,7 @@ def from_chats(chats: Sequence[Chat], to: Request, now: datetime) -> Arrivals:
     for chat in chats:
         chat.user, chat.session = to.user_id or chat.user, to.session_id or chat.session
         if chat.user is None:
-            raise BadRow(f'{chat.messages[0][0]}: it has no "user_id"; say whose history this is')
+            raise BadRow(f'{chat.messages[0][0]}: it has no "user_id"; give --user (user_id=)')
     name_sessions(chats)
     domains = frozenset([to.domain] if to.domain else [])
     turns: dict[Owner, dict[str, list[Said]]] = defaultdict(lambda: defaultdict(list))
