@@ -1,7 +1,7 @@
 """Long-term memory for LLM apps. This package imports no framework and loads no model."""
 
+from memkit_core.api.hits import Hit
 from memkit_core.api.memory import Memory
-from memkit_core.api.search import Hit
 from memkit_core.api.session import Session
 from memkit_core.errors import ConflictError, EncryptionError, MemkitError, StoreError
 from memkit_core.experience.forgetting import Retention

@@ -9,8 +9,8 @@ from uuid import UUID
 
 import msgspec
 
+from memkit_core.api.hits import passages
 from memkit_core.api.memory import Memory, open_memories
-from memkit_core.api.passages import passages
 from memkit_core.api.session import Session
 from memkit_core.api.transfer import Imported, ImportOptions
 from memkit_core.errors import StoreError, describe, needs_extra

@@ -1,16 +1,13 @@
-"""Finding what was said."""
+"""Ranking turns for a question, with whatever models and indexes the memory has."""
 
 import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from memkit_core.api.scope import asynchronous
 from memkit_core.api.transcript import TranscriptMethods
 from memkit_core.errors import MemkitError
-from memkit_core.experience.wear import Wear, relevant
+from memkit_core.experience.wear import Wear
 from memkit_core.log.log import Log
 from memkit_core.models.expander import expansions
 from memkit_core.recall.excerpt import excerpt
@@ -19,15 +16,15 @@ from memkit_core.recall.index import Index
 from memkit_core.recall.meaning import Nearby, Probe, trust_in
 from memkit_core.recall.query import Query, understand
 from memkit_core.recall.ranking import Candidate, Ranking, merged, rank, reordered
-from memkit_core.records.turns import Role, Turn
-from memkit_core.text.checks import checked_json, checked_names, well_formed
+from memkit_core.records.turns import Turn
+from memkit_core.text.checks import well_formed
 from memkit_core.text.indexable import indexable
-from memkit_core.text.secrets import mask_values
 
 logger = logging.getLogger("memkit")
 
-#: A follow-up's subject is sought in so many of the last turns.
+#: How many candidates Chroma is asked for.
 _NEAREST = 200
+#: A follow-up's subject is sought in so many of the last turns.
 _SUBJECT_TURNS = 2
 #: What a hit counts for if it answers a rewording or a guessed subject, not the question as it was put.
 _INDIRECT = 0.8
@@ -41,62 +38,7 @@ class _Reading(NamedTuple):
     hidden: Collection[str]
 
 
-@dataclass(frozen=True)
-class Hit:
-    """Something that `search()` found."""
-
-    id: str
-    #: Word for word, with secrets masked.
-    text: str
-    #: Roughly the chance that it is needed, from 0 to 1.
-    score: float
-    #: The reasons for its rank, strongest first.
-    why: str
-    role: Role
-    name: str | None
-    at: datetime
-    session: str
-    kind: str
-    metadata: dict[str, Any]
-    #: The shared space that it comes from, or None for the user's own memory.
-    shared: str | None
-
-
 class SearchMethods(TranscriptMethods):
-    def search(
-        self,
-        query: str,
-        k: int = 10,
-        *,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        session: str | Sequence[str] | None = None,
-        role: Role | Sequence[Role] | None = None,
-        kind: str | Sequence[str] | None = None,
-        metadata: dict[str, Any] | None = None,
-    ) -> list[Hit]:
-        """The `k` memories that best answer the query, from all of this user's sessions.
-
-        `since` is inclusive and `until` is not. A hit has every key and value of `metadata`.
-        """
-        if not isinstance(k, int) or k < 0:
-            raise ValueError(f"k must be a whole number that is not negative, not {k!r}")
-        filters = Filters(
-            since=None if since is None else self._when("since", since),
-            until=None if until is None else self._when("until", until),
-            sessions=None if session is None else checked_names("session", session),
-            roles=None if role is None else checked_names("role", role),
-            kinds=None if kind is None else checked_names("kind", kind),
-            metadata=checked_json("metadata", {} if metadata is None else metadata),
-        )
-        with self._audited("search") as event:
-            ranking = self._find(*self._understand(query), k, filters)
-            event.ids = tuple(candidate.record.id for candidate in ranking.candidates)
-            event.used = relevant({found.record.id: found.score for found in ranking.candidates})
-        return [_hit(candidate) for candidate in ranking.candidates]
-
-    asearch = asynchronous(search)
-
     def _rank(
         self,
         query: str,
@@ -208,20 +150,3 @@ def _optional(outcome: str, missing: list[str]) -> Iterator[None]:
     except MemkitError as error:
         missing.append(f"{outcome}: {error}.")
         logger.warning("%s: %s", outcome, error)
-
-
-def _hit(candidate: Candidate) -> Hit:
-    turn = candidate.record
-    return Hit(
-        id=turn.id,
-        text=candidate.text,
-        score=candidate.score,
-        why=candidate.why,
-        role=turn.role,
-        name=turn.name,
-        at=turn.at,
-        session=turn.session,
-        kind="turn",
-        metadata=mask_values(turn.metadata),
-        shared=candidate.shared,
-    )

@@ -9,9 +9,10 @@ import numpy as np
 
 from memkit_core.recall.index import Index
 from memkit_core.recall.tables import Mask
+from memkit_core.records import Record
 from memkit_core.records.turns import Role
 
-KINDS = ("turn",)
+KINDS = ("turn", "episode", "note")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Filters:
     until: datetime | None = None
     sessions: Collection[str] | None = None
     roles: Collection[str] | None = None
-    kinds: Collection[str] | None = None
+    kinds: Collection[str] = ("turn",)
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -29,6 +30,12 @@ class Filters:
                 raise ValueError(f"{what} must be one of {', '.join(known)}, not {min(unknown)!r}")
         if not isinstance(self.metadata, dict):
             raise TypeError(f"metadata must be a dict, not {type(self.metadata).__name__}")
+
+    def admits(self, record: Record, kind: str) -> bool:
+        """For a record that is no turn, and so has no role or metadata."""
+        timely = (not self.since or self.since <= record.at) and (not self.until or record.at < self.until)
+        placed = self.sessions is None or record.session in self.sessions
+        return kind in self.kinds and timely and placed and self.roles is None and not self.metadata
 
     def apply(self, index: Index, visible: Mask) -> Mask:
         """Those of the visible rows that pass."""
@@ -41,8 +48,7 @@ class Filters:
             wanted &= index.sessions.among(self.sessions)
         if self.roles is not None:
             wanted &= index.speakers.among(each for each in index.speakers.numbers if each[0] in self.roles)
-        if self.kinds is not None:
-            wanted &= "turn" in self.kinds
+        wanted &= "turn" in self.kinds
         if self.metadata:
             rows = np.flatnonzero(wanted).tolist()
             wanted[rows] = [self.metadata.items() <= index.records[row].metadata.items() for row in rows]
