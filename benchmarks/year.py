@@ -102,7 +102,7 @@ def conditions(months: list[Month], kept: bool) -> dict[str, bool]:
         "no context is over budget": all(max(month.tokens) <= BUDGET for month in months),
         "no protected fact is lost": kept and always("protected"),
         "no stale value is shown as current": always("fresh", "current"),
-        f"month 12 is within twice the latency of month 1 ({last / first:.2f}×)": last <= 2 * first,
+        f"month 12 is within twice the median latency of month 1 ({last / first:.2f}×)": last <= 2 * first,
     }
 
 
