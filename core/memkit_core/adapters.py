@@ -48,7 +48,6 @@ __all__ = [
     "memory_at",
     "needs_extra",
     "passages",
-    "reconnect",
     "was_cut_short",
     "without_frames",
 ]
@@ -97,7 +96,7 @@ class Link:
     def memory(self) -> Memory:
         # A restored link connects at first use, which is on a thread if the caller is async.
         if self._memory is None:
-            self._memory = Memory() if self._location is None else reconnect(self._location)
+            self._memory = Memory() if self._location is None else _reconnect(self._location)
         return self._memory
 
     def session(self, **defaults: str) -> Session:
@@ -162,7 +161,7 @@ def memory_at(store: Store) -> Memory:
     return Memory() if store is None or store == ":memory:" else _pooled(os.fspath(store))
 
 
-def reconnect(location: str) -> Memory:
+def _reconnect(location: str) -> Memory:
     """The memory for an adapter that was saved with only its `location`, and is being restored.
 
     One that this process still has open is preferred, since it has the app's models, key and password.

@@ -39,7 +39,8 @@ def test_users_and_their_sessions(memkit, memory, ana):
 def test_search_and_context(memkit, ana):
     hit = memkit("search", "ana", "Lyon", "-k", 1, "--json").json["hits"][0]
     assert (hit["text"], hit["session"], hit["name"]) == ("I moved to Lyon", "monday", None)
-    assert "I moved to Lyon" in memkit("search", "ana", "Lyon").out
+    assert "user: I moved to Lyon" in memkit("search", "ana", "Lyon").out
+    assert "user [superseded, now user · home: Lyon]: I live in Ghent" in memkit("search", "ana", "Ghent").out
     assert memkit("search", "ana", "Lyon", "--until", "March 3, 2020", "--json").json == {"hits": []}
     assert memkit("search", "ana", "Lyon", "--session", "other", "--json").json == {"hits": []}
     found = memkit("context", "ana", "Where do I live?", "--budget", 200, "--json").json

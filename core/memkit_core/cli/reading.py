@@ -42,7 +42,8 @@ def search(
         (
             f"{hit.score:.2f}",
             f"{when(hit.at, zone)}\n{hit.session}\n{hit.id}",
-            f"{hit.name or hit.role}: {excerpt(hit.text, query, _SHOWN_CHARS)}\n({hit.why})",
+            f"{hit.name or hit.role}{''.join(f' [{mark}]' for mark in hit.marks)}: "
+            f"{excerpt(hit.text, query, _SHOWN_CHARS)}\n({hit.why})",
         )
         for hit in hits
     )
