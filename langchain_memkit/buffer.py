@@ -15,7 +15,7 @@ from langchain_memkit.messages import text_of, with_memory, with_verdict
 from langchain_memkit.mirror import Mirror
 from langchain_memkit.sessions import pop_scope
 from memkit_core import Session
-from memkit_core.adapters import Report, Spans, Store
+from memkit_core.adapters import Report, Spans, StoreLike
 
 if TYPE_CHECKING or not langchain_core.__version__.startswith("0."):
     from langchain_classic.memory import ConversationBufferMemory as Original
@@ -41,7 +41,7 @@ class ConversationBufferMemory(Original):
     _mirror: Mirror = PrivateAttr()
     _report: Report | None = None
 
-    def __init__(self, *, store: Store = None, **fields: Any) -> None:
+    def __init__(self, *, store: StoreLike = None, **fields: Any) -> None:
         scope = pop_scope(fields)
         if store is not None:
             if "chat_memory" in fields:

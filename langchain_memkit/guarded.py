@@ -11,14 +11,14 @@ from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_memkit.checking.call import Call, Settings
 from langchain_memkit.checking.readers import parts, refuse_own_readers
 from langchain_memkit.checking.watch import OnVerification
-from memkit_core.adapters import Link, Policy, Scope, Store, checked_policy
+from memkit_core.adapters import Link, Policy, Scope, StoreLike, checked_policy
 
 
 def guard(
     runnable: Runnable[Any, Any],
     policy: Policy | None = None,
     *,
-    store: Store = None,
+    store: StoreLike = None,
     input_key: str | None = None,
     output_key: str | None = None,
     on_verification: OnVerification | None = None,

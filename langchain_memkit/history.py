@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from langchain_memkit import native
 from langchain_memkit.messages import from_turn, to_turn, unseen, with_memory
 from memkit_core import Message, Prompt, Session
-from memkit_core.adapters import Link, Scope, Store, derived_id
+from memkit_core.adapters import Link, Scope, StoreLike, derived_id
 
 DEFAULT_TOKEN_LIMIT = 4000
 
@@ -32,7 +32,7 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
     With `store=`, `user_id` and `session_id` are required. Without, it is private and in RAM.
     """
 
-    def __init__(self, store: Store = None, **scope: Unpack[Scope]) -> None:
+    def __init__(self, store: StoreLike = None, **scope: Unpack[Scope]) -> None:
         self._attach(Link(store, **scope))
 
     def _attach(self, link: Link) -> None:

@@ -33,7 +33,7 @@ from langchain_memkit.sessions import session_of_run
 from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
 from memkit_core import Memory, Message, Session, UnverifiedError
-from memkit_core.adapters import Link, Policy, Scope, Store, checked_policy
+from memkit_core.adapters import Link, Policy, Scope, StoreLike, checked_policy
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -68,7 +68,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     def __init__(
         self,
-        store: Store = None,
+        store: StoreLike = None,
         *,
         max_token_limit: int | None = None,
         window: int | None = None,

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, PositiveInt, PrivateAttr
 
 from langchain_memkit.sessions import pop_scope, session_of_run
 from memkit_core import Session
-from memkit_core.adapters import Link, Store, passages
+from memkit_core.adapters import Link, StoreLike, passages
 
 
 class MemkitRetriever(BaseRetriever):
@@ -28,7 +28,7 @@ class MemkitRetriever(BaseRetriever):
 
     _link: Link = PrivateAttr()
 
-    def __init__(self, store: Store, **fields: Any) -> None:
+    def __init__(self, store: StoreLike, **fields: Any) -> None:
         scope = pop_scope(fields)
         if store is None:
             raise ValueError("give store=: a retriever has no memory of its own")

@@ -6,10 +6,10 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from langchain_memkit.sessions import session_of_run
 from memkit_core import tools
-from memkit_core.adapters import Link, Scope, Store
+from memkit_core.adapters import Link, Scope, StoreLike
 
 
-def memory_tools(store: Store, **scope: Unpack[Scope]) -> list[BaseTool]:
+def memory_tools(store: StoreLike, **scope: Unpack[Scope]) -> list[BaseTool]:
     """Search, remember and correct. The user comes from `user_id=` or the run, never from the model."""
     return tools_for(Link(store, **scope))
 

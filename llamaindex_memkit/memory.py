@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, PrivateAttr
 from llamaindex_memkit.history import Run, current_run, from_history, is_open, to_history, unseen
 from llamaindex_memkit.messages import inject, literal, to_core
 from memkit_core import Message, Session
-from memkit_core.adapters import Link, Options, Report, Store
+from memkit_core.adapters import Link, Options, Report, StoreLike
 
 #: That of LlamaIndex's own buffer, which fits the window it assumes for a model that states none.
 DEFAULT_TOKEN_LIMIT = 3000
@@ -43,7 +43,7 @@ class MemkitMemory(BaseMemory):
 
     def __init__(
         self,
-        store: Store = None,
+        store: StoreLike = None,
         *,
         user_id: str | None = None,
         session_id: str | None = None,
@@ -150,7 +150,7 @@ class MemkitMemory(BaseMemory):
         await asyncio.to_thread(self.add, messages, await current_run())
 
     def add(self, messages: Sequence[ChatMessage], run: Run) -> None:
-        """Store the messages, all or none, with what is known of the run that made them."""
+        """StoreLike the messages, all or none, with what is known of the run that made them."""
         self.session.add_many(to_history(messages, run))
 
     def set(self, messages: Sequence[ChatMessage]) -> None:

@@ -39,7 +39,7 @@ __all__ = [
     "Scope",
     "Screen",
     "Spans",
-    "Store",
+    "StoreLike",
     "as_id",
     "checked_policy",
     "derived_id",
@@ -57,7 +57,7 @@ _REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "sto
 _AT_LIMIT = {"length", "max_tokens", "max_output_tokens", "context_exceeded", "model_context_window_exceeded"}
 
 
-Store = Location | Memory | None
+StoreLike = Location | Memory | None
 
 
 class Options(TypedDict, total=False):
@@ -78,7 +78,7 @@ class Scope(Options, total=False):
 class Link:
     """An adapter's store, and the part of the scope that the app fixed. It can be saved and restored."""
 
-    def __init__(self, store: Store, **scope: Unpack[Scope]) -> None:
+    def __init__(self, store: StoreLike, **scope: Unpack[Scope]) -> None:
         if unknown := sorted(scope.keys() - Scope.__optional_keys__):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         self.scope: dict[str, Any] = {
@@ -151,7 +151,7 @@ class _Pool(ProcessAware):
 _pool = _Pool()
 
 
-def memory_at(store: Store) -> Memory:
+def memory_at(store: StoreLike) -> Memory:
     """The memory that an adapter's `store=` means: a new private one for None.
 
     Adapters made for each request share one open memory for each path or URL.
