@@ -128,3 +128,10 @@ def test_a_stored_system_prompt_holds_in_a_long_conversation(chat):
     chat.add("Returns are accepted within 30 days.", role="system")
     chat.add_many([Message("Tell me more.")] * 70)
     assert not chat.verify("Returns are accepted within 60 days.").ok
+
+
+def test_an_old_value_is_found_among_the_many_of_one_attribute(chat):
+    for city in ["Lyon", *(f"Town{letter}" for letter in "abcdefghijklmnopqrst")]:
+        chat.remember("user", "city", city, kind="change")
+    assert chat.verify("You live in Townt.").ok
+    assert [claim.verdict for claim in chat.verify("You live in Lyon.").claims] == ["contradicted"]

@@ -58,3 +58,30 @@ def test_a_rule_that_fails_marks_the_answer_and_stops_nothing_else(caplog):
         assert [fact.value for fact in chat.facts()] == ["Lyon"]
         assert is_marked(memory)
     assert "ZeroDivisionError" in caplog.text
+
+
+def test_a_value_that_had_already_changed_is_marked_whatever_changes_later(memory, chat):
+    chat.add("I live in Lyon.")
+    chat.add("I moved to Nantes.")
+    chat.add("You live in Lyon.", role="assistant")
+    chat.add("I moved to Lille.")
+    memory.flush()
+    assert "unverified" in memory.session("ana", "later").context("You live in Lyon?").text
+
+
+def test_answers_that_were_set_aside_are_checked_after_retry(monkeypatch):
+    def fail(*args, **kwargs):
+        raise RuntimeError("a fault of this batch")
+
+    with Memory(embedder=None, background=False) as memory:
+        chat = memory.session("ana", "s")
+        chat.add(ANSWER, role="assistant")
+        with monkeypatch.context() as patch:
+            patch.setattr("memkit_core.background.checking.refused", fail)
+            patch.setattr("memkit_core.background.stage._ATTEMPTS", 1)
+            assert memory.flush()
+        chat.add("Your kettle sounds nice.", role="assistant")
+        memory.flush()
+        memory.retry()
+        assert memory.flush() == []
+        assert is_marked(memory)

@@ -88,7 +88,7 @@ class VerifyMethods(Scope):
                 ledger = view.part(Ledger)
                 unknown = [turn for turn in unknown if view.by_id.get(turn.id) == turn]
             for turn in unknown:
-                if turn.position > ledger.checked_through and turn.id not in ledger.checked_early:
+                if not ledger.has_checked(turn) and turn.id not in ledger.checked_early:
                     ledger.checked_early[turn.id] = refused(self._engine, self._log, turn, promoted=False)
                 stored = marked(turn, "unverified", ledger.marks.get(turn.id, ()), self._domains)
                 if spans := stored or ledger.checked_early.get(turn.id):

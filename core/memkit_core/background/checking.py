@@ -36,7 +36,7 @@ def check_answers(engine: Engine, log: Log, records: Sequence[Record]) -> Iterat
     if answers:
         with engine.views.of(log) as view:
             # An imported log brings its marks along, and may have lost the evidence since.
-            answers = [turn for turn in answers if turn.position > view.part(Ledger).checked_through]
+            answers = [turn for turn in answers if not view.part(Ledger).has_checked(turn)]
     if not answers:
         return
     marks: list[Record] = [
@@ -53,10 +53,8 @@ def check_answers(engine: Engine, log: Log, records: Sequence[Record]) -> Iterat
         if (spans := refused(engine, log, turn, promoted=True))
     ]
     last = answers[-1]
-    yield [
-        *marks,
-        Checked(id=derived_id("checked", last.id, last.position), at=last.at, through=last.position),
-    ]
+    id_, length = derived_id("checked", last.id, last.position), last.position - records[0].position + 1
+    yield [*marks, Checked(id=id_, at=last.at, through=last.position, length=length)]
 
 
 def needs_check(engine: Engine, turn: Turn) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
@@ -23,6 +24,8 @@ from memkit_core.records.facts import USER, Evidence
 from memkit_core.records.turns import Mark
 
 _MOST_SLOTS = 20
+#: Of an attribute with more versions, only the latest and those that share a word are read.
+_MOST_VERSIONS = 8
 
 
 class FactIndex:
@@ -30,19 +33,33 @@ class FactIndex:
 
     def __init__(self) -> None:
         self._slots: dict[str, dict[Slot, None]] = {}
+        self._values: dict[tuple[Slot, str], list[str]] = {}
+        self._read: Counter[Slot] = Counter()
 
     def update(self, known: Known, slots: Iterable[Slot], /) -> None:
-        for entity, attribute in slots:
-            evidence = known.entities[entity][attribute]
-            texts = {entity, attribute, *(e.subject for e in evidence), *(as_text(e.value) for e in evidence)}
-            for word in _index_words(" ".join(texts)):
-                self._slots.setdefault(word, {})[entity, attribute] = None
+        for slot in slots:
+            evidence = known.entities[slot[0]][slot[1]][self._read[slot] :]
+            self._read[slot] += len(evidence)
+            for word in _index_words(" ".join({*slot, *(item.subject for item in evidence)})):
+                self._slots.setdefault(word, {})[slot] = None
+            for value in dict.fromkeys(as_text(item.value) for item in evidence):
+                for word in _index_words(value):
+                    self._slots.setdefault(word, {})[slot] = None
+                    self._values.setdefault((slot, word), []).append(value)
 
-    def slots(self, text: str) -> list[Slot]:
+    def slots(self, mentioned: Iterable[str]) -> list[Slot]:
         """Those of the rarest words first, and of a common word the latest."""
-        rarest = sorted(filter(None, map(self._slots.get, sorted(_index_words(text)))), key=len)
+        rarest = sorted(filter(None, map(self._slots.get, mentioned)), key=len)
         found = dict.fromkeys(slot for group in rarest for slot in islice(reversed(group), _MOST_SLOTS))
         return list(found)[:_MOST_SLOTS]
+
+    def bearing(self, slot: Slot, versions: Sequence[Fact], mentioned: Iterable[str]) -> list[Fact]:
+        """The few versions that are worth reading, of an attribute that may have thousands."""
+        earlier, latest = versions[:-_MOST_VERSIONS], versions[-_MOST_VERSIONS:]
+        rarest = sorted((self._values.get((slot, word), []) for word in mentioned), key=len)
+        values = set(islice((value for group in rarest for value in reversed(group)), _MOST_VERSIONS))
+        last = {value: fact for fact in earlier if values and (value := as_text(fact.value)) in values}
+        return [*last.values(), *latest]
 
 
 def histories(known: Known, text: str, ahead: Sequence[Record]) -> Iterator[list[Fact]]:
@@ -50,19 +67,20 @@ def histories(known: Known, text: str, ahead: Sequence[Record]) -> Iterator[list
 
     `ahead` is the evidence and the marks that the background is yet to store.
     """
-    coming: dict[Slot, list[Evidence]] = {slot: [] for slot in known.follower(FactIndex).slots(text)}
+    index, mentioned = known.follower(FactIndex), sorted(_index_words(text))
+    coming: dict[Slot, list[Evidence]] = {slot: [] for slot in index.slots(mentioned)}
     for item in ahead:
         if isinstance(item, Evidence):
             coming.setdefault((known.entity(item.subject), family(item.attribute)), []).append(item)
     marks = [mark for mark in ahead if isinstance(mark, Mark)]
     for (entity, attribute), new in coming.items():
         stored = known.entities.get(entity, {}).get(attribute, [])
-        standing = [item for item in [*stored, *new] if not _is_withdrawn(item, marks)]
+        standing = [item for item in stored + new if not (marks and _is_withdrawn(item, marks))]
         if standing == stored:
             versions = known.versions((entity, attribute))
         else:
             versions = fold(known.name(entity), standing, known.policy, {}, None) if standing else []
-        yield [fact for fact in versions if not fact.hearsay]
+        yield [fact for fact in index.bearing((entity, attribute), versions, mentioned) if not fact.hearsay]
 
 
 def known_before(versions: Sequence[Fact], position: float, records: Mapping[str, Record]) -> list[Fact]:
@@ -74,7 +92,12 @@ def known_before(versions: Sequence[Fact], position: float, records: Mapping[str
 
     if all(all(came_before(fact)) for fact in versions):
         return list(versions)
-    return [replace(fact, until=None, status="current") for fact in versions if any(came_before(fact))]
+    earlier = [fact for fact in versions if any(came_before(fact))]
+    replaced = {fact.since for fact in earlier}
+    return [
+        fact if fact.until and fact.until in replaced else replace(fact, until=None, status="current")
+        for fact in earlier
+    ]
 
 
 def as_source(versions: Iterable[Fact], now: datetime) -> Source:
@@ -93,12 +116,12 @@ def outdated(sentence: Sentence, versions: Sequence[Fact]) -> Iterator[tuple[tup
         clause = sentence.text[start:end]
         if says("FORMERLY", clause) or says("NEGATION", clause) or not sentence.asserts(end - 1):
             continue
-        for fact in (fact for fact in former if _has_value(sentence, clause, fact)):
+        for fact in (fact for fact in former if _is_about(sentence, clause, fact)):
             slot = fact.subject, fact.attribute
             present = [
                 other for other in versions if _holds(other) and (other.subject, other.attribute) == slot
             ]
-            if _is_about(sentence, clause, fact) and not any(
+            if _has_value(sentence, clause, fact) and not any(
                 _has_value(sentence, clause, f) for f in present
             ):
                 cited = tuple(Citation("fact", str(each)) for each in present[:3] or [fact])
@@ -111,13 +134,19 @@ def _holds(fact: Fact) -> bool:
 
 
 def _is_about(sentence: Sentence, clause: str, fact: Fact) -> bool:
-    named = canonical(fact.attribute) in attributes_in(clause) or key_words(fact.attribute) & {*words(clause)}
     if fact.subject == USER:
-        return bool(named) and says("PERSONAL", clause) and not says("ADVICE", clause)
+        return says("PERSONAL", clause) and not says("ADVICE", clause) and _names_attribute(clause, fact)
     subject = fact.subject.removeprefix(f"{USER}'s ")
+    if not {*words(subject)} <= sentence.words:
+        return False
     ids = find_values(subject, sentence.grounds.now)
     has_ids = all(any(same(figure.value, id_) for figure in sentence.figures) for id_ in ids)
-    return has_ids and {*words(subject)} <= sentence.words and bool(named or ids)
+    return has_ids and (bool(ids) or _names_attribute(clause, fact))
+
+
+def _names_attribute(clause: str, fact: Fact) -> bool:
+    shares_a_word = not key_words(fact.attribute).isdisjoint(words(clause))
+    return shares_a_word or canonical(fact.attribute) in attributes_in(clause)
 
 
 def _has_value(sentence: Sentence, clause: str, fact: Fact) -> bool:

@@ -25,6 +25,7 @@ class Ledger:
         self.said: list[Turn] = []
         self.marks: dict[str, list[Mark]] = {}
         self.checked_through = 0
+        self._checked: set[int] = set()
         #: What was found of answers that were needed before the background reached them.
         self.checked_early: dict[str, Spans] = {}
         self._lock = threading.Lock()
@@ -35,7 +36,7 @@ class Ledger:
 
     @property
     def nbytes(self) -> int:
-        return len(self._text) + 60 * len(self.said) + 40 * self._hit_count + 200 * len(self._hits)
+        return len(self._text) + 60 * (len(self.said) + len(self._checked)) + 40 * self._hit_count + 200 * len(self._hits)
 
     def extend(self, records: Sequence[Record], /) -> None:
         for record in records:
@@ -47,6 +48,10 @@ class Ledger:
                 self.marks.setdefault(record.parents[0], []).append(record)
             elif isinstance(record, Checked):
                 self.checked_through = max(self.checked_through, record.through)
+                self._checked.update(range(record.through, record.through - record.length, -1))
+
+    def has_checked(self, turn: Turn) -> bool:
+        return turn.position in self._checked
 
     def search(
         self, spellings: Sequence[str], before: float, sees: Callable[[Turn], bool], k: int

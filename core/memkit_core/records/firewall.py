@@ -4,6 +4,8 @@ from memkit_core.records.base import Record
 
 
 class Checked(Record, kw_only=True):
-    """Every answer up to this position of the log has been checked, and marked if it failed."""
+    """The answers in a stretch of the log have been checked, and marked if they failed."""
 
+    #: The stretch's last position, and how many it has. A batch that was set aside leaves a gap.
     through: int
+    length: int = 0
