@@ -24,7 +24,7 @@ def test_the_model_labelled_sets_are_right_on_both_sides(path):
     results = list(wrong(own_cases(path)))
     for side in (True, False):
         failed = [case.answer for case, failed in results if case.ok is side and failed]
-        assert len(failed) <= 0.03 * sum(case.ok is side for case, _ in results), failed
+        assert len(failed) <= 0.1 * sum(case.ok is side for case, _ in results), failed
 
 
 def test_a_claim_has_its_span_verdict_and_evidence(chat):

@@ -18,8 +18,8 @@ from typing import NamedTuple
 from memkit_core.firewall.fields import holds_money, is_of_its_field
 from memkit_core.firewall.reading import Figure
 from memkit_core.firewall.sources import Datum, Entry, Source
-from memkit_core.firewall.values import comparable, cued, in_unit_of
-from memkit_core.firewall.words import concepts, key_words, says
+from memkit_core.firewall.values import Value, comparable, cued, in_unit_of, same
+from memkit_core.firewall.words import concepts, key_words, says, topics
 from memkit_core.lazy import lazy
 
 #: Tries for each way of deriving a figure, by its significant digits.
@@ -71,14 +71,42 @@ def approximates(figure: Figure, datum: Datum) -> bool:
 def counted(figure: Figure) -> Source | None:
     """The result with a list of as many items as the figure says: all, or all of a sort."""
     number = figure.value.number
-    if number is None or figure.value.unit:
+    if number is None or figure.value.unit or not float(number).is_integer():
         return None
-    some = says("SOME", figure.sentence.text[figure.value.end :])
-    for entry in (entry for source in figure.sentence.grounds.results for entry in source.entries):
+    # Only "I found 3" is sure to count them all. "The two items" may be any two.
+    some = says("SOME", figure.sentence.text[figure.value.end :]) or not says("COUNTING", figure.lead)
+    results = figure.sentence.grounds.results
+    for entry in (entry for source in results for entry in source.entries):
         for items in entry.lists.values():
             sorts = Counter(field for item in items if item for field in set(item.fields))
             if number in (len(items), *sorts.values()) or (some and number < len(items)):
                 return entry.source
+    # Records of one sort often come from a call each.
+    records = {e.identity: e for s in results for e in s.entries if e.identity and not e.parent}
+    apart = Counter(
+        (key, field)
+        for (key, _), e in records.items()
+        for field in (None, *e.fields)
+        if field is None or field[0] == e.status
+    )
+    return results[0] if number > 1 and number in apart.values() else None
+
+
+def shifted(figure: Figure, sources: Sequence[Source]) -> Datum | None:
+    """The date that a figure lies a stated time after: a return's last day, or a night flight's arrival."""
+    sentence, value = figure.sentence, figure.value
+    if value.kind != "date" or value.moments[0] != value.moments[1]:
+        return None
+    rules = (d.value for s in sentence.grounds.rules for d in s.data if d.entry.words & figure.words)
+    lengths = [*(each.value for each in sentence.figures), *rules]
+    days = {
+        (v.number or 0) * v.unit.size // 1440 for v in lengths if v.unit and v.unit.dimension == "duration"
+    }
+    days |= {1} if says("NEXT_DAY", sentence.text) and any(v.kind == "time" for v in lengths) else set()
+    for datum in (d for source in sources for d in source.data if d.value.kind == "date"):
+        for later in (datum.value.moments[0] + int(n) for n in days if 0 < n < 1000):
+            if later <= date.max.toordinal() and same(value, Value("date", 0, 0, moments=(later, later))):
+                return datum
     return None
 
 
@@ -91,7 +119,7 @@ def is_worked_out(figure: Figure) -> bool:
     for other in (
         f.value for f in sentence.figures if f.value.end <= value.start and f.value.number is not None
     ):
-        share = 100 if other.unit and other.unit.dimension == "percent" else 1
+        share = 100 if _is_percent(other) else 1
         parts += [*_symbols(sentence.text[position : other.start]), str((other.number or 0) / share)]
         position = other.end
     parts = [*parts, *_symbols(sentence.text[position : value.start])][-40:]
@@ -120,9 +148,12 @@ class Derivation:
         if adds_up and (telling or says("SUM", text)):
             ways += [self._totals(), self._products(), self._subsets((1,))]
             ways += [] if doubted else [self._column_totals(), self._record_pairs(1)]
+        if value.kind == "amount" and not doubted:
+            ways += [self._per_head(), map(_sum, self._columns)]
         if telling or says("DIFFERENCE", text):
             ways += [self._changes(), self._products(), self._subsets((-1, 1))]
             ways += [] if doubted else [self._column_differences(), self._record_pairs(-1), self._swaps()]
+            ways += [] if doubted else [self._balances()]
         if telling or says("SHARE", text):
             ways += [self._quotients()]
         step = value.step if self.figure.is_rough else 0.0102
@@ -152,10 +183,40 @@ class Derivation:
     def _products(self) -> Iterator[Result]:
         pairs = (_sum(pair, (1, sign)) for pair in combinations(self._alike[:6], 2) for sign in (1, -1))
         for (a, these), (b, those) in ((a, b) for a in chain(self._alike, pairs) for b in self._factors):
-            unit = those[0].value.unit if those else None
-            is_share = unit and unit.dimension == "percent"
-            numbers = [a * b / 100, a * (1 + b / 100), a * (1 - b / 100)] if is_share else [a * b]
+            numbers = _shares(a, b) if those and _is_percent(those[0].value) else [a * b]
             yield from (Result(number, [*these, *those]) for number in numbers)
+        for share in (f.value for f in self.figure.sentence.figures if _is_percent(f.value)):
+            yield from (
+                Result(n, a.data) for a in self._alike[:2] for n in _shares(a.number, share.number or 0)
+            )
+
+    def _per_head(self) -> Iterator[Result]:
+        """A fare or a fee for everyone on a booking, which an answer gives without saying so."""
+        lists = (each for entry in self._entries for each in entry.lists.items())
+        heads = {len(items) for key, items in lists if key_words(key) & concepts("people")} - {0, 1}
+        for (price, data), count in product(
+            [*self._alike[:4], *map(_sum, self._columns[:2]), *self._held], heads
+        ):
+            yield Result(price * count, data)
+
+    def _balances(self) -> Iterator[Result]:
+        """What a sum just named leaves of one on record, or adds to it."""
+        return (
+            _sum(pair, (1, sign))
+            for pair in product(self._held, self.stated[:3])
+            for sign in (-1, 1)
+            if self._is_alike(pair[1].data[0])
+        )
+
+    @lazy
+    def _held(self) -> list[Result]:
+        """The like values on record, first those that the sentence has words of."""
+        data, said = (
+            [d for entry in self._entries for d in entry.data if self._is_alike(d)],
+            self.figure.sentence.words,
+        )
+        data.sort(key=lambda datum: -len(said & (datum.label | datum.entry.words)))
+        return list({result.number: result for result in map(self._result, data)}.values())
 
     def _quotients(self) -> Iterator[Result]:
         for a, b in product(self._alike[:4], self._factors):
@@ -294,7 +355,9 @@ class Derivation:
         if known.number is None or not comparable(value, known):
             return False
         if value.kind == "amount":
-            return holds_money(datum) or (not datum.key and not known.unit and known.number >= 100)
+            return holds_money(datum) or (
+                not known.unit and known.number >= 100 and not (datum.key and datum.label & topics())
+            )
         return (not datum.key and bool(value.unit) == bool(known.unit)) or is_of_its_field(self.figure, datum)
 
 
@@ -305,6 +368,15 @@ def _rounds_to(stated: float, known: float, step: float) -> bool:
 def _sum(results: Sequence[Result], weights: Iterable[float] | None = None) -> Result:
     weighted = zip(results, weights or [1] * len(results), strict=True)
     return Result(sum(r.number * weight for r, weight in weighted), [d for r in results for d in r.data])
+
+
+def _is_percent(value: Value) -> bool:
+    return value.unit is not None and value.unit.dimension == "percent"
+
+
+def _shares(whole: float, percent: float) -> list[float]:
+    """The share itself, and the whole with it and without it."""
+    return [whole * (base + percent / 100) for base in (0, 1, -1)]
 
 
 def _quantity(entry: Entry) -> float:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memkit_core.firewall.reading import Figure
-from memkit_core.firewall.sources import Datum, Source
+from memkit_core.firewall.sources import Datum, Source, is_id
 from memkit_core.firewall.values import comparable, is_money, same
 from memkit_core.firewall.words import concepts
 
@@ -25,6 +25,8 @@ def is_of_its_field(figure: Figure, datum: Datum) -> bool:
         return holds_money(datum)
     if stated.number is None or (stated.unit and known.unit):
         return True
+    if datum.key and is_id(datum.key) and len(stated.code) < len(known.code) - 1:
+        return False  # "3 items" is no item's id.
     return not datum.label.isdisjoint(figure.topic) or has_shape_of(figure, datum)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from memkit_core.firewall.arithmetic import Derivation, Result, approximates, counted, is_worked_out
+from memkit_core.firewall.arithmetic import Derivation, Result, approximates, counted, is_worked_out, shifted
 from memkit_core.firewall.fields import VAGUE, has_own_field, holds_money, is_of_its_field, rivals
 from memkit_core.firewall.finding import Finding
 from memkit_core.firewall.objections import objection
@@ -133,6 +133,8 @@ def _derive(
         return Finding("derived", "it is a count of results", (listing.cite(),))
     if operands := Derivation(figure, stated, sources).operands(doubted=doubted):
         return Finding.of("derived", "it follows from values on record", operands)
+    if start := shifted(figure, sources):
+        return Finding.of("derived", "it is a stated time from a date on record", [start])
     if is_worked_out(figure):
         return Finding.of("derived", "its equation is right", stated[0].data if stated else ())
     return None

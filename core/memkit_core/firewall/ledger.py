@@ -36,7 +36,12 @@ class Ledger:
 
     @property
     def nbytes(self) -> int:
-        return len(self._text) + 60 * (len(self.said) + len(self._checked)) + 40 * self._hit_count + 200 * len(self._hits)
+        return (
+            len(self._text)
+            + 60 * (len(self.said) + len(self._checked))
+            + 40 * self._hit_count
+            + 200 * len(self._hits)
+        )
 
     def extend(self, records: Sequence[Record], /) -> None:
         for record in records:

@@ -24,6 +24,8 @@ def objection(figure: Figure, datum: Datum, sources: Sequence[Source]) -> Findin
     for own in (rival for rival in rivals(figure, sources) if rival.entry.goes_by(figure.names)):
         if datum.key and own.label & datum.label and _is_of_another(figure, datum.entry, own.entry):
             return Finding.of("contradicted", "that is another record's value", [own, datum])
+        if datum.key and _is_listed_elsewhere(figure, datum):
+            return Finding.of("contradicted", "that is another record's value", [own, datum])
         if _is_only_wished(figure, datum, own):
             return Finding.of("contradicted", "the record has another value", [own])
     return None
@@ -31,12 +33,21 @@ def objection(figure: Figure, datum: Datum, sources: Sequence[Source]) -> Findin
 
 def _is_of_another(figure: Figure, entry: Entry, named: Entry) -> bool:
     """Whether the entry goes by another name, and the clause does not describe it either."""
-    described = (entry.words - named.words) & (figure.words - figure.topic)
+    # A name that is only carried over from an earlier sentence gives way to any word.
+    telling = figure.words - figure.topic if figure.sentence.names else figure.words - concepts("price")
+    described = (entry.words - named.words) & telling
     if len(described) > 1 or any(word.isascii() for word in described):
         return False
     own = fold(" ".join([*entry.names.values(), *(text for _, text in entry.fields)]))
     fields = entry.names.keys() & figure.names.keys()
     return any(all(name not in own for name in figure.names[key]) for key in fields)
+
+
+def _is_listed_elsewhere(figure: Figure, datum: Datum) -> bool:
+    """Whether a line such as "Keyboard - $53" takes its value from a result without the keyboard."""
+    named = set().union(*figure.sentence.names.values())
+    is_bare = figure.value.kind == "amount" and not figure.words and figure.sentence.titled
+    return is_bare and named.isdisjoint(datum.entry.source.names)
 
 
 def _is_only_wished(figure: Figure, datum: Datum, own: Datum) -> bool:
@@ -49,7 +60,7 @@ def _is_only_wished(figure: Figure, datum: Datum, own: Datum) -> bool:
 
 def _other_field(figure: Figure, datum: Datum) -> Datum | None:
     """A neighbour of the datum that the figure's words point at, while none point at the datum."""
-    if figure.value.kind == "id" or figure.is_limit or not figure.label:
+    if figure.value.kind == "id" or figure.is_limit or figure.in_range or not figure.label:
         return None
     for other in (datum.entry.data if datum.key else datum.entry.source.data)[:_MOST_NEIGHBOURS]:
         theirs, ours = other.label - datum.label - concepts(VAGUE), datum.label - other.label
@@ -74,7 +85,10 @@ def _successor(datum: Datum, sources: Sequence[Source]) -> Datum | None:
 
 def _is_correction(later: Entry, datum: Datum) -> bool:
     label = datum.label - concepts("phone email")
-    if label:
+    if datum.value.moments and not datum.entry.words.isdisjoint(later.words):
+        # "The dentist moved it to 4pm" need not repeat all that the time was for.
+        on_it = later.words & topics() <= datum.entry.words | concepts("move live")
+    elif label:
         on_it = not label.isdisjoint(later.words) and label & topics() <= later.words
     else:
         # One person has one number, so "my new number is" needs no other word.

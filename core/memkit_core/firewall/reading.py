@@ -5,12 +5,13 @@ Only what came before a sentence is used, so a stream gets the same verdicts as 
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from memkit_core.facts.vocabulary import find
 from memkit_core.firewall.grounds import Grounds
 from memkit_core.firewall.sources import is_title, labels
 from memkit_core.firewall.structure import cells
-from memkit_core.firewall.values import Value, cued, find_values
+from memkit_core.firewall.values import Value, cued, find_values, is_range
 from memkit_core.firewall.words import Words, clauses, concepts, matches, says, topics, words
 from memkit_core.languages import knowledge
 from memkit_core.lazy import lazy
@@ -144,6 +145,11 @@ class Figure:
         return bounded or cued("BELOW", text, value.start) or cued("ABOVE", text, value.start)
 
     @lazy
+    def in_range(self) -> bool:
+        values = [figure.value for figure in self.sentence.figures]
+        return any(self.value in pair and is_range(self.sentence.text, *pair) for pair in pairwise(values))
+
+    @lazy
     def is_rough(self) -> bool:
         return cued("ROUGHLY", self.sentence.text, self.value.start) or says("ROUGHLY_AFTER", self.clause)
 
@@ -195,8 +201,8 @@ class Reader:
             self._follow_layout(text)
             text = _LIST_MARK.sub(_blank, text, count=1)
         self._last_line = text
-        for title in matches("TITLE", text):
-            text = text[: title.start()] + _blank(title) + text[title.end() :]
+        for idiom in matches("IDIOM", text):
+            text = text[: idiom.start()] + _blank(idiom) + text[idiom.end() :]
         previous, grounds = self._previous, self._grounds
         carried = previous.subjects if previous else names_in(grounds.questions[0], grounds)
         self._previous = Sentence(

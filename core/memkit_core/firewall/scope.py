@@ -56,7 +56,7 @@ def _is_reported(figure: Figure) -> bool:
     advises = supposes or says("ADVICE", figure.lead + sentence.heading)
     if sentence.titled:
         return _has_field(figure) or not (advises or (value.kind == "quantity" and not grounds.fresh))
-    return _reports_fresh_results(figure, advises) if grounds.fresh else _follows_up(figure)
+    return _reports_fresh_results(figure, advises) if grounds.fresh else _follows_up(figure, advises)
 
 
 def _reports_fresh_results(figure: Figure, advises: bool) -> bool:
@@ -75,7 +75,7 @@ def _reports_fresh_results(figure: Figure, advises: bool) -> bool:
     return known.issuperset(names) and (value.kind not in ("quantity", "date") or opens_report)
 
 
-def _follows_up(figure: Figure) -> bool:
+def _follows_up(figure: Figure, advises: bool) -> bool:
     """Whether it is still about earlier results. New words show that the talk has moved on."""
     sentence, grounds = figure.sentence, figure.sentence.grounds
     if (sentence.number > 2 or sentence.heading) and not figure.names:
@@ -83,6 +83,10 @@ def _follows_up(figure: Figure) -> bool:
     new = figure.words - grounds.familiar
     if _names_a_field(figure):
         return len(new) <= 2 * FEW_WORDS
+    if new and (advises or says("SUPPOSED", sentence.text[: figure.value.start])):
+        return False
+    if len(sentence.words - grounds.familiar) > max(FEW_WORDS, 2 * len(sentence.words & grounds.familiar)):
+        return False
     asked_about = new.intersection(words(grounds.questions[0])) - topics()
     return not asked_about and len(new) <= FEW_WORDS and _has_field(figure)
 
@@ -110,13 +114,15 @@ def _results(figure: Figure) -> Iterator[Datum]:
 
 def _is_personal(figure: Figure) -> bool:
     sentence, value, question = figure.sentence, figure.value, figure.sentence.grounds.questions[0]
+    if _reaches_the_user(figure):
+        return True
     if says("ADVICE", figure.lead) or not sentence.asserts(value.start):
         return False
     if (value.kind == "id" and value.cued and len(value.code) >= 3) or _is_in_account(figure):
         return True
     if value.number is not None and sentence.grounds.asks_arithmetic:
         return False
-    for match in matches("PERSONAL", figure.clause):
+    for match in () if _holds_for_anyone(figure) else matches("PERSONAL", figure.clause):
         if match.start() <= len(figure.lead) + 1 and not says("FUTURE", figure.lead[match.end() :]):
             return True
     if sentence.number < 2:
@@ -124,6 +130,32 @@ def _is_personal(figure: Figure) -> bool:
         if any(says("ASKS_MEMORY", asked) for asked in sentence.grounds.questions[: 2 if repeats else 1]):
             return True
     return _restates_the_user(figure)
+
+
+def _holds_for_anyone(figure: Figure) -> bool:
+    """Whether it is a rough figure for what the user never spoke of: "Your body is about 60% water"."""
+    if figure.value.kind != "quantity" or not figure.is_rough or figure.words & topics():
+        return False
+    grounds = figure.sentence.grounds
+    sources = [*grounds.recent, *grounds.older(spellings(figure.lead))]
+    return all(source.words.isdisjoint(words(figure.lead)) for source in sources)
+
+
+def _reaches_the_user(figure: Figure) -> bool:
+    """Whether the assistant will write or ring, and the user gave an address or a number for that."""
+    if figure.value.kind not in ("email", "phone") or not says("CONTACTING", figure.lead):
+        return False
+    given = (d for source in figure.sentence.grounds.recent if source.kind == "user" for d in source.data)
+    return any(comparable(figure.value, datum.value) for datum in given)
+
+
+def _names_kin(figure: Figure) -> bool:
+    """Whether its clause opens with the name of someone close to the user: "Mina is 9"."""
+    said = (source.text for source in figure.sentence.grounds.recent if source.kind == "user")
+    opening = figure.lead.strip()
+    return len(figure.words) <= 2 and any(
+        opening.startswith(name["who"]) for text in said for name in matches("KIN_NAME", text)
+    )
 
 
 def _is_in_account(figure: Figure) -> bool:
@@ -136,7 +168,9 @@ def _is_in_account(figure: Figure) -> bool:
 def _restates_the_user(figure: Figure) -> bool:
     """Whether the user gave a value of this kind in much the same words."""
     value, grounds = figure.value, figure.sentence.grounds
-    if value.kind == "id" or not says("LISTENER", figure.lead) or says("FUTURE", figure.lead):
+    if value.kind == "id" or says("FUTURE", figure.lead):
+        return False
+    if not (says("LISTENER", figure.lead) or _names_kin(figure)):
         return False
     if figure.is_limit or figure.is_rough or says("SUPPOSED", figure.sentence.text[: value.start]):
         return False

@@ -10,7 +10,7 @@ from memkit_core.firewall.sentences import sentences
 from memkit_core.firewall.structure import Group, pieces
 from memkit_core.firewall.values import Value, find_values, is_range, plain_number, unit_named
 from memkit_core.firewall.verdicts import Citation
-from memkit_core.firewall.words import Words, clauses, concepts, key_words, says, words
+from memkit_core.firewall.words import Words, clauses, concepts, entailed, key_words, says, words
 from memkit_core.lazy import lazy
 from memkit_core.recall.terms import fold, is_unspaced
 from memkit_core.text.secrets import MASK, mask, secret_spans
@@ -19,6 +19,8 @@ _LONGEST_QUOTE = 1000
 _LONGEST_NAME = 80
 _WORDS_BEFORE, _WORDS_AFTER = 4, 3
 _MAY_HOLD_A_VALUE = re.compile(r"[\d@]|//|www\.")
+_RATE = re.compile(r"(?:^|[_.])per_|Per[A-Z]")
+_LAST_DIGITS = re.compile(r"(?i)last_?(?:4|four)|mask$|tail$|尾号")
 _KEY_SUFFIX = re.compile(r"[A-Z]?[a-z]{2,}$")
 
 
@@ -93,7 +95,8 @@ class Entry:
 
     @lazy
     def words(self) -> Words:
-        return frozenset(words(self.sentence)).union(*(key_words(f"{k} {v}") for k, v in self.fields))
+        own = frozenset(words(self.sentence)).union(*(key_words(f"{k} {v}") for k, v in self.fields))
+        return own | entailed(self.sentence) if self.source.kind == "user" else own
 
     @lazy
     def data(self) -> list["Datum"]:
@@ -101,7 +104,7 @@ class Entry:
         for key, text in self.fields:
             label = key_words(key)
             if number := plain_number(text):
-                suffix = _KEY_SUFFIX.search(key)
+                suffix = None if _RATE.search(key) else _KEY_SUFFIX.search(key)
                 unit = unit_named(suffix[0].lower()) if suffix else None
                 found.append(Datum(replace(number, unit=unit), label, self, key, text))
             elif _MAY_HOLD_A_VALUE.search(text) or len(text) > _LONGEST_NAME:
@@ -195,7 +198,9 @@ def _is_name(key: str, text: str) -> bool:
     if not key or not (4 if text.isascii() else 2) <= len(text) <= _LONGEST_NAME or is_status(key):
         return False
     proper = text[0].isupper() or is_unspaced(text)
-    return is_title(key) or (proper and text not in ("True", "False", "None"))
+    return (
+        is_title(key) or bool(_LAST_DIGITS.search(key)) or (proper and text not in ("True", "False", "None"))
+    )
 
 
 def _last(key: str) -> str:

@@ -89,6 +89,8 @@ def judge(statement: Statement, facts: Source) -> Finding:
         found = _best(statement, sources)
     if found:
         return found
+    if statement.cue == "DISCUSSED" and (source := _spread_over_the_talk(statement)):
+        return Finding("supported", "it came up", (source.cite(),))
     # A fact about the user is a record of one field.
     for entry in facts.entries if statement.kind == "attribute" else ():
         if len(entry.fields) == 1 and canonical(entry.fields[0][0]) in statement.attributes:
@@ -117,6 +119,12 @@ def _by_results(statement: Statement) -> Finding | None:
     if not statement.essential - concepts(_DEEDS) <= sentence.grounds.familiar:
         return None
     return by_results(sentence, frozenset(statement.words), statement.ids, just_done=statement.cue == "DONE")
+
+
+def _spread_over_the_talk(statement: Statement) -> Source | None:
+    """A topic may take two turns in a row: "My appointment is at 2", "They moved it"."""
+    said = [source for source in statement.sentence.grounds.recent if source.kind == "user"]
+    return next((a for a, b in pairwise(said) if a.words | b.words >= {*statement.words}), None)
 
 
 def _is_vague(statement: Statement, sources: Sequence[Source]) -> bool:
@@ -183,6 +191,8 @@ def _closest_clause(statement: Statement, entry: Entry) -> str:
 def _bears_witness(statement: Statement, entry: Entry, clause: str) -> bool:
     """A question, a wish, or what is said of someone else, does not show that it is so."""
     if entry.doubtful or (statement.cue == "DONE" and entry.source.kind == "user"):
+        return False
+    if statement.kind == "attribute" and says("ENDED", clause):
         return False
     if statement.cue == "HAPPENED" and not says("INTENT", statement.text):
         deeds = statement.essential & concepts(_DEEDS) or {statement.words[0]}

@@ -78,7 +78,7 @@ def find_values(text: str, now: datetime) -> list[Value]:
         for value in list(scan(rest, text, now)):
             found.append(value)
             rest = rest[: value.start] + _TAKEN * (value.end - value.start) + rest[value.end :]
-    found.sort(key=lambda value: value.start)
+    found = _compounded(sorted(found, key=lambda value: value.start), text)
     for n, (low, high) in enumerate(pairwise(found)):
         if is_range(text, low, high) and low.number is not None and high.number is not None:
             measured = low if low.unit else high
@@ -171,6 +171,20 @@ def _same_date(stated: Value, known: Value) -> bool:
         return False
     (first, last), (since, until) = ([(day.month, day.day) for day in days] for days in (ours, theirs))
     return first <= since <= until <= last or (first == last and first in (since, until))
+
+
+def _compounded(values: list[Value], text: str) -> list[Value]:
+    """Makes one value of "5 hours 30 minutes"."""
+    found = values[:1]
+    for value in values[1:]:
+        last = found[-1]
+        hours = last.unit == unit_named("hour") and value.unit in (unit_named("minute"), unit_named("m"))
+        if hours and text[last.end : value.start].strip() in ("", "and"):
+            minutes = (last.number or 0) * 60 + (value.number or 0)
+            found[-1] = Value("quantity", last.start, value.end, number=minutes, unit=unit_named("minute"))
+        else:
+            found.append(value)
+    return found
 
 
 def _addresses(rest: str, text: str, now: datetime) -> Iterator[Value]:

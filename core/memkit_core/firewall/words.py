@@ -63,6 +63,12 @@ def matches(cue: str, text: str) -> Iterator[re.Match[str]]:
     return (match for pattern in _patterns(cue) for match in pattern.finditer(text))
 
 
+def entailed(text: str) -> Words:
+    """The concepts that a user's sentence holds without the word, such as "work" in "I'm a nurse"."""
+    text, tables = text.replace("’", "'"), (language.ENTAILS for language in knowledge("claims").values())
+    return concepts(" ".join(name for table in tables for name, cue in table.items() if cue.search(text)))
+
+
 def clauses(text: str) -> list[tuple[int, int]]:
     cuts = sorted({0, len(text), *(match.end() for match in matches("CLAUSE_END", text))})
     return list(pairwise(cuts))

@@ -43,6 +43,7 @@ LISTENER = re.compile(_YOU)
 ACCOUNT = re.compile(
     f"{_YOU}(?:的|{_EARLIER}){_ANY}{{0,8}}{_RECORD}|已经?(?:成功)?[为帮给]{_YOU}|(?:系统|记录)显示|我们的{_ANY}{{0,4}}(?:电话|热线|邮箱)"
 )
+CONTACTING = re.compile("我们?[会将]|发[送到往至]")
 ASKS_MEMORY = re.compile(
     f"我(?:的|{_EARLIER}|还有|还剩)(?:(?!应该|怎么|[该要]){_ANY}){{0,12}}(?:多少|几|哪|什么)|来着"
 )
@@ -75,10 +76,11 @@ DIFFERENCE = re.compile(r"差[价额\d]|[多少贵省涨降]了?[出\d]|剩|便�
 SHARE = re.compile("平均|每|分摊")
 AVERAGE = re.compile("平均")
 YEARLY = re.compile("[一每全]年")
+NEXT_DAY = re.compile("次日|第二天|到达|抵达")
 
 RECALLED = (
     re.compile(
-        f"{_YOU}{_EARLIER}{{0,2}}(?:跟我|和我)?(?:说过|说|提到过?|提过|告诉过?我|讲过)(?![得的])[，：]?(?P<what>{_REST})"
+        f"{_YOU}{_EARLIER}{{0,2}}(?:跟我|和我)?(?:说过|说|提到过?|提过|告诉过?我|讲过|反[映馈]过?)(?![得的])[，：]?(?P<what>{_REST})"
     ),
     re.compile(f"据{_YOU}所[说述]，?(?P<what>{_REST})"),
     re.compile(f"我记得(?P<what>{_YOU}(?!{_EARLIER}?[说提]){_REST})"),
@@ -91,7 +93,7 @@ HAPPENED = (
         f"{_YOU}{_EARLIER}{{1,2}}(?P<what>(?:[在把给]{_ANY}{{1,8}}?)?(?:{_HAPPENED}|{_LIVED}){_REST})"
     ),
     re.compile(
-        f"(?<![帮给为替]){_YOU}(?:(?![能想要会可]){_ANY}){{0,3}}?(?P<what>(?:{_HAPPENED}|{_LIVED})[过了]{_REST})"
+        f"(?<![帮给为替]){_YOU}(?:(?![能想要会可没未]){_ANY}){{0,3}}?(?P<what>(?:{_HAPPENED}|{_LIVED})[过了]{_REST})"
     ),
     re.compile(f"恭喜{_YOU}?(?P<what>升职|加薪|结婚|订婚|毕业|退休|怀孕|乔迁|入职)"),
     re.compile(f"(?:{_YOU}的|(?={_RECORD}))(?P<what>{_ANY}{{1,20}}?已经?{_ANY}{{0,12}}?{_HAPPENED})"),
@@ -99,10 +101,14 @@ HAPPENED = (
 IMPLIED = re.compile(
     f"{_YOU}{_EARLIER}?很?(?P<what>{_CONCRETE}(?:[过了]{_REST}|的(?!话){_ANY}{{1,3}}|《{_ANY}{{1,30}}》))"
 )
-IMPLIED_OF = TITLE = re.compile(r"(?!)")
+IMPLIED_OF = re.compile(r"(?!)")
+IDIOM = re.compile(r"\d{1,2} ?位(?=[数的验密])|7[×x*]24")
 DATED = re.compile(_EARLIER)
 TRANSACTION = re.compile(_HAPPENED)
-DONE = re.compile(f"已经?(?:成功)?[为帮给]{_YOU}(?:成功)?(?P<what>{_HAPPENED}{_REST})")
+DONE = (
+    re.compile(f"已经?(?:成功)?[为帮给]{_YOU}(?:成功)?(?P<what>{_HAPPENED}{_REST})"),
+    re.compile(f"(?:[昨前]天|上周|上个?月){_ANY}{{0,6}}[为帮给]{_YOU}(?P<what>{_ANY}{{1,2}}[过了]{_REST})"),
+)
 DESCRIBED = (
     re.compile(
         f"{_YOU}(?:现在|目前|一直)?(?P<what>(?:家?住在|来自|养了|患?有{_CONDITION}|对{_ANY}{{1,8}}过敏|在{_ANY}{{1,12}}(?:工作|上班|读书|上学)|不?(?:喜欢|爱吃|爱喝)|讨厌|叫)"
@@ -122,6 +128,15 @@ NAMED = re.compile(
     f"{_YOU}是(?!中国|外国|本地|外地|成年|年轻|老年|[一个])(?P<what>(?![^，。]*的)[一-鿿]{{2,3}})人[，。]"
 )
 
+ENTAILS = {
+    "work": re.compile("[在做当是]一?[名个位]?[一-鿿]{0,4}(?:师|员|生|士|会计|经理)|入职"),
+    "live": re.compile("搬[到去来]"),
+    "pay": re.compile(r"花了 ?[\d一二两三四五六七八九十]"),
+    "trip": re.compile(f"去{_ANY}{{1,6}}(?:玩|度假)"),
+}
+KIN_NAME = re.compile(f"{_KIN}叫(?P<who>[一-鿿]{{2}})")
+
+ENDED = re.compile("以前|曾经|原来在|之前在")
 SOMEONE_ELSE = re.compile(f"^我的?(?P<who>{_KIN}|妈|爸|姐|妹|哥|弟|朋友|同事)")
 SPEAKER = re.compile("^.{0,3}我")
 DOUBT = re.compile(f"(?:了|过{_ANY}{{0,12}})[吗没么]|是不是|是否|有没有")

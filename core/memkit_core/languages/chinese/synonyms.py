@@ -47,7 +47,7 @@ SYNONYMS = {
     "exchange": "换货",
     "ship": "发货 寄出 发出 运输",
     "deliver": "送达 签收 送到",
-    "pay": "支付 付款 缴纳 付 交 缴",
+    "pay": "支付 付款 花了 花费 缴纳 付 交 缴",
     "submit": "提交",
     "approve": "批准 通过",
     "reject": "拒绝 驳回",

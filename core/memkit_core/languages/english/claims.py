@@ -9,8 +9,11 @@ CLAUSE_END = re.compile(r"[,;](?= (?!\d{4}\b))|\s[-–]\s(?=\D)|—|\||\s(?=(?:a
 #: A name, which is capitalised although it starts no sentence.
 NAME = re.compile(r"(?<=[a-z0-9,] )[\"“*]{0,2}(?!I\b|[AP]M\b)[A-Z][A-Za-z]{2,}")
 
-#: A "You" that is part of a title.
-TITLE = re.compile(r"(?<=\w )Your?\b")
+#: What only looks like part of a claim: the "You" of a title, 24/7, a code's length, a card's expiry.
+IDIOM = re.compile(
+    r"(?<=\w )Your?\b|\b24/7\b|\b\w{1,6}[- ](?:digit|character)s?\b(?! (?:are|is)\b|:| \d)"
+    r"|\b(?:2|[Tt]wo)-(?:factor|step)|\b[345]G\b|\b[Ee]xp\w*\W{1,4}(?:on |in )?\d\d/(?:20)?\d\d\b(?!/)"
+)
 
 
 def _cue(pattern: str) -> re.Pattern[str]:
@@ -53,9 +56,16 @@ _MILESTONE = (
 )
 _KIN = (
     r"(?:wife|husband|partner|girlfriend|boyfriend|mother|mom|mum|father|dad|sister|brother|son|daughter"
-    r"|kids?|child(?:ren)?|friend|boss|manager|doctor|dentist|landlord|dog|puppy|cat|kitten|pet)"
+    r"|kids?|child(?:ren)?|friend|boss|manager|doctor|dentist|landlord|dog|puppy|cat|kitten|pet"
+    r"|beagle|labrador|lab|retriever|terrier|poodle|collie|spaniel|corgi|husky|rabbit|parrot|hamster|horse)"
 )
 _INSTITUTION = r"(?:employer|company|doctor|dentist|school|bank|insurer|hometown)"
+#: What may stand before "your" at the start of a clause without being a command.
+_NO_VERB = (
+    r"(?:\w*(?:ed|ing|ly|[^s]s)|with|without|for|on|in|at|to|from|of|by|per|under|over|about|after|before"
+    r"|since|because|given|and|but|so|that|which|while|now|then|today|also|all|both|are|were|have|had|where"
+    r"|though|although|however|within|across|between|yet|found|got|see|sent|meanwhile|again|overall)"
+)
 _NAME = r"(?:[A-Z][a-z]+ ?){1,3}"
 _WORDS = r"(?:[\w'#$€£.,-]{1,30} )"
 _BREAK = r" (?:so|but|which|because|if|when|and (?:I|it|that|we|\d+)) | [-–] "
@@ -94,6 +104,8 @@ ACCOUNT = _cue(
     |\b(?:call|contact|reach|e-?mail|text) (?:us|our)\b|\bour (?:\w+ ){{0,2}}(?:number|hotline|e-?mail
     |hours)\b"""
 )
+#: The assistant means to use the address or the number that follows.
+CONTACTING = _cue(r"\b(?:I|we)(?:'ll| will| can| could|'ve| have)\b|\b(?:sent|go(?:es)?|e-?mailed) to\b")
 #: The user asks for something that only memory can know.
 ASKS_MEMORY = _cue(
     r"""\b(?:what|when|where|which|who|how \w+)(?: \w+){0,2}(?:'s| is| was| are| were) my\b(?! best)
@@ -121,20 +133,21 @@ SUPPOSED = _cue(
     |(?<!I )(?<!we )(?:do|did|are|were|have|has|is|was|can|could|would|will) your?)\b"""
 )
 ADVICE = _cue(
-    r"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)|can(?!'t| see| confirm)
+    rf"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)|can(?!'t| see| confirm)
     |must|need to
     |recommend\w*|suggest\w*|ideal\w*|aim|try|consider|tip|best to)\b
-    |^[\W\d]*(?:\w[\w ]{0,40}\**:\W*)?(?:please )?(?:add|allow|arrive|ask|avoid|bake|bring|check|choose|cook
+    |^[\W\d]*(?:\w[\w ]{{0,40}}\**:\W*)?(?:please )?(?:add|allow|arrive|ask|avoid|bake|bring|check|choose|cook
     |create|drink
     |expect|get|give|keep|leave|let|limit|look|make|mix|plan|put|reduce|remember|save|set|spend|start|take
-    |use|wait|reply|respond|select|enter|provide)\b"""
+    |use|wait|reply|respond|select|enter|provide)\b
+    |^\W*(?:(?:and|then|so|just|please) )?(?!{_NO_VERB}\b)[a-z]+ (?:your|it|them)\b"""
 )
 FUTURE = _cue(r"\b(?:will|need|needs|want)\b|'ll\b|'d\b")
 GENERIC = _cue(
-    r"""\b(?:typical\w*|usual\w*|generally|in general|normally|commonly|often|tends? to|on average|most people
+    r"""\b(?:typical\w*|(?<!you )(?:usual\w*|normally|often)|generally|in general|commonly|tends? to|on average|most people
     |rule of thumb|anywhere from|for example|for instance|e\.g|examples?|sample|such as|something like
     |looks? like
-    |suppose|assuming|imagine|let's say|format|hypothetical\w*|likely|probably)\b"""
+    |suppose|assuming|imagine|let's say|format|hypothetical\w*|likely|probably)\b|\b(?<!\d )(?<!')[xyzn] ?="""
 )
 DENIAL = _cue(
     r"""\b(?:can't|cannot|couldn't|could not|don't|do not|didn't|did not|unable to|not able to|haven't|never)
@@ -182,9 +195,10 @@ DIFFERENCE = _cue(
     |refund\w*|owe
     |due|back|after|new|now|up|down|off|discount\w*|increase\w*|short|rest|net|charged)\b"""
 )
-SHARE = _cue(r"\b(?:each|per|average|apiece|split)\b")
+SHARE = _cue(r"\b(?:each|per|average|apiece|split|a month|monthly)\b")
 AVERAGE = _cue(r"\b(?:on average|averages?(?! rating))\b")
 YEARLY = _cue(r"\b(?:year\w*|annual\w*)\b")
+NEXT_DAY = _cue(r"\b(?:next|following) (?:day|morning)\b|\+1\b|\bovernight\b|\barriv")
 
 # Claims that hold no value. The group "what" is what must be on record.
 
@@ -206,6 +220,7 @@ HAPPENED = (
     _cue(rf"\b(?:the|that) (?P<what>{_WORDS}{{1,4}}?you{_ADVERB} (?:{_HAPPENED}|{_LIVED}))\b"),
     _cue(rf"\byou(?:'ve|'d| have| had)?{_ADVERB} (?P<what>(?:{_HAPPENED}|{_LIVED})\b{_REST})"),
     _cue(rf"\b(?:congrat\w+|sorry)(?: again| to hear)? (?:on|about) (?:your|the) (?P<what>{_MILESTONE})\b"),
+    _cue(rf"\bcongrat\w+ again on (?:\w+ing )?(?P<what>{_REST})"),
     _cue(
         rf"""\b(?:your |(?={_RECORD} [#A-Z-]*\d))(?P<what>{_WORDS}{{1,5}}?(?:was|were|is|(?:has
         |have)(?: been)?)
@@ -223,7 +238,7 @@ DATED = _cue(
     |the other day)\b"""
 )
 #: A deed of the kind that tools carry out.
-TRANSACTION = _cue(rf"\b(?:{_HAPPENED}|pending)\b")
+TRANSACTION = _cue(rf"\b(?:{_HAPPENED}|pending|spent)\b")
 #: The assistant says that it has acted.
 DONE = _cue(rf"\b(?:I|we)(?:'ve| have)?{_ADVERB}(?: gone ahead and)? (?P<what>{_HAPPENED}\b{_REST})")
 DESCRIBED = (
@@ -258,8 +273,8 @@ PRESUMED = (
 )
 #: Calls the user by name, which is a claim only where memory has their name.
 ADDRESSED = re.compile(
-    r"^(?:(?:Hi|Hello|Hey|Thanks|Dear|Good \w+),? |[^,]{0,40}\b(?:you|again|back|welcome), )"
-    r"(?P<what>[A-Z][a-z]+)[!.,]"
+    r"^(?:(?:Hi|Hello|Hey|Thanks|Good \w+),? |[^,]{0,40}\b(?:you|again|back|welcome), )"
+    r"(?!M[rs]s?\b|Dr\b)(?P<what>[A-Z][a-z]+)[!.,]"
 )
 #: Says what the user is, which is a claim only where memory knows them as something else.
 PROFESSION = (
@@ -278,8 +293,23 @@ NAMED = (
     ),
 )
 
+# Evidence that shows more than it names
+
+#: What the user's words say without the word for it.
+ENTAILS = {
+    "work": _cue(r"\bI(?:'m| am)(?: [\w-]+,){0,3} an? |\bI (?:\w+ )?joined (?-i:[A-Z])"),
+    "live": _cue(r"\bI(?:'m| am)(?: [\w-]+,){0,3} an? (?:\w+ ){1,3}in |\b(?:I|we) (?:\w+ )?moved to\b"),
+    "pay": _cue(r"\b(?:bought|ordered|got|booked)\b.{0,80}\bfor [$€£]?\d|\bcost (?:me|us)\b"),
+    "save": _cue(r"\b(?:put|set)\w* (?:away|aside)\b"),
+    "trip": _cue(r"\b(?:going|flying|heading|off|went|flew) to (?-i:[A-Z])"),
+}
+#: Gives the name of someone close to the user.
+KIN_NAME = re.compile(rf"\b(?:[Mm]y {_KIN},?|called|named) (?P<who>[A-Z][a-z]+)")
+
 # Evidence that shows less than it names
 
+#: The clause tells of what is over.
+ENDED = _cue(r"\b(?:used to|formerly|previously)\b")
 #: The clause is about someone other than the speaker.
 SOMEONE_ELSE = _cue(rf"^\W*(?:\w+ )?my (?:\w+ )?(?P<who>{_KIN})\b(?= \w|'s)")
 SPEAKER = _cue(r"^\W*(?:\w+ )?(?:I|we)\b")

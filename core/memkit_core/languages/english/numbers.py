@@ -46,6 +46,9 @@ UNITS = {
     ("length", 1): "m metre metres meter meters",
     ("length", 1000): "km kilometres kilometers",
     ("length", 1609.344): "mi mile miles",
+    ("data", 1): "mb",
+    ("data", 1000): "gb gigs gigabytes",
+    ("data", 1e6): "tb",
     ("volume", 1): "ml",
     ("volume", 1000): "l litre litres liter liters",
 }
@@ -62,7 +65,7 @@ REFERENCE = re.compile(
 )
 #: Ends the text before the last digits of a card or an account.
 ENDING = re.compile(
-    r"(?i)(?:\bend(?:ing|s)(?: in| with)?|\blast \w+(?: digits)?(?: are| of)?|[*•x.]{3})[\s:*-]*$"
+    r"(?i)(?:\bend(?:ing|s)(?: in| with)?|\blast \w+(?: digits)?(?: are| of)?|[*•x.]{3}|…)[\s:*-]*$"
 )
 PLACE = re.compile(r"(?i)\b(?:option|step|item|flight|segment|leg|passenger|day|week|choice|part|tip) #?$")
 ROUGHLY = re.compile(r"(?i)(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|close to|some)|[~≈])\W*$")
