@@ -1,24 +1,20 @@
-"""Values that follow from the evidence: roundings, counts, and sums of related values.
+"""Values that follow from the evidence: sums, differences and products of related values.
 
 Almost any number is the sum of some others. So the most closely related values are tried first,
 and the fewer digits a figure has, the fewer tries it gets.
 """
 
-import ast
-import math
-import operator
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import chain, combinations, islice, product
+from itertools import chain, combinations, islice, pairwise, product
 from typing import NamedTuple
 
 from memkit_core.firewall.fields import holds_money, is_of_its_field
 from memkit_core.firewall.reading import Figure
+from memkit_core.firewall.restating import is_percent, rounds_to
 from memkit_core.firewall.sources import Datum, Entry, Source
-from memkit_core.firewall.values import Value, comparable, cued, in_unit_of, same
+from memkit_core.firewall.values import comparable, in_unit_of
 from memkit_core.firewall.words import concepts, key_words, says, topics
 from memkit_core.lazy import lazy
 
@@ -27,104 +23,15 @@ _TRIES = {1: 12, 2: 20, 3: 60, 4: 300}
 _MOST_TRIES = 2000
 #: A figure this long is unlikely to be met by chance, so it needs no word such as "total".
 _TELLING_DIGITS = 4
+#: The share of wrong amounts that each of the widest searches may pass, and how many values it draws on.
+_CHANCE, _MOST_POOLED = 0.04, 40
 _MOST_OPERANDS, _MOST_FACTORS = 12, 5
-_ROUGH = 0.15
-_OPERATORS: dict[type, Callable[[float, float], float]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-}
 
 
 class Result(NamedTuple):
     number: float
     #: What it comes from.
     data: Sequence[Datum]
-
-
-def approximates(figure: Figure, datum: Datum) -> bool:
-    """Whether the figure is the datum rounded, scaled, or a true bound on it."""
-    stated, text = figure.value, figure.sentence.text
-    if stated.number is None or datum.value.number is None or not is_of_its_field(figure, datum):
-        return False
-    known = in_unit_of(stated, datum.value)
-    if figure.is_limit:
-        below, above = (cued(side, text, stated.start) for side in ("BELOW", "ABOVE"))
-        return known <= stated.number if below else known >= stated.number or not above
-    if stated.unit and not datum.value.unit:
-        # Results often hold a share for a percentage, and cents for dollars.
-        is_cents = stated.kind == "amount" and known >= 100 and known.is_integer()
-        scale = 100 if stated.unit.dimension == "percent" else 0.01 if is_cents else 1
-        if math.isclose(stated.number, known * scale):
-            return True
-    if stated.unit and stated.unit.dimension == "temperature":
-        scales = known * 9 / 5 + 32, (known - 32) * 5 / 9
-        if any(abs(stated.number - degrees) <= 0.5 for degrees in scales):
-            return True
-    converted = stated.unit and datum.value.unit and stated.unit != datum.value.unit
-    return _rounds_to(
-        stated.number, known, stated.step if figure.is_rough or converted else min(stated.step, 1)
-    )
-
-
-def counted(figure: Figure) -> Source | None:
-    """The result with a list of as many items as the figure says: all, or all of a sort."""
-    number = figure.value.number
-    if number is None or figure.value.unit or not float(number).is_integer():
-        return None
-    # Only "I found 3" is sure to count them all. "The two items" may be any two.
-    some = says("SOME", figure.sentence.text[figure.value.end :]) or not says("COUNTING", figure.lead)
-    results = figure.sentence.grounds.results
-    for entry in (entry for source in results for entry in source.entries):
-        for items in entry.lists.values():
-            sorts = Counter(field for item in items if item for field in set(item.fields))
-            if number in (len(items), *sorts.values()) or (some and number < len(items)):
-                return entry.source
-    # Records of one sort often come from a call each.
-    records = {e.identity: e for s in results for e in s.entries if e.identity and not e.parent}
-    apart = Counter(
-        (key, field)
-        for (key, _), e in records.items()
-        for field in (None, *e.fields)
-        if field is None or field[0] == e.status
-    )
-    return results[0] if number > 1 and number in apart.values() else None
-
-
-def shifted(figure: Figure, sources: Sequence[Source]) -> Datum | None:
-    """The date that a figure lies a stated time after: a return's last day, or a night flight's arrival."""
-    sentence, value = figure.sentence, figure.value
-    if value.kind != "date" or value.moments[0] != value.moments[1]:
-        return None
-    rules = (d.value for s in sentence.grounds.rules for d in s.data if d.entry.words & figure.words)
-    lengths = [*(each.value for each in sentence.figures), *rules]
-    days = {
-        (v.number or 0) * v.unit.size // 1440 for v in lengths if v.unit and v.unit.dimension == "duration"
-    }
-    days |= {1} if says("NEXT_DAY", sentence.text) and any(v.kind == "time" for v in lengths) else set()
-    for datum in (d for source in sources for d in source.data if d.value.kind == "date"):
-        for later in (datum.value.moments[0] + int(n) for n in days if 0 < n < 1000):
-            if later <= date.max.toordinal() and same(value, Value("date", 0, 0, moments=(later, later))):
-                return datum
-    return None
-
-
-def is_worked_out(figure: Figure) -> bool:
-    """Whether it ends an equation that is right."""
-    sentence, value = figure.sentence, figure.value
-    if value.number is None or not re.search(r"[=≈]\W{0,4}$", sentence.text[: value.start]):
-        return False
-    parts, position = [], 0
-    for other in (
-        f.value for f in sentence.figures if f.value.end <= value.start and f.value.number is not None
-    ):
-        share = 100 if _is_percent(other) else 1
-        parts += [*_symbols(sentence.text[position : other.start]), str((other.number or 0) / share)]
-        position = other.end
-    parts = [*parts, *_symbols(sentence.text[position : value.start])][-40:]
-    results = (_evaluated(" ".join(parts[n:])) for n in range(len(parts) - 2))
-    return any(_rounds_to(value.number, abs(result), min(value.step, 1)) for result in results)
 
 
 @dataclass
@@ -148,21 +55,78 @@ class Derivation:
         if adds_up and (telling or says("SUM", text)):
             ways += [self._totals(), self._products(), self._subsets((1,))]
             ways += [] if doubted else [self._column_totals(), self._record_pairs(1)]
-        if value.kind == "amount" and not doubted:
-            ways += [self._per_head(), map(_sum, self._columns)]
         if telling or says("DIFFERENCE", text):
             ways += [self._changes(), self._products(), self._subsets((-1, 1))]
             ways += [] if doubted else [self._column_differences(), self._record_pairs(-1), self._swaps()]
-            ways += [] if doubted else [self._balances()]
         if telling or says("SHARE", text):
             ways += [self._quotients()]
         step = value.step if self.figure.is_rough else 0.0102
         for number, data in chain.from_iterable(islice(way, _TRIES.get(digits, _MOST_TRIES)) for way in ways):
-            if _rounds_to(value.number, abs(number), step) and all(
+            if rounds_to(value.number, abs(number), step) and all(
                 abs(number) != d.value.number for d in data
             ):
                 return data
+        if value.kind != "amount" or doubted:
+            return None
+        combines = telling or says("SUM", text) or says("DIFFERENCE", text)
+        return self._beyond_chance(self._multiples()) or self._beyond_chance(
+            self._pairs() if combines else ()
+        )
+
+    def _beyond_chance(self, candidates: Iterable[Result]) -> Sequence[Datum] | None:
+        """The one that gives the figure, unless so many came near it first that a hit would be luck."""
+        value = self.figure.value
+        target = value.number or 0
+        grid = 0.01 if target % 1 else min(max(value.step, 1), 10)
+        near: set[float] = set()
+        for signed, data in islice(candidates, _MOST_TRIES):
+            number = abs(signed)
+            if abs(number - target) <= 0.0051 and all(number != datum.value.number for datum in data):
+                return data
+            if target / 2 < number < target * 1.5 and (grid < 1 or round(number, 2) % grid == 0):
+                near.add(round(number, 2))
+                if len(near) > _CHANCE * target / grid:
+                    break
         return None
+
+    # From any amounts on record, as agents work them out without showing how
+
+    def _multiples(self) -> Iterator[Result]:
+        """Totals, then percentages, and prices for several things or people."""
+        values = [figure.value for figure in self.figure.sentence.figures]
+        lists = (each for entry in self._entries for each in entry.lists.items())
+        counts = [v.number for v in values if v.kind == "quantity" and v.number and 1 < v.number < 100]
+        counts += [len(items) for key, items in lists if key_words(key) & concepts("people")]
+        if not counts and self.stated and self.figure.sentence.grounds.results:
+            counts = [2]  # Who is coming is often said only in words: "me and my wife".
+        yield from (result for result in self._pool if len(result.data) > 1)
+        for number, data in chain(self._pool, self._subsets((1,))):
+            yield from (Result(number * count, data) for count in counts)
+            for share in filter(is_percent, values):
+                yield from (Result(part, data) for part in _shares(number, share.number or 0))
+
+    def _pairs(self) -> Iterator[Result]:
+        for n, result in enumerate(self._pool):
+            yield from (_sum([result, other], (1, sign)) for other in self._pool[:n] for sign in (1, -1))
+
+    @lazy
+    def _pool(self) -> list[Result]:
+        """The amounts on record and their totals: first those just stated, or that the clause is about."""
+        data = [datum for entry in self._entries for datum in entry.data if self._is_alike(datum)]
+        by_key: dict[str, list[Result]] = {}
+        for column in self._columns:
+            by_key.setdefault(column[0].data[0].key, []).extend(column)
+        totals = [_sum(column) for column in [*self._columns, *by_key.values()] if 1 < len(column) < 7]
+        stated = [result for result in self.stated if self._is_alike(result.data[0])]
+
+        def distance(result: Result) -> int:
+            about = result.data[0].label | result.data[0].entry.words
+            return -2 * len(about & self.figure.words) - len(about & self.figure.sentence.words)
+
+        ranked = sorted([*self._alike, *totals, *map(self._result, data)], key=distance)
+        own = [result for result in ranked[:1] if distance(result) < 0]
+        pool = [*own, *stated[:4], *ranked]
+        return list({result.number: result for result in pool}.values())[:_MOST_POOLED]
 
     # From the values that are in play
 
@@ -183,40 +147,8 @@ class Derivation:
     def _products(self) -> Iterator[Result]:
         pairs = (_sum(pair, (1, sign)) for pair in combinations(self._alike[:6], 2) for sign in (1, -1))
         for (a, these), (b, those) in ((a, b) for a in chain(self._alike, pairs) for b in self._factors):
-            numbers = _shares(a, b) if those and _is_percent(those[0].value) else [a * b]
+            numbers = _shares(a, b) if those and is_percent(those[0].value) else [a * b]
             yield from (Result(number, [*these, *those]) for number in numbers)
-        for share in (f.value for f in self.figure.sentence.figures if _is_percent(f.value)):
-            yield from (
-                Result(n, a.data) for a in self._alike[:2] for n in _shares(a.number, share.number or 0)
-            )
-
-    def _per_head(self) -> Iterator[Result]:
-        """A fare or a fee for everyone on a booking, which an answer gives without saying so."""
-        lists = (each for entry in self._entries for each in entry.lists.items())
-        heads = {len(items) for key, items in lists if key_words(key) & concepts("people")} - {0, 1}
-        for (price, data), count in product(
-            [*self._alike[:4], *map(_sum, self._columns[:2]), *self._held], heads
-        ):
-            yield Result(price * count, data)
-
-    def _balances(self) -> Iterator[Result]:
-        """What a sum just named leaves of one on record, or adds to it."""
-        return (
-            _sum(pair, (1, sign))
-            for pair in product(self._held, self.stated[:3])
-            for sign in (-1, 1)
-            if self._is_alike(pair[1].data[0])
-        )
-
-    @lazy
-    def _held(self) -> list[Result]:
-        """The like values on record, first those that the sentence has words of."""
-        data, said = (
-            [d for entry in self._entries for d in entry.data if self._is_alike(d)],
-            self.figure.sentence.words,
-        )
-        data.sort(key=lambda datum: -len(said & (datum.label | datum.entry.words)))
-        return list({result.number: result for result in map(self._result, data)}.values())
 
     def _quotients(self) -> Iterator[Result]:
         for a, b in product(self._alike[:4], self._factors):
@@ -309,11 +241,15 @@ class Derivation:
             yield from (_sum(pair, (1, sign)) for pair in combinations(own, 2))
 
     def _durations(self) -> Iterator[Result]:
-        """The time between two dates, or two times of day, of one record or sentence."""
+        """The time between two dates, or two times of day, of one record or of two in a row."""
         unit = self.figure.value.unit
         named = [entry for entry in self._entries if entry.goes_by(self.figure.sentence.subjects)]
-        for entry in named or self._entries if unit and unit.dimension == "duration" else ():
-            for a, b in combinations([datum for datum in entry.data if datum.value.moments][:6], 2):
+        entries = named or self._entries if unit and unit.dimension == "duration" else []
+        moments = [[datum for datum in entry.data if datum.value.moments][:6] for entry in entries]
+        # A layover, or a stay, runs from one record to the next.
+        between = (product(a[::-1], b) for a, b in pairwise(filter(None, moments)))
+        for pairs in chain((combinations(own, 2) for own in moments), between):
+            for a, b in pairs:
                 if unit and a.value.kind == b.value.kind:
                     apart = b.value.moments[0] - a.value.moments[0]
                     yield Result(
@@ -361,17 +297,9 @@ class Derivation:
         return (not datum.key and bool(value.unit) == bool(known.unit)) or is_of_its_field(self.figure, datum)
 
 
-def _rounds_to(stated: float, known: float, step: float) -> bool:
-    return abs(stated - known) <= min(step / 2, known * _ROUGH) + 1e-9
-
-
 def _sum(results: Sequence[Result], weights: Iterable[float] | None = None) -> Result:
     weighted = zip(results, weights or [1] * len(results), strict=True)
     return Result(sum(r.number * weight for r, weight in weighted), [d for r in results for d in r.data])
-
-
-def _is_percent(value: Value) -> bool:
-    return value.unit is not None and value.unit.dimension == "percent"
 
 
 def _shares(whole: float, percent: float) -> list[float]:
@@ -381,23 +309,3 @@ def _shares(whole: float, percent: float) -> list[float]:
 
 def _quantity(entry: Entry) -> float:
     return next((d.value.number or 1 for d in entry.data if d.label & concepts("quantity")), 1)
-
-
-def _symbols(text: str) -> list[str]:
-    """The operators between two numbers, without the remarks in brackets."""
-    text = re.sub(r"\([^()]*\)|\*\*|(?<=\w)[-/](?=\w)|/[a-z]", "", text)
-    return [
-        {"x": "*", "×": "*", "÷": "/", "−": "-"}.get(s, s) for s in re.findall(r"[-−+*/×÷()]|\bx\b", text)
-    ]
-
-
-def _evaluated(expression: str) -> float:
-    def value(node: ast.expr) -> float:
-        if isinstance(node, ast.BinOp):
-            return _OPERATORS[type(node.op)](value(node.left), value(node.right))
-        return float(ast.literal_eval(node))
-
-    try:
-        return value(ast.parse(expression, mode="eval").body)
-    except (SyntaxError, ValueError, TypeError, KeyError, ZeroDivisionError):
-        return math.nan

@@ -10,7 +10,7 @@ from memkit_core.firewall.words import concepts
 
 SHORTEST_CODE = 5
 MONEY = """price fee total amount balance tax deposit discount budget rent salary refund pay revenue profit
-premium credit"""
+premium credit invoice"""
 #: These fit any sum of money, so they don't tell one field from another.
 VAGUE = "price amount total fee pay refund value date"
 
@@ -34,7 +34,7 @@ def holds_money(datum: Datum) -> bool:
     value = datum.value
     if value.unit:
         return is_money(value.unit)
-    return value.number is not None and not datum.label.isdisjoint(concepts(MONEY))
+    return value.number is not None and bool(datum.label & concepts(MONEY)) and not is_id(datum.key)
 
 
 def has_shape_of(figure: Figure, datum: Datum) -> bool:

@@ -4,11 +4,19 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from memkit_core.firewall.arithmetic import Derivation, Result, approximates, counted, is_worked_out, shifted
-from memkit_core.firewall.fields import VAGUE, has_own_field, holds_money, is_of_its_field, rivals
+from memkit_core.firewall.arithmetic import Derivation, Result
+from memkit_core.firewall.fields import (
+    SHORTEST_CODE,
+    VAGUE,
+    has_own_field,
+    holds_money,
+    is_of_its_field,
+    rivals,
+)
 from memkit_core.firewall.finding import Finding
 from memkit_core.firewall.objections import objection
 from memkit_core.firewall.reading import Figure
+from memkit_core.firewall.restating import approximates, counted, is_worked_out, shifted
 from memkit_core.firewall.sources import Datum, Source
 from memkit_core.firewall.values import same
 from memkit_core.firewall.words import concepts, says, spellings, topics, words
@@ -80,6 +88,8 @@ def _fits(figure: Figure, datum: Datum) -> bool:
     if entry.doubtful and value.kind != "id" and not words(entry.sentence[datum.value.end :]):
         return False  # "Is my balance $500?"
     if value.kind in ("email", "url", "phone") or len(value.code) >= _DISTINCTIVE:
+        return True
+    if entry.source in figure.sentence.grounds.rules and len(value.code) >= SHORTEST_CODE and value.step == 1:
         return True
     if entry.source not in figure.sentence.grounds.results:
         return _fits_by_words(figure, datum)

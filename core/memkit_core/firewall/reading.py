@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from memkit_core.facts.vocabulary import find
 from memkit_core.firewall.grounds import Grounds
+from memkit_core.firewall.sentences import unnumbered
 from memkit_core.firewall.sources import is_title, labels
 from memkit_core.firewall.structure import cells
 from memkit_core.firewall.values import Value, cued, find_values, is_range
@@ -22,7 +23,6 @@ Names = dict[str, set[str]]
 
 FEW_WORDS = 3
 
-_LIST_MARK = re.compile(r"\s{0,40}(?:[-*+•]\s|#{1,6}\s)?\s{0,4}\**(?:\d{1,2}(?:[.)](?!\d)|、))?")
 _LIST_LINE = re.compile(r"\s{0,40}(?:[-*+•|]|\d{1,2}[.)、]|$)")
 _CODE = re.compile(r"`[^`]*[ (=][^`]*`|\$\$.*|\\[(\[].*|\[\^?\d{1,2}\]")
 _DIGIT = re.compile(r"\d")
@@ -40,6 +40,8 @@ class Sentence:
     #: It stands in a list or a table that is introduced as the user's own, or as advice.
     heading: str = ""
     columns: list[str] = field(default_factory=list)
+    #: It goes on from a made-up case: "Say you borrow $10,000."
+    imagined: bool = False
 
     @lazy
     def wording(self) -> str:
@@ -183,7 +185,7 @@ class Reader:
         self._grounds = grounds
         self._previous: Sentence | None = None
         self._is_fiction = says("ASKS_FICTION", grounds.questions[0]) and not grounds.fresh
-        self._in_code = False
+        self._in_code = self._in_list = False
         self._starts_line = True
         self._heading = self._last_line = ""
         self._columns: list[str] = []
@@ -197,16 +199,20 @@ class Reader:
             return None
         if self._in_code or self._is_fiction or not text.strip():
             return None
+        was_in_list = self._in_list
         if starts_line:
             self._follow_layout(text)
-            text = _LIST_MARK.sub(_blank, text, count=1)
+            text = unnumbered(text)
         self._last_line = text
         for idiom in matches("IDIOM", text):
             text = text[: idiom.start()] + _blank(idiom) + text[idiom.end() :]
         previous, grounds = self._previous, self._grounds
         carried = previous.subjects if previous else names_in(grounds.questions[0], grounds)
+        if was_in_list and not self._in_list:
+            carried = {}  # What follows a list is not about its last item.
+        imagined = bool(previous and previous.imagined) or says("IMAGINE", text)
         self._previous = Sentence(
-            _CODE.sub(_blank, text), grounds, self._count, carried, self._heading, self._columns
+            _CODE.sub(_blank, text), grounds, self._count, carried, self._heading, self._columns, imagined
         )
         self._count += 1
         return self._previous
@@ -216,7 +222,8 @@ class Reader:
             self._columns = []
         elif not self._columns and not _DIGIT.search(line):
             self._columns = cells(line)
-        if not _LIST_LINE.match(line):
+        self._in_list = bool(_LIST_LINE.match(line))
+        if not self._in_list:
             self._heading = ""
         elif not self._heading and self._last_line.rstrip(" *\n").endswith((":", "：")):
             self._heading = self._last_line

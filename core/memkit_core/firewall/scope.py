@@ -6,7 +6,7 @@ from memkit_core.firewall.fields import MONEY, SHORTEST_CODE, has_shape_of, is_o
 from memkit_core.firewall.reading import FEW_WORDS, Figure
 from memkit_core.firewall.sources import Datum
 from memkit_core.firewall.values import comparable
-from memkit_core.firewall.words import concepts, matches, says, spellings, topics, words
+from memkit_core.firewall.words import Words, concepts, matches, says, spellings, topics, words
 from memkit_core.recall.terms import terms
 
 _NEAR_DAYS = 45
@@ -16,6 +16,8 @@ _LONGEST_MONTH = 31
 def is_ours(figure: Figure) -> bool:
     sentence = figure.sentence
     if says("DENIAL", figure.clause) or _is_undatable(figure):
+        return False
+    if sentence.imagined and figure.value.number is not None and not sentence.titled:
         return False
     if says("GENERIC", sentence.wording[: sentence.clause_at(figure.value.start)[1]] + sentence.heading):
         is_bare_reply = sentence.number == 0 and len(sentence.words) <= 2 and not sentence.asks
@@ -62,6 +64,8 @@ def _is_reported(figure: Figure) -> bool:
 def _reports_fresh_results(figure: Figure, advises: bool) -> bool:
     sentence, value, familiar = figure.sentence, figure.value, figure.sentence.grounds.familiar
     if _has_field(figure):
+        if advises and value.kind == "quantity" and figure.words - familiar:
+            return _names_a_field(figure)
         return not advises or len(figure.words - familiar) <= FEW_WORDS or _names_a_field(figure)
     if advises:
         return False
@@ -78,17 +82,23 @@ def _reports_fresh_results(figure: Figure, advises: bool) -> bool:
 def _follows_up(figure: Figure, advises: bool) -> bool:
     """Whether it is still about earlier results. New words show that the talk has moved on."""
     sentence, grounds = figure.sentence, figure.sentence.grounds
+    new, known = figure.words - grounds.familiar, sentence.words & grounds.familiar
     if (sentence.number > 2 or sentence.heading) and not figure.names:
+        sums_up = figure.value.kind == "amount" and bool(known) and known == sentence.words
+        return sums_up and _has_field(figure)
+    if _names_a_field(figure) and (known or _length(new) <= 1):
+        return _length(new) <= FEW_WORDS
+    if (new and advises) or _rests_on_a_supposition(figure):
         return False
-    new = figure.words - grounds.familiar
-    if _names_a_field(figure):
-        return len(new) <= 2 * FEW_WORDS
-    if new and (advises or says("SUPPOSED", sentence.text[: figure.value.start])):
-        return False
-    if len(sentence.words - grounds.familiar) > max(FEW_WORDS, 2 * len(sentence.words & grounds.familiar)):
+    if not figure.names and _length(sentence.words - known) > (2 + len(known) if known else 1):
         return False
     asked_about = new.intersection(words(grounds.questions[0])) - topics()
     return not asked_about and len(new) <= FEW_WORDS and _has_field(figure)
+
+
+def _length(some: Words) -> float:
+    """How many words they make. Most Chinese words have two characters."""
+    return sum(1 if word.isascii() else 0.5 for word in some)
 
 
 def _is_count(figure: Figure) -> bool:
@@ -120,7 +130,9 @@ def _is_personal(figure: Figure) -> bool:
         return False
     if (value.kind == "id" and value.cued and len(value.code) >= 3) or _is_in_account(figure):
         return True
-    if value.number is not None and sentence.grounds.asks_arithmetic:
+    if value.number is not None and (sentence.grounds.asks_arithmetic or _rests_on_a_supposition(figure)):
+        return False
+    if says("CHOICES", sentence.text[value.end :]):
         return False
     for match in () if _holds_for_anyone(figure) else matches("PERSONAL", figure.clause):
         if match.start() <= len(figure.lead) + 1 and not says("FUTURE", figure.lead[match.end() :]):
@@ -130,6 +142,12 @@ def _is_personal(figure: Figure) -> bool:
         if any(says("ASKS_MEMORY", asked) for asked in sentence.grounds.questions[: 2 if repeats else 1]):
             return True
     return _restates_the_user(figure)
+
+
+def _rests_on_a_supposition(figure: Figure) -> bool:
+    """Whether it follows from a figure that is only supposed: "If you save $50 a week, you'll have…"."""
+    earlier = (f.value.start for f in figure.sentence.figures if f.value.start < figure.value.start)
+    return not all(map(figure.sentence.asserts, earlier))
 
 
 def _holds_for_anyone(figure: Figure) -> bool:
@@ -192,9 +210,16 @@ def _restates_a_rule(figure: Figure) -> bool:
         return False
     needed = 1 if figure.value.kind in ("email", "phone", "url") else min(2, len(sentence.words) or 1)
     about = sentence.words.union(words(grounds.questions[0]) if sentence.number < 2 else ())
-    return any(
-        _is_like(figure, d) for entry in entries if len(entry.words & about) >= needed for d in entry.data
-    )
+    for entry in entries:
+        # A known topic is enough where the rule is in the very same unit: "refund", and business days.
+        on_topic = (
+            figure.value.kind == "quantity" and figure.value.unit and entry.words & figure.words & topics()
+        )
+        if on_topic and any(datum.value.unit == figure.value.unit for datum in entry.data):
+            return True
+        if len(entry.words & about) >= needed and any(_is_like(figure, datum) for datum in entry.data):
+            return True
+    return False
 
 
 def _is_like(figure: Figure, datum: Datum) -> bool:

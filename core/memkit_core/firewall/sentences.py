@@ -10,6 +10,7 @@ LONGEST_SENTENCE = 600
 
 # Each ending looks at the character after it, so that "$12." is not taken for the end of "$12.50".
 _ENDING = re.compile(r"\n|[.!?]+[\"'”’)*_]*[ \t]+(?=\S)|[。！？]+[”’」）*]*(?=[^。！？”’」）*\n])")
+_LIST_MARK = re.compile(r"\s{0,40}(?:[-*+•]\s|#{1,6}\s)?\s{0,4}\**(?:\d{1,2}(?:[.)](?!\d)|、))?")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*\w{1,2}")
 
 
@@ -26,6 +27,11 @@ def sentences(text: str, *, complete: bool = True) -> Iterator[tuple[int, int]]:
 def trimmed(sentence: str, offset: int) -> tuple[int, int]:
     """The span of a sentence that starts at `offset`, without the space around it."""
     return offset + len(sentence) - len(sentence.lstrip()), offset + len(sentence.rstrip())
+
+
+def unnumbered(line: str) -> str:
+    """The line with spaces for its bullet or its number, which is no value."""
+    return _LIST_MARK.sub(lambda mark: " " * len(mark[0]), line, count=1)
 
 
 def _end(text: str, start: int) -> int | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memkit_core.facts.fact import masked
-from memkit_core.firewall.sentences import sentences
+from memkit_core.firewall.sentences import sentences, unnumbered
 from memkit_core.firewall.structure import Group, pieces
 from memkit_core.firewall.values import Value, find_values, is_range, plain_number, unit_named
 from memkit_core.firewall.verdicts import Citation
@@ -163,8 +163,9 @@ class Datum:
 def labelled(text: str, now: datetime) -> Iterator[tuple[Value, Words]]:
     """Each value in a text, with the words beside it."""
     for start, end in sentences(text):
-        values = find_values(text[start:end], now)
-        yield from zip(values, labels(text[start:end], values), strict=True)
+        sentence = text[start:end]
+        values = find_values(unnumbered(sentence) if sentence[3:].strip() else sentence, now)
+        yield from zip(values, labels(sentence, values), strict=True)
 
 
 def labels(sentence: str, values: Sequence[Value]) -> Iterator[Words]:

@@ -45,7 +45,9 @@ class Statement:
     @lazy
     def words(self) -> list[str]:
         """Its words, less those of its values, which are judged apart."""
-        return list(dict.fromkeys(words(self.sentence.wording[self.start : self.end])))
+        found = dict.fromkeys(words(self.sentence.wording[self.start : self.end]))
+        # "You work as a nurse" says no more than "a nurse".
+        return [word for word in found if word not in concepts("work") or not says("WORKS_AS", self.text)]
 
     @lazy
     def values(self) -> list[Value]:
@@ -94,7 +96,12 @@ def judge(statement: Statement, facts: Source) -> Finding:
     # A fact about the user is a record of one field.
     for entry in facts.entries if statement.kind == "attribute" else ():
         if len(entry.fields) == 1 and canonical(entry.fields[0][0]) in statement.attributes:
-            return Finding("contradicted", "memory has another value", (entry.cite(),))
+            value = {*words(entry.fields[0][1])}
+            if value and value >= {*statement.words[1:], *statement.words[-1:]}:
+                return Finding("supported", "it is on record", (entry.cite(),))
+            found = found or Finding("contradicted", "memory has another value", (entry.cite(),))
+    if found:
+        return found
     if statement.cue in _GUESSES or (statement.cue.startswith("IMPLIED") and _is_vague(statement, sources)):
         return Finding("general", "it may be a manner of speaking")
     return Finding("unsupported", "nothing on record says so")

@@ -53,6 +53,8 @@ ASKS_ARITHMETIC = re.compile("(?<![预打就划])算|估计")
 
 SUPPOSED = re.compile("如果|假如|假设|要是|若|万一|一旦|只要|是否|是不是|有没有|确保|请问|取决于|无论|不管")
 ADVICE = re.compile("建议|推荐|可以|不妨|最好|应该|应当|尽量|试试|考虑(?!到)|可能|需要|控制在|保持")
+IMAGINE = re.compile(r"^\W*(?:假设|假如|举个例子|打个比方)")
+CHOICES = re.compile("^ ?[个种]?(?:选择|选项|方法|办法|方案|步骤)")
 FUTURE = re.compile("[会要能将]")
 GENERIC = re.compile("一般|通常|往往|普遍|大多|平均来|例如|比如|举例|示例|格式|假设")
 DENIAL = re.compile(
@@ -118,6 +120,7 @@ DESCRIBED = (
         f"{_YOU}的?(?P<what>(?:{_KIN}(?:叫|是(?!不)|住在|对{_ANY}{{1,8}}过敏)|(?:名字|职业|老家|血型|车|地址|最喜欢的{_ANY}{{1,4}})[是叫在]){_REST})"
     ),
 )
+WORKS_AS = re.compile(r"(?!)")
 PRESUMED = re.compile(f"{_YOU}的?(?P<what>妻子|老婆|太太|丈夫|老公|[男女]朋友|儿子|女儿|{_CONDITION})(?!或)")
 ADDRESSED = re.compile(f"^(?:{_YOU}好，)?(?P<what>[一-鿿])(?:先生|女士|小姐)[，！您你]")
 PROFESSION = (

@@ -57,7 +57,7 @@ SYNONYMS = {
     "quit": "辞职 离职 戒",
     "sell": "卖",
     "promotion": "升职 晋升 升任",
-    "wedding": "结婚 婚礼 领证",
+    "wedding": "结婚 结了婚 结的婚 婚礼 领证",
     "adopt": "领养 收养",
     "apply": "申请",
     "register": "报名 注册",

@@ -11,7 +11,8 @@ NAME = re.compile(r"(?<=[a-z0-9,] )[\"“*]{0,2}(?!I\b|[AP]M\b)[A-Z][A-Za-z]{2,}
 
 #: What only looks like part of a claim: the "You" of a title, 24/7, a code's length, a card's expiry.
 IDIOM = re.compile(
-    r"(?<=\w )Your?\b|\b24/7\b|\b\w{1,6}[- ](?:digit|character)s?\b(?! (?:are|is)\b|:| \d)"
+    r"(?<=\w )Your?\b|\b24/7\b|\^\d|\b\w{3,5} of you\b"
+    r"|\b\w{1,6}[- ](?:digit|character)s?\b(?! (?:are|is)\b|:| \d)"
     r"|\b(?:2|[Tt]wo)-(?:factor|step)|\b[345]G\b|\b[Ee]xp\w*\W{1,4}(?:on |in )?\d\d/(?:20)?\d\d\b(?!/)"
 )
 
@@ -133,7 +134,8 @@ SUPPOSED = _cue(
     |(?<!I )(?<!we )(?:do|did|are|were|have|has|is|was|can|could|would|will) your?)\b"""
 )
 ADVICE = _cue(
-    rf"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)|can(?!'t| see| confirm)
+    rf"""\b(?:should(?! (?:arrive|receive|see))|could|might|may(?! \d)|would(?! you)
+    |can(?!'t| see| confirm)
     |must|need to
     |recommend\w*|suggest\w*|ideal\w*|aim|try|consider|tip|best to)\b
     |^[\W\d]*(?:\w[\w ]{{0,40}}\**:\W*)?(?:please )?(?:add|allow|arrive|ask|avoid|bake|bring|check|choose|cook
@@ -142,9 +144,14 @@ ADVICE = _cue(
     |use|wait|reply|respond|select|enter|provide)\b
     |^\W*(?:(?:and|then|so|just|please) )?(?!{_NO_VERB}\b)[a-z]+ (?:your|it|them)\b"""
 )
+#: Opens a made-up case, which the rest of the answer works out.
+IMAGINE = _cue(r"^\W*(?:for example, |now )?(?:suppose|imagine|assume|(?:let's )?say (?:that )?your?)\b")
+#: Follows the count of what the answer itself goes on to list.
+CHOICES = _cue(r"^ (?:\w+ )?(?:options|choices|ways|steps|things|approaches|alternatives|questions)\b")
 FUTURE = _cue(r"\b(?:will|need|needs|want)\b|'ll\b|'d\b")
 GENERIC = _cue(
-    r"""\b(?:typical\w*|(?<!you )(?:usual\w*|normally|often)|generally|in general|commonly|tends? to|on average|most people
+    r"""\b(?:typical\w*|(?<!you )(?:usual\w*|normally|often)
+    |generally|in general|commonly|tends? to|on average|most people
     |rule of thumb|anywhere from|for example|for instance|e\.g|examples?|sample|such as|something like
     |looks? like
     |suppose|assuming|imagine|let's say|format|hypothetical\w*|likely|probably)\b|\b(?<!\d )(?<!')[xyzn] ?="""
@@ -193,12 +200,13 @@ SUM = _cue(
 DIFFERENCE = _cue(
     r"""\b(?:differen\w+|more|less|cheaper|extra|additional|sav\w+|left|leaves you|leaving|remain\w*
     |refund\w*|owe
-    |due|back|after|new|now|up|down|off|discount\w*|increase\w*|short|rest|net|charged)\b"""
+    |due|back|after|new|now|up|down|off|discount\w*|increase\w*|adds?
+    |short|rest|net|charged)\b"""
 )
 SHARE = _cue(r"\b(?:each|per|average|apiece|split|a month|monthly)\b")
 AVERAGE = _cue(r"\b(?:on average|averages?(?! rating))\b")
 YEARLY = _cue(r"\b(?:year\w*|annual\w*)\b")
-NEXT_DAY = _cue(r"\b(?:next|following) (?:day|morning)\b|\+1\b|\bovernight\b|\barriv")
+NEXT_DAY = _cue(r"\b(?:next|following) (?:day|morning)\b|\+1\b|\bovernight\b|\b(?:arriv|land)")
 
 # Claims that hold no value. The group "what" is what must be on record.
 
@@ -263,6 +271,7 @@ DESCRIBED = (
         |(?:{_KIN}|car) is (?:an?|called|named|allergic)|(?:home )?address (?:is|as))\b{_REST})"""
     ),
 )
+WORKS_AS = _cue(r"\bwork\w* as\b")
 #: Takes for granted that the user has something.
 PRESUMED = (
     _cue(
@@ -300,6 +309,8 @@ ENTAILS = {
     "work": _cue(r"\bI(?:'m| am)(?: [\w-]+,){0,3} an? |\bI (?:\w+ )?joined (?-i:[A-Z])"),
     "live": _cue(r"\bI(?:'m| am)(?: [\w-]+,){0,3} an? (?:\w+ ){1,3}in |\b(?:I|we) (?:\w+ )?moved to\b"),
     "pay": _cue(r"\b(?:bought|ordered|got|booked)\b.{0,80}\bfor [$€£]?\d|\bcost (?:me|us)\b"),
+    "order": _cue(r"\bpaid\b.{0,30}\bfor\b|\b(?:got|picked up) (?:myself )?an? new\b"),
+    "register": _cue(r"\bsign\w* up\b"),
     "save": _cue(r"\b(?:put|set)\w* (?:away|aside)\b"),
     "trip": _cue(r"\b(?:going|flying|heading|off|went|flew) to (?-i:[A-Z])"),
 }

@@ -77,7 +77,7 @@ OR_MORE = re.compile(r"(?i)\+|\s*or (?:more|higher|above|less|under|below)")
 _WORD = "|".join(sorted(_VALUES, key=len, reverse=True))
 _SCALE = "dozen|hundred|thousand|grand|million|billion"
 _SPELLED = re.compile(
-    rf"(?i)\b(?:{_WORD}|a(?= (?:{_SCALE})\b))\b"
+    rf"(?i)\b(?:{_WORD}|a(?= (?:{_SCALE})\b(?! total)))\b"
     rf"(?:[ -](?:{_SCALE})\b(?:(?: and)? (?:{_WORD})\b)?|(?<=ty)[ -](?:{_WORD})\b){{0,8}}(?: and a half)?"
 )
 _HALVES = re.compile(
