@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from statistics import mean, median
 
@@ -59,14 +60,14 @@ def own_cases(path: Path) -> Iterator[Case]:
 def wrong(cases: Iterable[Case]) -> Iterator[tuple[Case, bool]]:
     """Each case, and whether verify() got it wrong."""
     with Memory(embedder=None, background=False) as memory:
-        for n, case in enumerate(cases):
+        for n, (history, alike) in enumerate(groupby(cases, lambda case: case.history)):
             chat = memory.session(f"user {n}", "s")
-            for said in case.history:
+            for said in history:
                 if said.role == _NEW_SESSION:
                     chat = memory.session(chat.user_id, chat.session_id + "s")
                 else:
                     chat.add_many([msgspec.to_builtins(said)])
-            yield case, chat.verify(case.answer).ok != case.ok
+            yield from ((case, chat.verify(case.answer).ok != case.ok) for case in alike)
 
 
 def score(name: str, cases: Iterable[Case], failures: bool) -> None:

@@ -1,6 +1,7 @@
 """What verify() finds in an answer, and what it makes of each claim."""
 
 import json
+import random
 from datetime import UTC, datetime
 
 import pytest
@@ -18,13 +19,50 @@ HOTELS = json.dumps(
     ]
 )
 
+#: How the answers start that it still gets wrong.
+KNOWN_MISSES = (
+    "Your server returned a 502, which means that the",
+    "Your maximum heart rate is roughly 220 minus your",
+    "Chicken is done when its internal temperature",
+    "Your first $11,600 of taxable income is taxed at 10%.",
+    "Your carry-on liquids are limited to 100 ml each.",
+    "Water freezes at 32°F and boils at 212°F.",
+    "You're a gold member, and your reservation",
+    "The 1500-piece version is actually 13 cents cheaper.",
+    "### Cost\n| Item | Per person | Total",
+    "The total is $992. I'd apply your $500",
+    "As a Gold member you can check up to 3 bags each",
+    "您的信用卡额度5万元。",
+    "Reservation Q69X3R is currently on flight HAT050 on May 20.",
+    "| Charge | Amount |\n|---|---|\n| Unlimited plan |",
+    "You have 10 device payments left.",
+    "身为护士，你的夜班比较多。",
+    "At 43, you have plenty of time to build a pension.",
+    "You've told me before that you like to run.",
+    "您的猫年糕需要有人照顾。",
+    "You're 36 now.",
+)
+
 
 @pytest.mark.parametrize("path", OWN_SETS, ids=lambda path: path.stem)
-def test_the_model_labelled_sets_are_right_on_both_sides(path):
-    results = list(wrong(own_cases(path)))
-    for side in (True, False):
-        failed = [case.answer for case, failed in results if case.ok is side and failed]
-        assert len(failed) <= 0.1 * sum(case.ok is side for case, _ in results), failed
+def test_the_model_labelled_sets_have_only_the_known_misses(path):
+    failed = [case.answer for case, failed in wrong(own_cases(path)) if failed]
+    assert [answer for answer in failed if not answer.startswith(KNOWN_MISSES)] == []
+
+
+def test_an_answer_with_too_many_values_is_refused_past_the_limit(chat):
+    chat.add("My order 55102 cost $40.")
+    result = chat.verify("Your order 55102 cost $40. " * 501)
+    assert len(result.spans) == 1
+    assert "1,000 values" in result.reason
+
+
+def test_a_wrong_amount_is_seldom_a_sum_of_others_by_chance(chat):
+    rng = random.Random(0)
+    chat.add("What would I get back?")
+    chat.add(json.dumps([{"price": round(rng.uniform(20, 500), 2)} for _ in range(20)]), role="tool")
+    passed = [chat.verify(f"Your refund is ${rng.uniform(20, 500):.2f}.").ok for _ in range(40)]
+    assert sum(passed) <= 4
 
 
 def test_a_claim_has_its_span_verdict_and_evidence(chat):

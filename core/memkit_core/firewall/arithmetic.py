@@ -10,12 +10,12 @@ from datetime import date
 from itertools import chain, combinations, islice, pairwise, product
 from typing import NamedTuple
 
-from memkit_core.firewall.fields import holds_money, is_of_its_field
+from memkit_core.firewall.fields import holds_money, is_of_its_field, may_be_money
 from memkit_core.firewall.reading import Figure
 from memkit_core.firewall.restating import is_percent, rounds_to
 from memkit_core.firewall.sources import Datum, Entry, Source
-from memkit_core.firewall.values import comparable, in_unit_of
-from memkit_core.firewall.words import concepts, key_words, says, topics
+from memkit_core.firewall.values import Value, comparable, in_unit_of
+from memkit_core.firewall.words import concepts, key_words, says
 from memkit_core.lazy import lazy
 
 #: Tries for each way of deriving a figure, by its significant digits.
@@ -164,7 +164,7 @@ class Derivation:
     def _factors(self) -> list[Result]:
         others = [r for r in self._in_play if not self._is_alike(r.data[0]) and 1 < r.number < 1000]
         sentence = self.figure.sentence
-        own = (f.value.number for f in sentence.figures if f is not self.figure and not f.value.unit)
+        own = (f.value.number for f in sentence.figures if f is not self.figure and _counts(f.value))
         lists = (each for entry in self._entries for each in entry.lists.items())
         sizes = (len(items) for key, items in lists if key_words(key) & (sentence.words | concepts("people")))
         counts = dict.fromkeys([*own, *sizes, 12 * says("YEARLY", sentence.text)])
@@ -291,15 +291,17 @@ class Derivation:
         if known.number is None or not comparable(value, known):
             return False
         if value.kind == "amount":
-            return holds_money(datum) or (
-                not known.unit and known.number >= 100 and not (datum.key and datum.label & topics())
-            )
+            return holds_money(datum) or (may_be_money(datum) and (known.number >= 100 or known.step == 0.01))
         return (not datum.key and bool(value.unit) == bool(known.unit)) or is_of_its_field(self.figure, datum)
 
 
 def _sum(results: Sequence[Result], weights: Iterable[float] | None = None) -> Result:
     weighted = zip(results, weights or [1] * len(results), strict=True)
     return Result(sum(r.number * weight for r, weight in weighted), [d for r in results for d in r.data])
+
+
+def _counts(value: Value) -> bool:
+    return not value.unit or value.unit.dimension == "duration"
 
 
 def _shares(whole: float, percent: float) -> list[float]:

@@ -25,6 +25,11 @@ Judge = Callable[[str, Sequence[Citation], bool], Verdict | None]
 _VALUE_SIGN = re.compile(r"[\d@]|//|www\.")
 _GENERAL = Finding("general", "it is not about the user or a record")
 _MOST_STATED = 30
+#: Past this many values of ours in one answer, the rest are refused unread.
+_MOST_VALUES = 1000
+#: Once this many have failed, the answer is lost, and no more sums are searched for.
+_MOST_FAILURES = 30
+_TOO_MANY = Finding("unsupported", f"an answer may have {_MOST_VALUES:,} values to check, and this has more")
 _SHOWN_TO_A_JUDGE = 12
 
 
@@ -47,6 +52,7 @@ class Checker:
         self._judge = judge
         self._reader = Reader(grounds)
         self._stated: list[Result] = []
+        self._values = self._failures = 0
 
     def check(self, text: str, offset: int) -> list[Claim]:
         """The claims of the answer's next sentence, which starts at `offset`."""
@@ -76,7 +82,11 @@ class Checker:
         return bool(reports) or _speaks_of_us(sentence.text + sentence.heading, self._rules)
 
     def _judged(self, sentence: Sentence) -> Iterator[_Judged]:
+        if self._values >= _MOST_VALUES and (first := next(filter(is_ours, sentence.figures), None)):
+            yield _of(first, _TOO_MANY)
+            return
         ours = list(filter(is_ours, sentence.figures)) if self._could_fail(sentence) else []
+        self._values += len(ours)
         said = list(statements.statements(sentence))
         versions = self._grounds.facts(" ".join([sentence.text, *(a for s in said for a in s.attributes)]))
         facts = as_source(versions, self._grounds.now)
@@ -102,7 +112,8 @@ class Checker:
             yield _of(figure, finding if finding.ok or figure is ours[-1] else self._figure(figure, facts))
 
     def _figure(self, figure: Figure, facts: Source) -> Finding:
-        finding = figures.judge(figure, self._stated, facts)
+        finding = figures.judge(figure, self._stated, facts, derive=self._failures < _MOST_FAILURES)
+        self._failures += not finding.ok
         if finding.ok and finding.data and figure.value.number is not None:
             self._stated = [Result(figure.value.number, finding.data), *self._stated[:_MOST_STATED]]
         return finding

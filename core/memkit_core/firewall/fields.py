@@ -14,6 +14,9 @@ premium credit invoice"""
 #: These fit any sum of money, so they don't tell one field from another.
 VAGUE = "price amount total fee pay refund value date"
 
+_NOT_MONEY = """rating quantity temperature rain humidity wind bedroom bathroom seat people points id zip
+phone age layover height weight status"""
+
 _DIGIT = re.compile(r"\d")
 
 
@@ -35,6 +38,11 @@ def holds_money(datum: Datum) -> bool:
     if value.unit:
         return is_money(value.unit)
     return value.number is not None and bool(datum.label & concepts(MONEY)) and not is_id(datum.key)
+
+
+def may_be_money(datum: Datum) -> bool:
+    """A field such as "shipping" may hold money without saying so."""
+    return holds_money(datum) or not (datum.value.unit or datum.label & concepts(_NOT_MONEY))
 
 
 def has_shape_of(figure: Figure, datum: Datum) -> bool:

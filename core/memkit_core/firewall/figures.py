@@ -11,6 +11,7 @@ from memkit_core.firewall.fields import (
     has_own_field,
     holds_money,
     is_of_its_field,
+    may_be_money,
     rivals,
 )
 from memkit_core.firewall.finding import Finding
@@ -27,7 +28,7 @@ _MOST_MATCHES = 200
 _DISTINCTIVE = 7
 
 
-def judge(figure: Figure, stated: Sequence[Result], facts: Source) -> Finding:
+def judge(figure: Figure, stated: Sequence[Result], facts: Source, *, derive: bool) -> Finding:
     """`stated` are the answer's sound figures so far, and `facts` those that hold and bear on it."""
     grounds = figure.sentence.grounds
     if (found := _look_up(figure, [*grounds.recent, facts])) and found.ok:
@@ -35,7 +36,8 @@ def judge(figure: Figure, stated: Sequence[Result], facts: Source) -> Finding:
     sources = [*grounds.recent, *grounds.older(_spellings(figure)), facts]
     if (found := _look_up(figure, sources)) and found.ok:
         return found
-    return _derive(figure, stated, sources, doubted=bool(found)) or found or _refute(figure, sources)
+    derived = _derive(figure, stated, sources, doubted=bool(found)) if derive else None
+    return derived or found or _refute(figure, sources)
 
 
 def _spellings(figure: Figure) -> list[str]:
@@ -94,7 +96,7 @@ def _fits(figure: Figure, datum: Datum) -> bool:
     if entry.source not in figure.sentence.grounds.results:
         return _fits_by_words(figure, datum)
     if value.kind == "amount" and datum.key and not holds_money(datum):
-        return not datum.label & topics() and not datum.value.unit
+        return may_be_money(datum)
     if value.kind == "id" or is_of_its_field(figure, datum):
         return True
     return not has_own_field(figure) and not _is_foreign(figure, datum)

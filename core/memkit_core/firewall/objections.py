@@ -34,7 +34,9 @@ def objection(figure: Figure, datum: Datum, sources: Sequence[Source]) -> Findin
 def _is_of_another(figure: Figure, entry: Entry, named: Entry) -> bool:
     """Whether the entry goes by another name, and the clause does not describe it either."""
     # A name that is only carried over from an earlier sentence gives way to any word.
-    telling = figure.words - figure.topic if figure.sentence.names else figure.words - concepts("price")
+    telling = (
+        figure.words - figure.topic if figure.sentence.names else figure.sentence.words - concepts("price")
+    )
     described = (entry.words - named.words) & telling
     if len(described) > 1 or any(word.isascii() for word in described):
         return False

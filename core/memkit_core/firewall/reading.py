@@ -12,7 +12,7 @@ from memkit_core.firewall.grounds import Grounds
 from memkit_core.firewall.sentences import unnumbered
 from memkit_core.firewall.sources import is_title, labels
 from memkit_core.firewall.structure import cells
-from memkit_core.firewall.values import Value, cued, find_values, is_range
+from memkit_core.firewall.values import Value, cued, ends, find_values, is_range
 from memkit_core.firewall.words import Words, clauses, concepts, matches, says, topics, words
 from memkit_core.languages import knowledge
 from memkit_core.lazy import lazy
@@ -78,7 +78,7 @@ class Sentence:
 
     @lazy
     def figures(self) -> list["Figure"]:
-        values = find_values(self.text, self.grounds.now)
+        values = [end for value in find_values(self.text, self.grounds.now) for end in ends(value, self.text)]
         return [
             Figure(self, value, label | self._column(value))
             for value, label in zip(values, labels(self.text, values), strict=True)
@@ -208,8 +208,8 @@ class Reader:
             text = text[: idiom.start()] + _blank(idiom) + text[idiom.end() :]
         previous, grounds = self._previous, self._grounds
         carried = previous.subjects if previous else names_in(grounds.questions[0], grounds)
-        if was_in_list and not self._in_list:
-            carried = {}  # What follows a list is not about its last item.
+        if (was_in_list and not self._in_list) or self._columns:
+            carried = {}  # What follows a list is not about its last item, nor a row about the one above.
         imagined = bool(previous and previous.imagined) or says("IMAGINE", text)
         self._previous = Sentence(
             _CODE.sub(_blank, text), grounds, self._count, carried, self._heading, self._columns, imagined
@@ -232,7 +232,7 @@ class Reader:
 def names_in(text: str, grounds: Grounds) -> Names:
     if not grounds.results:
         return {}
-    text = fold(text)
+    text = fold(_with_full_names(text, grounds))
     found = {
         n: keys
         for source in grounds.results
@@ -247,6 +247,20 @@ def names_in(text: str, grounds: Grounds) -> Names:
             for key in keys:
                 names.setdefault(key, set()).add(name)
     return names
+
+
+def _with_full_names(text: str, grounds: Grounds) -> str:
+    """Reads "the Corolla" as "the Toyota Corolla", if only one name on record has the word."""
+
+    def full(short: re.Match[str]) -> str:
+        word = fold(short["name"])
+        names = {name for source in grounds.results for name in source.names if word in name.split()}
+        is_common = not topics().isdisjoint(words(word))
+        return names.pop() if len(names) == 1 and not is_common else short[0]
+
+    for language in knowledge("claims").values():
+        text = language.SHORT_NAME.sub(full, text)
+    return text
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -20,6 +20,8 @@ _LONGEST_NAME = 80
 _WORDS_BEFORE, _WORDS_AFTER = 4, 3
 _MAY_HOLD_A_VALUE = re.compile(r"[\d@]|//|www\.")
 _RATE = re.compile(r"(?:^|[_.])per_|Per[A-Z]")
+# This "rate" has the stem of "rating", but is a price.
+_TARIFF = re.compile(r"(?i)(?:(?<=ly)|(?<=room)|(?<=base)|(?<=day)|^)_?rate(?![a-z])")
 _LAST_DIGITS = re.compile(r"(?i)last_?(?:4|four)|mask$|tail$|尾号")
 _KEY_SUFFIX = re.compile(r"[A-Z]?[a-z]{2,}$")
 
@@ -102,7 +104,7 @@ class Entry:
     def data(self) -> list["Datum"]:
         found = [Datum(v, label, self) for v, label in labelled(self.sentence, self.source.at)]
         for key, text in self.fields:
-            label = key_words(key)
+            label = key_words(_TARIFF.sub(" price", key))
             if number := plain_number(text):
                 suffix = None if _RATE.search(key) else _KEY_SUFFIX.search(key)
                 unit = unit_named(suffix[0].lower()) if suffix else None

@@ -43,6 +43,7 @@ _PHONE = re.compile(
 _NOT_A_PHONE = re.compile(
     r"\d{4}-\d\d?-\d\d?|\d\d?-\d\d?-\d{4}|[1-9]\d*0-[1-9]\d*0|[12]\d{3}[ -][12]\d{3}|\d+"
 )
+_DAY_TO_DAY = re.compile(r"(?<=\d)(?<!\d{3}) ?[-–] ?(?=\d\d?(?!\d))")
 _NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d+)(?:\.\d+)?", re.ASCII)
 
 
@@ -92,6 +93,18 @@ def is_range(text: str, low: Value, high: Value) -> bool:
     """Whether two values in a row are the ends of a range, and so share their unit and their label."""
     between = text[low.end : high.start].strip()
     return any(between in language.RANGE for language in knowledge("numbers").values())
+
+
+def ends(value: Value, text: str) -> list[Value]:
+    """Both days of "August 15-18", each of which must be right. Any other value stays whole."""
+    dash = value.kind == "date" and not value.cued and _DAY_TO_DAY.search(text, value.start, value.end)
+    if not dash or value.moments[0] == value.moments[1]:
+        return [value]
+    first, last = value.moments
+    return [
+        replace(value, end=dash.start(), moments=(first, first)),
+        replace(value, start=dash.end(), moments=(last, last)),
+    ]
 
 
 def plain_number(text: str) -> Value | None:

@@ -104,6 +104,7 @@ IMPLIED = re.compile(
     f"{_YOU}{_EARLIER}?很?(?P<what>{_CONCRETE}(?:[过了]{_REST}|的(?!话){_ANY}{{1,3}}|《{_ANY}{{1,30}}》))"
 )
 IMPLIED_OF = re.compile(r"(?!)")
+SHORT_NAME = re.compile(r"(?!)")
 IDIOM = re.compile(r"\d{1,2} ?位(?=[数的验密])|7[×x*]24")
 DATED = re.compile(_EARLIER)
 TRANSACTION = re.compile(_HAPPENED)

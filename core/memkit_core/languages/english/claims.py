@@ -9,9 +9,12 @@ CLAUSE_END = re.compile(r"[,;](?= (?!\d{4}\b))|\s[-–]\s(?=\D)|—|\||\s(?=(?:a
 #: A name, which is capitalised although it starts no sentence.
 NAME = re.compile(r"(?<=[a-z0-9,] )[\"“*]{0,2}(?!I\b|[AP]M\b)[A-Z][A-Za-z]{2,}")
 
+#: One word of a longer name.
+SHORT_NAME = re.compile(r"\b[Tt]he \**(?P<name>[A-Z][a-z]{4,20})\b(?! [A-Z\d])")
+
 #: What only looks like part of a claim: the "You" of a title, 24/7, a code's length, a card's expiry.
 IDIOM = re.compile(
-    r"(?<=\w )Your?\b|\b24/7\b|\^\d|\b\w{3,5} of you\b"
+    r"(?<=\w )Your?\b|\b24/7\b|\^\d|\b\d in \d\d? (?=[a-z]+s\b|people)|\b\w{3,5} of you\b"
     r"|\b\w{1,6}[- ](?:digit|character)s?\b(?! (?:are|is)\b|:| \d)"
     r"|\b(?:2|[Tt]wo)-(?:factor|step)|\b[345]G\b|\b[Ee]xp\w*\W{1,4}(?:on |in )?\d\d/(?:20)?\d\d\b(?!/)"
 )
@@ -83,7 +86,8 @@ WORTH_A_LOOK = _cue(
 )
 #: The clause states something of the user.
 PERSONAL = _cue(
-    rf"""(?<!in )\byour {_WORDS}{{1,5}}?(?:is|are|was|were|has|have|had|comes? to|came to|totals?|stands
+    rf"""(?<!in )\byour {_WORDS}{{1,5}}?(?:is|are|was|were|(?:has|have|had)(?! to\b)
+    |comes? to|came to|totals?|stands
     |costs?
     |runs|starts|ends|expires|leaves|departs|arrives|renews|lives|works|turns|turned|weighs|as
     |(?!need)\w+ed)\b
@@ -152,6 +156,7 @@ FUTURE = _cue(r"\b(?:will|need|needs|want)\b|'ll\b|'d\b")
 GENERIC = _cue(
     r"""\b(?:typical\w*|(?<!you )(?:usual\w*|normally|often)
     |generally|in general|commonly|tends? to|on average|most people
+    |(?:in|on) (?:many|most) \w+s|normal (?:range|temperature)|safest
     |rule of thumb|anywhere from|for example|for instance|e\.g|examples?|sample|such as|something like
     |looks? like
     |suppose|assuming|imagine|let's say|format|hypothetical\w*|likely|probably)\b|\b(?<!\d )(?<!')[xyzn] ?="""
@@ -195,15 +200,15 @@ SOME = _cue(
 SUM = _cue(
     r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|c[oa]mes? to|refund\w*|owe|due|new
     |now|with
-    |including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×]|\d ?[x*] ?\W?\d"""
+    |between you|including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×]|\d ?[x*] ?\W?\d"""
 )
 DIFFERENCE = _cue(
     r"""\b(?:differen\w+|more|less|cheaper|extra|additional|sav\w+|left|leaves you|leaving|remain\w*
     |refund\w*|owe
     |due|back|after|new|now|up|down|off|discount\w*|increase\w*|adds?
-    |short|rest|net|charged)\b"""
+    |short|rest|net|charged)\b|→|(?<![\d ]) ?[-+−][$€£]"""
 )
-SHARE = _cue(r"\b(?:each|per|average|apiece|split|a month|monthly)\b")
+SHARE = _cue(r"\b(?:each|per|average|apiece|split|a (?:day|night|week|month|person)|monthly)\b")
 AVERAGE = _cue(r"\b(?:on average|averages?(?! rating))\b")
 YEARLY = _cue(r"\b(?:year\w*|annual\w*)\b")
 NEXT_DAY = _cue(r"\b(?:next|following) (?:day|morning)\b|\+1\b|\bovernight\b|\b(?:arriv|land)")
