@@ -52,7 +52,7 @@ class Screen:
 
     def finish(self) -> str:
         """End the answer, and return the rest of what may be shown."""
-        if self._verification:
+        if self._verification is not None:
             return ""
         rest = self._read(complete=True)
         shown = "".join(self._shown)
@@ -83,7 +83,7 @@ class Screen:
     def _take(self, chunk: str) -> None:
         if not isinstance(chunk, str):
             raise TypeError(f"an answer must be a string, not {type(chunk).__name__}")
-        if self._verification:
+        if self._verification is not None:
             raise RuntimeError("this answer is finished; get a new screen for the next one")
         self._unread += chunk
 

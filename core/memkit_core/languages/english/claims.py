@@ -200,7 +200,8 @@ SOME = _cue(
 SUM = _cue(
     r"""\b(?:total\w*|sum|altogether|together|combined|overall|all|both|c[oa]mes? to|refund\w*|owe|due|new
     |now|with
-    |between you|including|plus|tax|tip|for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×]|\d ?[x*] ?\W?\d"""
+    |between you|including|plus|tax|tip
+    |for (?:the )?(?:\w+ )?\w+s|year\w*|annual\w*)\b|[+×]|\d ?[x*] ?\W?\d"""
 )
 DIFFERENCE = _cue(
     r"""\b(?:differen\w+|more|less|cheaper|extra|additional|sav\w+|left|leaves you|leaving|remain\w*
