@@ -60,11 +60,12 @@ class Grammar:
 
     def predicate(self, text: str, *, naming: bool) -> tuple[Kind, Slots]:
         """What the predicate says. With `naming`, "is Maren" gives a name."""
+        stating: Kind = "change" if self.find("NOW", text) else "statement"
         text = self._without_filler(text)
         positive, negated = self.pattern(self.tables.NOT).subn(_groups, text, count=1)
         order: list[tuple[str, Kind]]
         if not negated:
-            order = [("CHANGES", "change"), ("STATES", "statement"), ("ENDINGS", "ending")]
+            order = [("CHANGES", "change"), ("STATES", stating), ("ENDINGS", "ending")]
             order += [("NAMING", "statement")] * naming
         elif self.find("ANY_MORE", text):
             order = [("STATES", "ending"), ("THERE", "ending"), ("NEGATED", "change")]
@@ -73,7 +74,7 @@ class Grammar:
         positive = self._without_filler(positive)
         for table, kind in order:
             if slots := self._first(self._rules[table], positive):
-                return kind, slots
+                return kind, {} if table == "CHANGES" and self.find("LONG_AGO", text) else slots
         return "statement", {}
 
     def answer(self, question: str, reply: str) -> Slots:

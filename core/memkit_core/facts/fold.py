@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from memkit_core.errors import describe
 from memkit_core.facts.fact import Citation, Fact, Status
 from memkit_core.facts.policy import FactPolicy
-from memkit_core.facts.vocabulary import CORE, KNOWN, MANY, canonical, family, value_key
+from memkit_core.facts.vocabulary import CORE, KNOWN, MANY, canonical, family, find, says, value_key
 from memkit_core.records.facts import ASSISTANT, DENIALS, USER, Closure, Evidence
 
 logger = logging.getLogger("memkit")
@@ -112,6 +112,18 @@ def _start(item: Evidence, steps: Sequence[tuple[datetime, Evidence]]) -> dateti
     """When it began to hold. What is said later comes later, whatever date it gives."""
     start = min(item.since or item.at, item.at)
     return max(start, steps[-1][0]) if steps else start
+
+
+def _is_vaguer(item: Evidence, earlier: Evidence) -> bool:
+    """Whether a turn only says less than was known: "Ana" after "Ana Silva", "a bank" after "Norvik"."""
+    if not item.span or item.kind != "statement" or item.source != earlier.source:
+        return False
+    (name, new), (_, old) = _key(item), _key(earlier)
+    if name == "employer":
+        return says("INDEFINITE", str(item.value)) and not says("INDEFINITE", str(earlier.value))
+    if name == "job":
+        return old.endswith(f" {new}")
+    return name in ("name", "home") and new != old and find(new, old) == 0
 
 
 def _concurrent(earlier: Evidence, later: Evidence) -> bool:
@@ -214,6 +226,8 @@ class _Contest:
             if all(claim.key != key for claim in self._open):
                 self._discard([item], "rejected")
             return  # The assistant's agreement is only an echo.
+        if any(_is_vaguer(item, earlier) for claim in self._open for earlier in claim.standing):
+            return
         self._only_hearsay = item.source == ASSISTANT
         rivals = (earlier for claim in self._open if claim.key != key for earlier in claim.standing)
         self._withdraw([earlier for earlier in rivals if self._overrules(item, earlier)], at, "superseded")

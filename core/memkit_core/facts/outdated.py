@@ -13,6 +13,35 @@ from memkit_core.records.turns import Turn
 
 _SEARCHED_CHARACTERS = 20_000
 _MOST_MARKS = 3
+_OPENING = 4
+
+
+class _Past:
+    """An attribute's old values, arranged so that a turn need not be compared with each."""
+
+    def __init__(self, versions: Sequence[Fact]) -> None:
+        self.versions = versions
+        self._holding = current(versions)
+        self._by_turn: dict[str | None, list[int]] = defaultdict(list)
+        self._by_opening: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        self._fates: dict[int, tuple[Fact | None, str]] = {}
+        for n, fact in enumerate(versions):
+            if fact.until and not fact.hearsay:
+                value = folded(as_text(fact.value))
+                self._by_opening[_opening(value)].append((value, n))
+                for citation in fact.evidence:
+                    self._by_turn[citation.turn].append(n)
+
+    def marks(self, turn: Turn, text: str, openings: set[str]) -> Iterator[str]:
+        alike = (pair for opening in self._by_opening.keys() & openings for pair in self._by_opening[opening])
+        suspects = {n for value, n in alike if value in text}.union(self._by_turn.get(turn.id, ()))
+        for n in sorted(suspects):
+            if _states(turn, text, old := self.versions[n]):
+                heir, mark = self._fates.get(n) or self._fates.setdefault(n, _fate(old, self._holding))
+                is_evidence = any(citation.turn == turn.id for citation in old.support)
+                tells_of_the_change = not is_evidence and heir and find(value_key(heir.value), text) >= 0
+                if mark and not tells_of_the_change:
+                    yield mark
 
 
 class Changes:
@@ -21,6 +50,13 @@ class Changes:
     def __init__(self) -> None:
         self.by_turn: dict[str, set[Slot]] = defaultdict(set)
         self.changed: dict[str, set[str]] = defaultdict(set)
+        self._pasts: dict[Slot, _Past] = {}
+
+    def past(self, known: Known, slot: Slot) -> _Past:
+        versions = known.versions(slot)
+        if slot not in self._pasts or self._pasts[slot].versions is not versions:
+            self._pasts[slot] = _Past(versions)
+        return self._pasts[slot]
 
     def update(self, known: Known, slots: Iterable[Slot], /) -> None:
         for slot in slots:
@@ -41,31 +77,24 @@ def outdated(known: Known, turn: Turn) -> str:
     entities = [e for e in changes.changed if e == USER or (e in text and find(e, text) >= 0)]
     named = {(entity, name) for entity in entities for name in changes.changed[entity]}
     slots = sorted(named | changes.by_turn.get(turn.id, set()))
-    marks = (mark for slot in slots for mark in _marks(known.versions(slot), turn, text))
+    openings = {"", *(text[n : n + _OPENING] for n in range(len(text) if slots else 0))}
+    marks = (mark for slot in slots for mark in changes.past(known, slot).marks(turn, text, openings))
     return "; ".join(list(dict.fromkeys(marks))[:_MOST_MARKS])
 
 
-def _marks(versions: Sequence[Fact], turn: Turn, text: str) -> Iterator[str]:
-    past = [fact for fact in versions if fact.until and _states(turn, text, fact) and not fact.hearsay]
-    holding = current(versions) if past else []
-    for old in past:
-        if any(_same(old, fact) for fact in holding):
-            continue
-        heir = next((fact for fact in holding if _replaces(fact, old)), None)
-        is_evidence = any(citation.turn == turn.id for citation in old.support)
-        if not is_evidence and heir and find(value_key(heir.value), text) >= 0:
-            continue  # It tells of the change itself.
-        word = (
-            "never true"
-            if old.status == "retracted"
-            else "overruled"
-            if old.status == "rejected"
-            else "superseded"
-        )
-        if heir:
-            yield f"{word}, now {heir.label}: {shortened(heir.safe_value)}"
-        else:
-            yield f"{word}, does not hold: {old.label}: {shortened(old.safe_value)}"
+def _opening(value: str) -> str:
+    """Its first characters. Shorter values share "", which every text has."""
+    return value[:_OPENING] if len(value) >= _OPENING else ""
+
+
+def _fate(old: Fact, holding: Sequence[Fact]) -> tuple[Fact | None, str]:
+    """What took an old value's place, and the mark that says so; "" if it holds again."""
+    if any(_same(old, fact) for fact in holding):
+        return None, ""
+    word = {"retracted": "never true", "rejected": "overruled"}.get(old.status, "superseded")
+    if heir := next((fact for fact in holding if _replaces(fact, old)), None):
+        return heir, f"{word}, now {heir.label}: {shortened(heir.safe_value)}"
+    return None, f"{word}, does not hold: {old.label}: {shortened(old.safe_value)}"
 
 
 def _states(turn: Turn, text: str, fact: Fact) -> bool:

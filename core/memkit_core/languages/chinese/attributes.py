@@ -94,6 +94,7 @@ VAGUE: set[str] = set()
 SELF = {"我", "用户", "本人"}
 MINE = re.compile(r"(?:我家?的?|用户的)(.+)")
 ARTICLE = re.compile(r"^一[个名位只台辆部](?=\w)")
+INDEFINITE = re.compile("^(?:银行|医院|学校|工厂|国企|外企|互联网公司|创业公司)$")
 EVERYTHING = re.compile(r"关于我|了解我|我是谁|我的(?:个人)?(?:信息|资料|情况)")
 AMENDS = re.compile(r"其实|错|不|没|改|更正|纠正|更新|现在|搬|换|应该是|忘|删")
 DENIES = re.compile(r"错|不|没|忘|删|戒|卖|辞")

@@ -83,6 +83,8 @@ VAGUE = {"has", "like", "called", "note"}
 SELF = {"i", "me", "myself", "the user"}
 MINE = re.compile(r"(?:my|the user's|user's) (.+)")
 ARTICLE = re.compile(r"^(?:an?|the) (?=\w\w)")
+#: Describes something without naming it.
+INDEFINITE = re.compile(r"^an? ")
 #: Asks for everything that is known.
 EVERYTHING = re.compile(r"\b(?:know|remember|tell me) about (?:me|myself)\b|\bwho am i\b|\bmy profile\b")
 #: Shows that the speaker is putting something right.

@@ -33,7 +33,7 @@ PASTE = r"""\b(?=\w)(?:
             \ (?:\w+ )?{_DOCUMENT}\b[^\n.?!]{0,80}(?=[.?!]? *\n)
         | (?:fix | check | read | improve | review | look at | think of | got | received) (?:this | these)
             (?:: | [?.]? *(?=\n))
-        | (?:fix | check | correct) (?:my | the) (?:grammar | spelling | english)[^\n.?!]{0,40})
+        | (?:fix | check | correct) (?:my | the) (?:grammar | spelling | english)[^\n.?!-]{0,40})
     | ^(?=(?:from | subject | sent | cc): | dear \w | -++ ?(?:forwarded | original) | begin forwarded)
     | \n(?=(?:hi | hello | hey)(?: \w+){1,2}, *\n)"""
 #: A label that opens one's own words, where "Bob:" would open Bob's.
@@ -72,7 +72,7 @@ CLAUSE_END = r"""(?:[,:(—–] | \ -+\ ) *+(?!like (?!i\b) | (?:and | or)(?: [\
         | if (?:that | it) (?:helps | matters) | in case\b)"""
 #: The same where people leave out the punctuation, unless the words before it are `GOVERNING`.
 RUN_ON = r"""\ (?=(?:i'?m | i'?ve | i (?:{_ADVERB} )?{_VERB} | my (?:\w+ ){1,3}(?:is | are | lives | works)
-        | (?:she | he)(?:'?s | \ (?:is | lives | works)) | (?:her | his) name | call me | {_WH}(?:'s
+        | (?:she | he)(?:'?s | \ (?:is | lives | works)) | (?:her | his) name | call me | {_WH}(?:'?s
         | \ (?:should | can | do | does | is | are | would)) | (?:can | could | do | would) (?:you | u)
         | any (?:\w+ )?(?:tips | ideas | suggestions | advice | recommendations | recs) | i meant | jk | j/k
         | just (?:kidding | joking) | nvm | never ?mind | scratch that | wait,? (?:don'?t | no) | no wait)\b)

@@ -23,6 +23,7 @@ SPELLINGS = {
     "has not": "hasn't, hasnt",
     "favorite": "fav, fave",
     "love": "luv, loove, looove",
+    "allergic": "alergic, allergik",
     "girlfriend": "gf",
     "boyfriend": "bf",
 }
@@ -64,6 +65,7 @@ SUBJECTS = [
 POSSESSIVE = "'s"
 #: With no subject at all, these are still about the speaker.
 SUBJECTLESS = r"""^(?:just | recently)?\ ?(?:(?:moved | relocated) (?:to | from | back) | allergic to
+        | (?:started | got | landed) a new job
         | based in | (?:currently | now) living in | (?:not a | big | huge) fan of | call me | name is
         | you can call me | everyone calls me | (?:you can )?(?:reach | e-?mail | contact | text) me)\b"""
 #: Opens a clause, or stands before it, to say where it holds.
@@ -82,6 +84,10 @@ _AUXILIARY = "am | is | are | have | has | do | does | can"
 FILLER = r"^((?:{_AUXILIARY}) (?:not )?)?(?:{_ADVERB} )+"
 NOT = r"""^(?:(?:do | does) not | not | never | no longer | used to)[ ]
     | ^((?:'s .+? )?{_AUXILIARY} )(?:not | no longer)\ """
+#: Makes a statement news of a change, as "for years now" does not.
+NOW = r"(?<!years )(?<!months )(?<!year )\bnow\b"
+#: Shows that a change is an old story.
+LONG_AGO = r"\b(?:when (?:i | we | he | she) (?:was | were) | as a (?:kid | child | teen))\b"
 ANY_MORE = r"\b(?:any ?more | any longer | no longer | used to)\b"
 
 _BE = r"(?:(?:am | is | are | be) )?"

@@ -16,7 +16,8 @@ _ASIDE = """because | cause | cuz | since | as | so | but | though | although | 
     | especially | particularly | including | even | now | currently | today | yesterday | tonight | tomorrow
     | recently | lately | last | next | ago | again | too | also | lol | haha | btw | actually
     | anymore | any (?:more | longer) | instead | rather | very | really | honestly | please | thanks | anyway
-    | nowadays | already | yet | still | just | then | not | no | never | always | ever | more | most | fyi"""
+    | nowadays | already | yet | still | just | then | not | no | never | always | ever | more | most | fyi
+    | basically | whats | wheres"""
 FUNCTION = """{_PRONOUN} | {_PREPOSITION} | {_ASIDE} | a | an | the | my | our | and | or | am | is
     | are | was | were | be | been | have | has | had | do | does | did | will | would | can | could | should
     | all | any | some | every | other | another | much | many | same | yes | ok | okay | well | sure | sorry
@@ -75,7 +76,8 @@ _NO_PLACE = r"""fear | denial | hope | peace | harmony | pain | poverty | chaos 
     | android | ios | iphone | aws | azure | postgres\w* | gmail | react | slack | excel | vim | \w+day
     | \w*\d\w* | (?!{CAPITAL}){_STATE}"""
 PLACE = r"""(?:the (?={CAPITAL} | (?:uk | us | usa | netherlands | philippines | bay area)\b) | downtown\ )?
-    (?!(?:\w+ )?{_NO_PLACE}(?={END})(?<!(?-i:\ City))(?<!(?-i:\ Town))(?<!(?:york | xico | nsas) city))
+    (?!(?:\w+ (?={_WORD}))?{_NO_PLACE}(?={END})
+        (?<!(?-i:\ City))(?<!(?-i:\ Town))(?<!(?:york | xico | nsas) city))
     (?P<value>(?:(?<=the )us | {_WORD}(?: {_WORD}){0,3}+)(?:, {CAPITAL}\w+(?: {CAPITAL}\w+)?(?={_STOP}))?)
     (?={END})(?<!'s)"""
 ADDRESS = r"\d+\w?,? {WORDS}(?:, (?:apt\.? )?{WORDS}){0,3}(?={END})(?<!\d[ap]m)"
@@ -150,7 +152,8 @@ _PAIR = r"""(?:mac | fish | rock | salt | peanut butter | black | arts | rhythm)
 #: "I love the idea" is a reply, not a taste.
 _REMARK = r"""(?:idea | way | fact | thought | sound | look | pic | picture | photo | plan | suggestion
         | approach | option | answer | hearing | seeing | to (?:find | book | buy | order | reserve | hear
-        | see | think | know | say | admit | ask | bother | break) | feeling | having | being)s?\b"""
+        | see | think | know | say | admit | ask | bother | break) | feeling | having | being
+        | (?:tone | wording) of the | \d+(?::\d\d)?\ ?[ap]m)s?\b"""
 #: A taste runs on to here, since half of "films that have no plot" would be untrue.
 _HARD_STOP = r"""$ | (?!\ \(\w+\) \w)\ ?[^\w\s•,'"/&-] | \ -\  | ,\ (?:{_ASIDE} | {_PRONOUN} | which | like
         | such)\b | (?:(?<=s) | (?<=ing)),(?! [^,]{1,30},? (?:and | or)\b)
