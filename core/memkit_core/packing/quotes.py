@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 from memkit_core.packing.block import Item, indented
 from memkit_core.packing.readings import Readings
 from memkit_core.packing.sizes import guess, guess_message
-from memkit_core.recall.excerpt import excerpt
 from memkit_core.records.turns import Message, Role, Spans, Turn
 from memkit_core.text.dates import DateMention
 from memkit_core.text.secrets import MASK, secret_spans
@@ -71,7 +70,7 @@ class Quote(Item):
         return f"{label}: {indented(text)}{self._dates(text)}"
 
     def excerpt(self, characters: int) -> str:
-        return excerpt(self.text(), self._setting.query, characters) if characters > 0 else ""
+        return self._setting.readings.of(self.turn).excerpts.about(self._setting.query, characters)
 
     def _day(self) -> date:
         return self.turn.at.astimezone(self._setting.zone).date()

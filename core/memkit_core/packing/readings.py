@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from memkit_core.lazy import lazy
+from memkit_core.recall.excerpt import Excerpts
 from memkit_core.records import Record
 from memkit_core.records.turns import Turn
 from memkit_core.text.dates import DateMention, find_dates
@@ -17,6 +18,7 @@ class Reading:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self.text = indexable(turn)
+        self.excerpts = Excerpts(self.text)
 
     @lazy
     def dates(self) -> list[DateMention]:
@@ -35,16 +37,15 @@ class Readings:
 
     def __init__(self) -> None:
         self._held: dict[str, Reading] = {}
+        self.nbytes = 0
 
     def extend(self, records: Sequence[Record], /) -> None: ...
-
-    @property
-    def nbytes(self) -> int:
-        return len(self._held) * _READING_BYTES
 
     def of(self, turn: Turn) -> Reading:
         if (reading := self._held.get(turn.id)) is None:
             if len(self._held) >= _MOST_HELD:
                 self._held.clear()
+                self.nbytes = 0
             reading = self._held[turn.id] = Reading(turn)
+            self.nbytes += _READING_BYTES + len(reading.text)
         return reading
