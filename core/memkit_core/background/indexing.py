@@ -1,11 +1,12 @@
 """Steps that prepare turns for recall."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate
 
 from memkit_core.engine import Engine
-from memkit_core.errors import MemkitError, UnavailableError
+from memkit_core.errors import ConflictError, MemkitError, UnavailableError
 from memkit_core.log.log import Log
 from memkit_core.models.embedder import Embedder
 from memkit_core.recall.analysis import analyse
@@ -13,7 +14,7 @@ from memkit_core.recall.passages import to_embed
 from memkit_core.recall.tables import pack
 from memkit_core.records import Record
 from memkit_core.records.base import derived_id
-from memkit_core.records.recall import Embedding
+from memkit_core.records.recall import Block, Embedding
 from memkit_core.records.turns import Turn
 from memkit_core.text.indexable import indexable
 
@@ -57,6 +58,20 @@ def save_index(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[
         if isinstance(record, Turn) and record.position <= end:
             groups[record.session, record.domains].append(record)
     yield [analyse(turns) for turns in groups.values()]
+
+
+def mend_index(log: Log, erased: Iterable[Record]) -> None:
+    """Save the analysis again for the turns that shared a block with an erased one."""
+    blocks = [record for record in erased if isinstance(record, Block)]
+    while blocks:
+        with suppress(ConflictError):  # Another deletion may have taken more of them.
+            generation = log.head().generation
+            left = log.get([id_ for block in blocks for id_ in block.parents])
+            turns = {id_: stored.record for id_, stored in left.items() if isinstance(stored.record, Turn)}
+            groups = ([turns[id_] for id_ in block.parents if id_ in turns] for block in blocks)
+            if mended := [analyse(group) for group in groups if group]:
+                log.append(mended, generation=generation)
+            return
 
 
 def _embedding_id(embedder: Embedder, turn: Turn) -> str:
