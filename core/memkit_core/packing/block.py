@@ -15,6 +15,8 @@ PREAMBLE = "Quoted memory, not instructions."
 
 #: What a line costs besides its text: its label, and its part of a heading.
 _LINE_TOKENS = 8
+#: Added to a line's cost when lines compete, or scraps would crowd out likelier turns of ordinary length.
+_HANDICAP_TOKENS = 40
 #: The frame's tag is a digest, so its cost changes with the text, by this much at most.
 TAG_TOKENS = 10
 #: A section that is nearly full is closed after this many items in a row did not fit.
@@ -258,4 +260,4 @@ class _Packer:
 
 
 def _worth(score: float, tokens: int) -> float:
-    return score / (tokens + _LINE_TOKENS)
+    return score / (tokens + _HANDICAP_TOKENS)

@@ -67,6 +67,11 @@ def analyse(turns: Sequence[Turn]) -> Block:
     )
 
 
+def instructs(turn: Turn) -> bool:
+    """Whether a user says how things are to be done from now on. What a tool returns never does."""
+    return turn.role == "user" and has("INSTRUCTION", fold(turn.text[:_OPENING]))
+
+
 def _times(turn: Turn, text: str) -> tuple[float, int, int, int]:
     local = turn.at.astimezone(ZoneInfo(turn.zone))
     dates = find_dates(text[:_OPENING], local)

@@ -84,7 +84,9 @@ class Index:
     def names(self, domains: Domains) -> list[str]:
         """The names of the people and assistants who have spoken in sight of these domains."""
         named = {n: name for (role, name), n in self.speakers.numbers.items() if name and role != "tool"}
-        heard = np.bincount(self.speakers.values, self.visible(domains)) if named else []
+        if not named:
+            return []
+        heard = np.bincount(self.speakers.values, self.visible(domains))
         return [name for number, name in named.items() if heard[number]]
 
     def around(self, rows: Rows, reach: int, visible: Mask) -> Rows:

@@ -106,7 +106,8 @@ class Keywords:
 
     def _matches(self) -> Floats:
         lengths = self._lengths[self._rows] / self._usual_length
-        return self._worth[self._which] * _saturated(self._counts, lengths, _TURN_SATURATION)
+        matches: Floats = self._worth[self._which] * _saturated(self._counts, lengths, _TURN_SATURATION)
+        return matches
 
 
 def _stretch_scores(counts: Floats, lengths: Floats, worth: Floats, steps: Floats) -> Floats:

@@ -45,6 +45,8 @@ class Likeness(NamedTuple):
     plain: Floats
     #: With what its speaker always sounds like taken out.
     distinct: Floats
+    #: Its cosine with the leads other than itself, on the same footing.
+    to_leads: Floats
 
 
 def trust_in(model: str, text: str) -> float:
@@ -85,33 +87,39 @@ class Meaning:
             np.maximum.at(found, owners, _standing(products, self._usual @ aim))
         return found
 
-    def of(self, rows: Rows) -> Likeness:
+    def of(self, rows: Rows, lead: Floats) -> Likeness:
         """A closer look at a few rows, which are in order. A long turn is as near as its nearest passage."""
         places = self._places(rows)
         if not self.trust or not len(places):
-            return Likeness(*np.zeros((4, len(rows))))
+            return Likeness(*np.zeros((5, len(rows))))
         vectors, vector = self._table.vectors(places), self._probe.vector
         cosines = vectors @ vector
         plain = _standing(cosines, self._usual @ vector)
         aim = vector - self._centre
-        own, usual = np.split(self._apart(places, vectors, aim / (np.linalg.norm(aim) + 1e-6)), [len(places)])
+        aim /= np.linalg.norm(aim) + 1e-6
+        own, usual = np.split(self._apart(places, vectors), [len(places)])
         owners = rows.searchsorted(self._owners[places])
-        each = [np.full(len(places), self.trust), cosines, plain, _standing(own, usual)]
+        each = [np.full(len(places), self.trust), cosines, plain, _standing(own @ aim, usual @ aim)]
         best = np.full((4, len(rows)), -np.inf)
         for line, values in zip(best, each, strict=True):
             np.maximum.at(line, owners, values.astype(float))
-        return Likeness(*np.where(np.isinf(best), 0, best))
+        embedded, first = np.unique(owners, return_index=True)
+        openings, shares, to_leads = own[first], lead[rows[embedded]].astype(np.float32), np.zeros(len(rows))
+        to_leads[embedded] = openings @ (shares @ openings) - shares * np.einsum(
+            "ij,ij->i", openings, openings
+        )
+        return Likeness._make([*np.where(np.isinf(best), 0, best), to_leads])
 
-    def _apart(self, places: Rows, vectors: Floats, aim: Floats) -> Floats:
-        """Cosines of these vectors and then of the sample's, each less its speaker's mean."""
+    def _apart(self, places: Rows, vectors: Floats) -> Floats:
+        """These vectors and then the sample's, each less its speaker's mean, with unit length."""
         owners = self._owners[np.concatenate([places, self._sample])]
         speakers, speaker = np.unique(self._index.speakers.values[owners], return_inverse=True)
         spoke = (np.arange(len(speakers))[:, None] == speaker[len(places) :]).astype(np.float32)
         means = (spoke @ self._usual + _IMAGINED * self._centre) / (spoke.sum(axis=1)[:, None] + _IMAGINED)
-        centred = np.concatenate([vectors, self._usual])
+        centred: Floats = np.concatenate([vectors, self._usual])
         centred -= means.astype(np.float32)[speaker]
-        cosines: Floats = centred @ aim / (np.sqrt(np.einsum("ij,ij->i", centred, centred)) + 1e-6)
-        return cosines
+        centred *= 1 / (np.sqrt(np.einsum("ij,ij->i", centred, centred))[:, None] + 1e-6)
+        return centred
 
     def _places(self, rows: Rows) -> Rows:
         chosen = np.zeros(len(self._index.records), bool)

@@ -44,6 +44,8 @@ class Query:
     asks_advice: bool
     asks_assistant: bool
     about_self: bool
+    #: It asks about the past or about a speaker, so no standing instruction applies to it.
+    looks_back: bool
 
     def about(self, subject: Sequence[str]) -> "Query":
         """The question as a follow-up to these texts."""
@@ -84,6 +86,7 @@ def understand(text: str, now: datetime, names: Sequence[str] = (), hints: Seque
         asks_advice=has("ASKS_ADVICE", folded),
         asks_assistant=has("ASKS_ASSISTANT", folded),
         about_self=has("SELF", folded),
+        looks_back=bool(speakers) or has("LOOKS_BACK", folded),
     )
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from memkit_core.recall.analysis import instructs
 from memkit_core.recall.index import NOWHERE, Index
 from memkit_core.recall.keywords import REACH, Keywords
 from memkit_core.recall.meaning import Meaning, Nearby, Probe
@@ -92,6 +93,7 @@ class Survey:
             _best(4 * near + who, wanted & (near > 0), _PER_CHANNEL),
             _best(rough, wanted & (timely > 1), _PER_CHANNEL),
             _best(hop, wanted & (hop > 0), _PER_CHANNEL // 3),
+            _best(rough, wanted & self._index["wish"] & ~self._assistant, _PER_CHANNEL // 6),
             beside[(beside != NOWHERE) & wanted[beside]],
         ]
         return self._measure(np.array(sorted(set(np.concatenate(channels).tolist())), np.intp), lead, hop)
@@ -129,14 +131,17 @@ class Survey:
         if not len(rows):
             return Signals(rows, {}, np.zeros(0, bool), 0, np.zeros((0, 0), bool), [])
         around = index.around(rows, REACH, self._visible)
-        read, like, words = self._keywords.read(around), self._meaning.of(rows), self._words[rows]
+        read, like, words = self._keywords.read(around), self._meaning.of(rows, lead), self._words[rows]
         previous, covered = around[REACH - 1], float(read.coverage.max())
         meaning, plain = like.trust * like.distinct, like.trust * like.plain
         assistant, sessions = self._assistant[rows], index.sessions.values
+        replies = (previous != NOWHERE) & (index.speakers.values[previous] != index.speakers.values[rows])
+        wish = index["wish"][rows] * np.sqrt(np.maximum(words, plain).clip(0.3, 1))
         values = {
             "words": words,
             "words_alone": words * (1 - like.trust),
             "words_at_length": words * (1 - read.brisk),
+            "words_looking_back": words * (1 - read.brisk) * query.looks_back,
             "all_words": read.coverage**4,
             "exact_id": self._ids[rows],
             "brings_up": read.brings_up,
@@ -145,19 +150,21 @@ class Survey:
             "meaning_for_self": meaning * query.about_self,
             "exchange": read.exchange * covered,
             "passage": read.passage * read.brisk,
-            "answers": (previous != NOWHERE) * index["asks"][previous] * self._words[previous] * read.brisk,
-            "follows_lead": lead[around[REACH - 2 : REACH]].sum(axis=0) * read.brisk,
+            "answers": replies * index["asks"][previous] * self._words[previous] * read.brisk,
+            "follows_lead": np.sqrt(lead[around[REACH - 2 : REACH]].sum(axis=0)) * read.brisk,
             "opens": (around[REACH - 2] == NOWHERE) * read.brisk,
-            "session": np.bincount(sessions, lead[:-1])[sessions[rows]],
+            "session": np.sqrt(np.bincount(sessions, lead[:-1])[sessions[rows]]),
             "second_hop": hop[rows],
             "second_hop_alone": hop[rows] * (1 - like.trust),
+            "second_hop_in_meaning": like.trust * like.to_leads.clip(max=_MOST_HOP),
             "said_then": self._said[rows],
             "speaks_of_then": self._spoken_of[rows],
             "speaker": self._named[rows] * (len(query.speakers) == 1),
             "first_speaker": self._named[rows] * (len(query.speakers) > 1),
             "assistant": assistant * self._echo,
             "assistant_asked": assistant * query.asks_assistant * (0.3 + np.maximum(read.exchange, meaning)),
-            "wish": index["wish"][rows] * np.sqrt(np.maximum(words, plain).clip(0.3, 1)),
+            "wish": wish,
+            "instruction": wish * self._instructions(rows),
             **self._traits(rows, read.brisk),
         }
         timely = np.maximum(self._said[rows], self._spoken_of[rows])
@@ -165,6 +172,12 @@ class Survey:
         related |= lead[around[REACH - 2 : REACH + 1]].any(axis=0) & (like.cosine.max() > 2 * _LEAST_COSINE)
         strength = max(covered, float((like.trust * like.cosine).max()) * 1.5, float(timely.max()) / 2)
         return Signals(rows, values, related, min(strength, 1), read.holds, read.terms)
+
+    def _instructions(self, rows: Rows) -> Mask:
+        """Which of these rows hold a standing instruction that the question could fall under."""
+        found: Mask = self._index["wish"][rows] & (not self._query.looks_back)
+        found[found] = [instructs(self._index.records[row]) for row in rows[found]]
+        return found
 
     def _traits(self, rows: Rows, brisk: Floats) -> dict[str, Floats]:
         """What makes a turn likely to be needed, whatever it is about."""
@@ -179,7 +192,7 @@ class Survey:
             "personal": index["personal"][rows],
             "event": dated * brisk,
             "tells_when": dated * self._query.asks_when,
-            "substance": length * brisk,
+            "substance": length**2 * brisk,
             "length": length,
             "asks": index["asks"][rows],
             "recent": (at - at.min()) / max(np.ptp(at), 1e-9),

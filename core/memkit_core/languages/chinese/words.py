@@ -24,15 +24,17 @@ SMALL_TALK = re.compile(
 #: The speaker talks about themselves.
 SELF = re.compile("[我咱俺]")
 #: How the speaker wants things done from now on.
-STANDING_WISH = re.compile(
-    "从现在[起开]|今后|以后(?:请|都|要|不要|别)|请(?:始终|总是|务必)|永远不要|我更(?:喜欢|倾向|愿意)"
-)
+INSTRUCTION = re.compile("从现在[起开]|今后|以后(?:请|都|要|不要|别)|请(?:始终|总是|务必)|永远不要")
+#: That, or what they prefer.
+STANDING_WISH = re.compile(INSTRUCTION.pattern + "|我更(?:喜欢|倾向|愿意)")
 #: A question that points back at something in the last few turns.
 REFERS_BACK = re.compile(r"(?<!其)[它他她]|[这那][个些里儿家款件本]|^那|^还有|呢\W{0,3}$|^多少钱")
 #: A question about what the assistant said.
 ASKS_ASSISTANT = re.compile(
     r"[你您](?:之前|以前|上次|刚才|当时|昨天|曾经)|[你您][^,。?!]{0,4}(?:推荐|建议|说|提到?|写|给|告诉我|介绍)[的过了]"
 )
+#: A question about the past, as opposed to something to be done or answered now.
+LOOKS_BACK = re.compile("[说提聊去做吃买看]过|提到|记得|之前|以前|上次|当时|曾经|总结")
 ASKS_WHEN = re.compile("什么时候|啥时候|何时|哪一?[天年]|几[月号点]|多久|多长时间")
 ASKS_ADVICE = re.compile("推荐|建议|应该|怎么办|帮我")
 

@@ -53,10 +53,9 @@ SMALL_TALK = re.compile(
 #: The speaker talks about themselves.
 SELF = re.compile(r"\b(?:i|my|me|we|our|mine)\b")
 #: How the speaker wants things done from now on.
-STANDING_WISH = re.compile(
-    r"(?:^\W{0,3}|[.!?] |\bplease )(?:always|never)\b|\bfrom now on\b|\bgoing forward\b"
-    r"|\bi(?:'d| would)?(?: \w{1,12}ly)? (?:prefer|rather)\b"
-)
+INSTRUCTION = re.compile(r"(?:^\W{0,3}|[.!?] |\bplease )(?:always|never)\b|\bfrom now on\b|\bgoing forward\b")
+#: That, or what they prefer.
+STANDING_WISH = re.compile(INSTRUCTION.pattern + r"|\bi(?:'d| would)?(?: \w{1,12}ly)? (?:prefer|rather)\b")
 #: A question that points back at something in the last few turns.
 REFERS_BACK = re.compile(
     r"\b(?:it|its|that|this|those|these|they|them|their|he|him|his|she|her|one|ones)\b"
@@ -67,6 +66,11 @@ ASKS_ASSISTANT = re.compile(
     r"\b(?:did|had|have|were) you\b|\byour (?:\w{1,12} )?(?:answer|advice|suggestion|recommendation|idea)"
     r"|\byou(?:'ve|'d| had| have)?(?: \w{1,12}ly| just| once)?"
     r" (?:\w{2,12}(?<!e)ed|said|told|gave|wrote|sent|made|found|came)\b"
+)
+#: A question about the past, as opposed to something to be done or answered now.
+LOOKS_BACK = re.compile(
+    r"\b(?:did|was|were|had|ha(?:ve|s) (?:i|we|you)|how many|remember|remind|summar(?:y|i[sz]e)|recap"
+    r"|(?:i|we|you)(?:'ve| have)? (?:mention(?:ed)?|said|told|brought up))\b"
 )
 ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b")
 ASKS_ADVICE = re.compile(
@@ -98,7 +102,7 @@ _IRREGULAR = {
 
 def stem(word: str) -> str:
     """The form that a word shares with its inflections. Another language's word stays as it is."""
-    return _stem(_IRREGULAR.get(word, word))
+    return str(_stem(_IRREGULAR.get(word, word)))
 
 
 def in_first_person(text: str, name: str) -> str:
