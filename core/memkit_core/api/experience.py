@@ -15,7 +15,7 @@ from memkit_core.experience.forgetting import KINDS
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.procedures import Procedure, procedures
 from memkit_core.experience.reflection import distinct
-from memkit_core.experience.search import alike, episodes_for, question
+from memkit_core.experience.search import alike, episodes_for, question, same_task
 from memkit_core.experience.wear import Wear
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import checked_share
@@ -132,9 +132,8 @@ class ExperienceMethods(SearchMethods, FactMethods):
             with self._view() as view:
                 journal = view.part(Journal)
                 runs = journal.runs(self._domains)
-                found = procedures(alike(task, runs, journal, probe) if task else [(1, run) for run in runs])[
-                    :k
-                ]
+                similar = same_task(task, alike(task, runs, journal, probe), journal)
+                found = procedures(similar if task else [(1, run) for run in runs])[:k]
             event.ids = tuple(procedure.id for procedure in found)
             event.used = event.ids if task else ()
         return found

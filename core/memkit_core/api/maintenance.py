@@ -31,13 +31,14 @@ class MaintenanceReport:
 
 class MaintenanceMethods(Opened):
     def maintain(
-        self, retention: Retention | None = None, *, user_id: str | None = None
+        self, retention: Retention | None = None, *, user_id: str | None = None, shared: bool = False
     ) -> MaintenanceReport:
         """Renew what was used, summarise, reflect and retry failed work, for every user or for one.
 
         Only a `retention` policy deletes anything. It is safe to call at any time, from any process.
+        With `shared`, it works on shared spaces instead, so a policy for users never deletes from those.
         """
-        logs = self._maintained(Retention() if retention is None else retention, user_id)
+        logs = self._maintained(Retention() if retention is None else retention, user_id, shared)
         self._engine.audit.flush()
         behind = {work.user_id for work in self._worker.backlog() if work.error}
         self._worker.retry()
@@ -65,17 +66,20 @@ class MaintenanceMethods(Opened):
             users, unchanged, made[Summary], made[Note], dict(forgotten), (*dict.fromkeys(errors),)
         )
 
-    def preview(self, retention: Retention, *, user_id: str | None = None) -> dict[str, list[Forgotten]]:
+    def preview(
+        self, retention: Retention, *, user_id: str | None = None, shared: bool = False
+    ) -> dict[str, list[Forgotten]]:
         """What `maintain(retention)` would delete now, by user. It deletes nothing."""
-        logs = self._maintained(retention, user_id)
+        logs = self._maintained(retention, user_id, shared)
         rounds = {name: Round(self._engine, self._worker, log, retention) for name, log in logs.items()}
         return {name: going for name, work in rounds.items() if (going := work.preview())}
 
     amaintain = asynchronous(maintain)
     apreview = asynchronous(preview)
 
-    def _maintained(self, retention: object, user_id: str | None) -> dict[str, Log]:
+    def _maintained(self, retention: object, user_id: str | None, shared: bool) -> dict[str, Log]:
         if not isinstance(retention, Retention):
             raise TypeError(f"retention must be a Retention, not {type(retention).__name__}")
-        logs = self._engine.logs if user_id is None else [self._engine.logs.at(self._log_of(user_id).key)]
-        return {owner.name: log for log in logs if (owner := log.owner) and owner.kind == "user"}
+        every, kind = self._engine.logs, "shared" if shared else "user"
+        logs = every if user_id is None else [every.at(self._log_of(user_id, shared=shared).key)]
+        return {owner.name: log for log in logs if (owner := log.owner) and owner.kind == kind}

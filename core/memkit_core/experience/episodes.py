@@ -111,7 +111,7 @@ def _earlier(episode: Episode, episodes: Sequence[Episode]) -> Iterator[Episode]
 
 
 def _kind(clause: Clause, cues: Cues, signals: Signals) -> EpisodeKind | None:
-    words = clause.lower
+    words = cue("IDIOM").sub(" ", clause.lower)
 
     def says(*patterns: re.Pattern[str]) -> bool:
         """Not if it is denied, as in "it didn't fail"."""

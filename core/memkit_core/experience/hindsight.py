@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.procedures import advice, procedures
 from memkit_core.experience.reflection import distinct
-from memkit_core.experience.search import R, alike, asks_for_episodes, episodes_for, question
+from memkit_core.experience.search import R, alike, asks_for_episodes, episodes_for, question, same_task
 from memkit_core.experience.wear import Wear
 from memkit_core.experience.wording import one_line
 from memkit_core.facts.lines import Line
@@ -54,6 +54,7 @@ class Hindsight(NamedTuple):
         """The runs that the prompt shows, as `known` says, need no retelling."""
         runs = self.journal.runs(self.domains)[-_LATEST_RUNS:]
         related = self._related(query, runs, lambda run: recalled.get(run.parents[0], 0))
+        related = same_task(query, related, self.journal)
         if all(run.parents[-1] in known for _, run in related):
             return []
         heading = "Tools used for similar tasks:"

@@ -230,10 +230,9 @@ def _statements(turn: Turn) -> list[Statement]:
 
 
 def _statement(sentence: Sentence) -> Statement:
-    text = lowered(sentence.text)
+    text = cue("EMPHASIS").sub(" ", lowered(sentence.text))
     denies = bool(cues_for(text).NEGATION.search(text)) != bool(cue("AGAINST").search(text))
-    pattern, usual = _wordings()
-    text = cue("FILLER").sub(" ", pattern.sub(lambda match: f" {usual[int(match.lastgroup[1:])]} ", text))  # type: ignore[index]
+    text = _plain(text)
     found, doing = terms(text), terms(cue("TIMES").sub(" ", text))
     # Pairs of Chinese characters straddle words, so they make topics and no part of a gist.
     single = dict.fromkeys(term for term in doing if len(term) == 1 or not is_unspaced(term))
@@ -242,11 +241,17 @@ def _statement(sentence: Sentence) -> Statement:
     return Statement(sentence, frozenset(term for term in found if len(term) > 1), gist, denies)
 
 
+def _plain(text: str) -> str:
+    """In the usual wording, without filler or what goes without saying."""
+    for language in knowledge("experience").values():
+        for usual, others in language.WORDINGS.items():
+            text = _pattern(others, language).sub(usual, text)
+        for word, implied in language.IMPLIED.items():
+            if _pattern(word, language).search(text):
+                text = _pattern(implied, language).sub(" ", text)
+    return cue("FILLER").sub(" ", text)
+
+
 @cache
-def _wordings() -> tuple[re.Pattern[str], list[str]]:
-    """Matches any other way to say something, in a group numbered as its usual wording is."""
-    tables = [
-        (usual, expanded(t, m)) for m in knowledge("experience").values() for usual, t in m.WORDINGS.items()
-    ]
-    source = "|".join(f"(?P<_{n}>{table})" for n, (_, table) in enumerate(tables))
-    return re.compile(source, re.ASCII), [usual for usual, _ in tables]
+def _pattern(table: str, language: object) -> re.Pattern[str]:
+    return re.compile(expanded(table, language), re.ASCII)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from memkit_core.experience.episodes import causes
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.wear import Wear
-from memkit_core.experience.wording import cue, topic_terms
+from memkit_core.experience.wording import cue, task_terms, topic_terms
 from memkit_core.extraction.patterns import lowered
 from memkit_core.recall.meaning import Probe
 from memkit_core.records.base import Domains
@@ -89,10 +89,22 @@ def alike(
     text: str, records: Sequence[R], journal: Journal, probe: Probe | None = None
 ) -> list[tuple[float, R]]:
     """The records that are at all like a text, in their order, by its words or by its meaning."""
-    words = topic_terms(text[:LONGEST_QUESTION]) if records else frozenset()
+    if not records:
+        return []
+    words = (task_terms if isinstance(records[0], Run) else topic_terms)(text[:LONGEST_QUESTION])
     near = _nearness(probe, [record.id for record in records], journal.vectors) if probe else {}
     scored = ((max(_overlap(words, journal.terms(r)), near.get(r.id, 0)), r) for r in records)
     return [(score, record) for score, record in scored if score >= _LEAST_SCORE]
+
+
+def same_task(task: str, scored: Sequence[tuple[float, Run]], journal: Journal) -> list[tuple[float, Run]]:
+    """Without the runs that are only like it in a name, a day or a verb such as "book"."""
+    words = topic_terms(task[:LONGEST_QUESTION]) if scored else frozenset()
+    return [
+        (score, run)
+        for score, run in scored
+        if not words.isdisjoint(journal.terms(run)) or words.isdisjoint(topic_terms(run.text))
+    ]
 
 
 def _overlap(asked: frozenset[str], held: frozenset[str]) -> float:

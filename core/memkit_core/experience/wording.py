@@ -46,6 +46,11 @@ def topic_terms(text: str) -> frozenset[str]:
     return frozenset(terms(text)) - framing()
 
 
+def task_terms(request: str) -> frozenset[str]:
+    """What is to be done: "book a flight to Oslo for Friday" is about a flight."""
+    return topic_terms(cue("INCIDENTAL").sub(" ", request)) or topic_terms(request)
+
+
 def one_line(text: str, longest: int = LONGEST_SENTENCE) -> str:
     text = " ".join(_BLANKS.sub(MASK, text[: 4 * longest]).split())
     return text if len(text) <= longest else f"{text[:longest]}…"

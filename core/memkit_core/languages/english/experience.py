@@ -12,7 +12,11 @@ ACHIEVEMENT = r"""\b(?:(?:i | we)(?:'ve | \ have)? (?:just\ | finally\ )?(?:pass
     | won(?!') | finished | completed | launched | shipped | graduated | published | fixed | solved
     | achieved | nailed | managed to) | got (?:promoted | accepted | hired | the (?:job | offer))
     | succeeded | was a success | went (?:live | well | great) | (?:finally | now) works | works (?:now
-    | again) | personal best)\b"""
+    | again) | personal best | (?:broke | beat) (?:my | the | our | a) (?:\w+ ){0,2}record)\b"""
+#: Sounds like a failure, and is none.
+IDIOM = r"""\b(?:crash(?:ed | es | ing)? (?:on | at | in) (?:\S+ ){1,2}(?:sofa | couch | bed | place)
+    | broke (?:even | the (?:ice | news | habit)) | (?:i'?m | i am) (?:so\ )?broke
+    | broken? (?:it\ )?down into)\b"""
 DECISION = r"""\b(?:(?:i | we)(?:'ve | \ have)? (?:just\ | finally\ | also\ )?(?:changed | switched
     | upgraded | downgraded | updated | migrated | merged | replaced | removed | disabled | enabled
     | raised | lowered | increased | reduced | bumped | installed | rotated | deployed | chose | chosen
@@ -40,7 +44,8 @@ COMPANY = r"\b(?:with | and) ([A-Z][a-z]{1,20})\b"
 ASKS_TROUBLE = r"""\b(?:(?:went | go | gone | going) (?:wrong | badly) | (?:what
     | anything)(?: \w+)? (?:failed | broke) | why (?:did | has | was)(?: \w+){1,4} (?:fail(?:ed)? | break
     | broken | crash(?:ed)?) | (?:any | what | which | recent)(?: \w+){0,2} (?:failures | errors
-    | incidents | complaints | setbacks | mistakes))\b"""
+    | incidents | complaints | setbacks | mistakes) | (?:any | what | which) (?:problems | issues
+    | trouble) (?:did | have (?:i | we) | were | came | happened | last | this | yesterday | today))\b"""
 ASKS_SUCCESS = r"""\b(?:(?:went | go | gone) (?:well | right) | achievements | accomplishments
     | successes | my wins | (?:did | have) (?:i | we) (?:achieved? | accomplish(?:ed)?))\b"""
 ASKS_DECISIONS = (
@@ -50,37 +55,70 @@ ASKS_EVENTS = r"\bwhat(?: has | 's)? happened\b"
 #: The words of those questions that are no part of their topic.
 ASKING = r"""\b(?:went | go(?:ne | ing)? | wrong | badly | well | right | fail\w* | br(?:eak | oken?)
     | crash\w* | errors | incidents | complaints | setbacks | mistakes | achieve\w* | accomplish\w*
-    | successes | wins | deci[ds]\w+ | agreed? | happened | ma[dk]e | lately | so far | list | show)\b"""
+    | successes | wins | deci[ds]\w+ | agreed? | happened | ma[dk]e | lately | so far | list | show
+    | problems | issues | trouble | came | r[au]n into | anything)\b"""
+
+# Tasks
+
+#: In a request as it was typed, what tasks of every sort have in common, and what varies within one.
+INCIDENTAL = r"""(?i:\b(?:book | reserve | find | search | look | check | show | make | create | add
+    | send | buy | set | new | next | last | today | tonight | tomorrow | week | month | morning | evening
+    | (?:mon | tues | wednes | thurs | fri | satur | sun)day)\b) | (?<=[a-z,] )[A-Z][a-z]+ | \d+"""
 
 # Habits
 
+#: Has a negation, and affirms.
+EMPHASIS = r"\b(?:never | don'?t ever) (?:skip | miss | fail to | forget to | go without)\b"
 #: Words that make no difference to what a habit is.
-FILLER = r"""\b(?:(?:every | each)(?: single)?(?: day)? | daily | always | usually | normally | typically
-    | generally | regularly | habit(?:ually)? | routine | ritual | tend to | make a point of
-    | without fail | really | actually | part of | (?:like | love) to | go(?:es | ing)?(?: out)?(?: for
-    | \ on)? | head out for | tak(?:e | es | ing) | a (?:cup | mug | glass) of | includes? | involves?
-    | any ?more | these days | never | no longer | stopped | quit | gave up | cannot)\b"""
-#: Other ways to say each of these.
+FILLER = r"""\b(?:(?:every | each)(?: single)?(?: day)? | daily | always | usual(?:ly)? | normally
+    | typically | generally | regular(?:ly)? | habit(?:ually)? | routine | ritual | tend to
+    | make a point of | make sure | without fail | really | actually | part of | (?:like | love) to
+    | go(?:es | ing)?(?: out)?(?: for | \ on)? | head out for | tak(?:e | es | ing)
+    | (?:make | pour | fix | get) myself | a (?:cup | mug | glass | bowl | bit) of | for a (?:bit | while)
+    | includes? | involves? | sessions? | any ?more | these days | never | no longer | stopped | quit
+    | gave up | cannot)\b"""
+#: Other ways to say each of these, replaced in this order. A key may refer to its pattern's groups.
 WORDINGS = {
-    "morning": r"""\b(?:(?:start | begin)s? (?:my | the | each | every) (?:day | morning)s?
-        | first thing(?: in the morning)? | (?:day | morning)s? (?:always\ )?(?:start | begin)s?)\b""",
+    r"\2 \1": r"\btak(?:e | ing) (?:my | the | our) (\w+) (?:out\ )?for a (\w+)",
+    r"\2 to \1": r"\b(?:go | get | travel) to ((?:the\ )?\w+) (?:by | on(?= foot)) (\w+)",
+    r"\1 to work": r"\bcommute (?:to work\ )?(?:by | on(?= foot)) (\w+)",
+    r"after \1": r"\b(?:once | when) (\w+) is (?:over | done | finished)\b",
+    r"\1 ": r"\b(before | after)-",
+    "morning": r"""\b(?:(?:start | begin)s? (?:my | the | each | every) (?:day | morning)s?(?: with)?
+        | first thing(?: in the morning)?
+        | (?:day | morning)s? (?:always\ )?(?:start | begin)s?(?: with)?)\b""",
+    "bedtime": r"""\b(?:before (?:bed(?:time)? | (?:going to | i go to) (?:bed | sleep)
+        | (?:i\ )?(?:sleep(?:ing)? | fall(?:ing)? asleep)) | last thing at night
+        | end (?:my | the | each | every) day(?: with)?)\b""",
     "night": r"\b(?:nightly | evenings?)\b",
-    "bedtime": r"\bbefore (?:bed(?:time)? | (?:going to | i go to) (?:bed | sleep) | (?:i )?sleep(?:ing)?)\b",
+    "dinner": r"\bsupper\b",
+    "to work": r"\bto (?:the | my) (?:office | job)\b",
     "run": r"\bjog(?:s | ging)?\b",
-    "walk": r"\bstroll(?:s | ing)?\b",
-    "cycle": r"\b(?:(?:ride | riding) (?:my | a) (?:bike | bicycle) | bike | biking)\b",
+    "walk": r"\b(?:stroll(?:s | ing)? | foot(?= to\b))\b",
+    "cycle": r"\b(?:(?:ride | riding) (?:my | a) (?:bike | bicycle) | bike | biking | bicycle(?= to\b))\b",
+    "drive": r"\b(?:drive (?:my | the) car | car(?= to\b))\b",
     "exercise": r"\b(?:work(?:ing)? out | workouts?)\b",
+    "call": r"\b(?:phone | ring)(?= my\b)",
+    "mother": r"\bm[ou]m\b",
+    "father": r"\bdad\b",
     "like": r"\b(?:loves? | enjoys? | adores? | hates? | dislikes? | (?:a fan | fond) of)\b",
-    "coffee": r"\bdrink(?:s | ing)? (?:a (?:cup | mug) of )?coffee\b",
-    "tea": r"\bdrink(?:s | ing)? (?:a (?:cup | mug) of )?tea\b",
+}
+#: Where a statement has the first of a pair, the second goes without saying.
+IMPLIED = {
+    r"\b(?:coffee | tea | water | milk | juice | wine | beer | smoothie)\b": r"\bdrink(?:s | ing)?\b",
+    r"\b(?:breakfast | lunch | dinner)\b": r"\beat(?:s | ing)?\b",
+    r"\bread(?:s | ing)?\b": r"\b(?:books? | pages)\b",
+    r"\bbedtime\b": r"\b(?:nights? | in bed)\b",
+    r"\b(?:yoga | pilates | meditation)\b": r"\bpracti[cs](?:e | ing)\b",
 }
 #: These may stand anywhere in a sentence. The order of its other words matters.
-TIMES = r"""\b(?:(?:morning | afternoon | night | weekend | (?:mon | tues | wednes | thurs | fri | satur
-    | sun)day)s? | bedtime)\b"""
+TIMES = r"""\b(?:(?:before | after)\s+(?:my\ | the\ )?\w+ | (?:morning | afternoon | night | weekend | (?:mon
+    | tues | wednes | thurs | fri | satur | sun)day)s? | bedtime | breakfast | lunch | dinner)\b"""
 #: Shows that a day that is named is not one day.
 HABITUAL = r"""\b(?:every | each | always | usually | never | \w+days | mornings | evenings | nights
     | weekends)\b"""
 AGAINST = r"\b(?:hates? | dislikes?)\b"
 #: Small words that do make a difference.
 CONTRAST = r"""\b(?:before | after | than | over | under | until | from | off | up | down | only | other
-    | more | he | she | they | you | his | her | their | was | were | did | had)\b"""
+    | more | he | she | they | you | his | her | their | was | were | did | had | with | should
+    | will | would | might | could | can | to(?=\s+(?:work | school | the)\b))\b"""
