@@ -176,3 +176,23 @@ def test_domains_users_clear_and_erasure(memory, path):
 def test_bad_input_is_named(chat, call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(chat)
+
+
+def test_an_idiom_is_no_failure(memory, chat):
+    for text in "I crashed on the sofa.", "We broke even.", "失败是成功之母。", "I broke my own record.":
+        chat.add(text)
+    memory.flush()
+    assert [episode.kind for episode in chat.episodes()] == ["achievement"]
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ([CHANGE, FAILURE], "What problems did we have today?"),
+        (["我把网关升级到了新版本。", "上线之后服务挂了。"], "今天哪里出错了？"),
+    ],
+)
+def test_other_ways_to_ask_what_went_wrong(memory, chat, said, asked):
+    chat.add_many({"text": text} for text in said)
+    memory.flush()
+    assert [episode.text for episode in chat.episodes(asked)] == said

@@ -175,3 +175,23 @@ def test_on_a_server(server_url, clock):
 def test_a_slip_in_a_policy_is_refused(options):
     with pytest.raises((TypeError, ValueError), match=r"ttl|caps"):
         Retention(**options)
+
+
+def test_the_report_leaves_out_a_summary_that_went_as_it_was_made(memory, chat, clock):
+    chatter(chat, 3)
+    clock.advance(days=31)
+    retention = Retention({"turn": MONTH})
+    assert [item.kind for item in memory.preview(retention)["ana"]] == ["turn"] * 6
+    report = memory.maintain(retention)
+    assert (report.forgotten, report.summaries) == ({"turn": 6}, 0)
+
+
+def test_shared_spaces_are_maintained_only_when_asked_for(memory, clock):
+    team, namesake = memory.shared("team"), memory.session("team", "s")
+    team.add("The office closes at six.")
+    clock.advance(days=31)
+    assert memory.maintain(EVERYTHING).forgotten == {}
+    namesake.add("Hello there.", at=clock() - 2 * MONTH)
+    assert list(memory.preview(EVERYTHING, shared=True)) == ["team"]
+    assert memory.maintain(EVERYTHING, user_id="team", shared=True).forgotten["turn"] == 1
+    assert (len(team.messages()), len(namesake.messages())) == (0, 1)

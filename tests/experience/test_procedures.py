@@ -125,3 +125,24 @@ async def test_a_llamaindex_agent_learns_from_its_runs(memory):
         await memory.aflush()
     seen = "\n".join(message.content or "" for message in llm.prompts[-1])
     assert 'Worked 1 of 1 times: track_order(order). track_order failed 1×: "no such order"' in seen
+
+
+@pytest.mark.parametrize(
+    ("task", "similar", "others"),
+    [
+        (
+            "Book a flight to Lisbon for Friday",
+            "Find flights to Paris",
+            ["Book a table for Friday", "Recommend a book", "What is the weather in Lisbon?"],
+        ),
+        ("帮我订一张去上海的机票", "我要买机票", ["帮我订一张餐桌", "上海天气怎么样"]),
+    ],
+)
+def test_a_shared_name_day_or_errand_verb_makes_no_similar_task(memory, chat, task, similar, others):
+    work(chat, task, use("search_flights"), use("book_flight"))
+    memory.flush()
+    later = memory.session("ana", "later")
+    assert "Worked 1 of 1" in later.context(similar).text
+    for other in others:
+        assert later.procedures(other) == []
+        assert "Tools used" not in later.context(other).text

@@ -148,3 +148,42 @@ def test_domains_and_speakers_are_not_mixed(memory):
         recall_often(chat, "morning run")
     memory.maintain()
     assert [chat.notes() for chat in chats] == [[], []]
+
+
+@pytest.mark.parametrize(
+    "wordings",
+    [
+        "I drink a cup of green tea after lunch.|After lunch I always have green tea."
+        "|Green tea is my usual after-lunch drink.|I never skip my green tea once lunch is over."
+        "|Every day after lunch I make myself some green tea.",
+        "I read before bed every night.|Every night I read a book before going to sleep."
+        "|I always read a few pages at bedtime.|Reading before bed is my nightly habit."
+        "|I usually end my day by reading in bed.",
+        "I cycle to work every day.|I ride my bike to the office daily.|I commute by bike."
+        "|Every day I bike to work.|I always go to work by bicycle.",
+        "我每天睡前看书。|睡觉之前我总要读一会儿书。|我习惯睡前读书。|每晚睡前我都看几页书。|睡前看书是我的习惯。",
+        "我午饭后喝绿茶。|每天吃完午饭我都喝一杯绿茶。|我习惯午饭后来杯绿茶。|午餐后我总是喝绿茶。|午饭之后喝绿茶是我的习惯。",
+    ],
+    ids=["tea", "reading", "cycling", "reading in Chinese", "tea in Chinese"],
+)
+def test_freer_wordings_merge(memory, wordings):
+    texts = wordings.split("|")
+    chat, ids = reflected(memory, texts, texts[0])
+    assert [(note.kind, list(note.sources)) for note in chat.notes()] == [("merged", ids)]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("I drink tea after lunch.", "I drink tea before lunch."),
+        ("I eat lunch after running.", "I run after lunch."),
+        ("I cook for my wife.", "I cook with my wife."),
+        ("I walk to work.", "I walk at work."),
+        ("I take my son to school.", "My son goes to school."),
+        ("我给妈妈做饭。", "妈妈给我做饭。"),
+        ("我午饭前喝绿茶。", "我午饭后喝绿茶。"),
+    ],
+)
+def test_a_small_word_keeps_two_habits_apart(memory, pair):
+    chat, _ = reflected(memory, pair * 3, pair[0])
+    assert sorted((note.text, len(note.sources)) for note in chat.notes()) == sorted((t, 3) for t in pair)

@@ -17,7 +17,7 @@ from memkit_core.facts.state import IDLE
 from memkit_core.log.log import Log
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditBatch, AuditEvent
-from memkit_core.records.experience import Usage
+from memkit_core.records.experience import Note, Summary, Usage
 from memkit_core.records.turns import Turn
 from memkit_core.upkeep.erasure import erase_records
 from memkit_core.upkeep.footprint import footprint
@@ -97,7 +97,10 @@ class Round:
             return plan.due
         kinds = {item.id: item.kind for item in plan.going}
         gone = erase_records(self._engine, self._log, kinds, spare=lambda record: record.id in plan.spared)
-        self.forgotten.update(kinds[record.id] for record in gone if record.id in kinds)
+        # What this round both made and deleted was never there for the user, nor for a preview.
+        made = {record.id for record in self.made if isinstance(record, Summary | Note)}
+        self.forgotten.update(kinds[r.id] for r in gone if r.id in kinds and r.id not in made)
+        self.made = [record for record in self.made if record.id not in kinds]
         self._worker.reconcile(self._log, _WAIT_SECONDS)
         figures = {kind: float(count) for kind, count in self.forgotten.items()}
         figures |= footprint(gone, self._engine.now())

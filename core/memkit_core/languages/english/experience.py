@@ -73,7 +73,7 @@ EMPHASIS = r"\b(?:never | don'?t ever) (?:skip | miss | fail to | forget to | go
 FILLER = r"""\b(?:(?:every | each)(?: single)?(?: day)? | daily | always | usual(?:ly)? | normally
     | typically | generally | regular(?:ly)? | habit(?:ually)? | routine | ritual | tend to
     | make a point of | make sure | without fail | really | actually | part of | (?:like | love) to
-    | go(?:es | ing)?(?: out)?(?: for | \ on)? | head out for | tak(?:e | es | ing)
+    | go(?:ing)?(?: out)?(?: for | \ on)? | head out for | tak(?:e | ing)
     | (?:make | pour | fix | get) myself | a (?:cup | mug | glass | bowl | bit) of | for a (?:bit | while)
     | includes? | involves? | sessions? | any ?more | these days | never | no longer | stopped | quit
     | gave up | cannot)\b"""
@@ -98,6 +98,7 @@ WORDINGS = {
     "cycle": r"\b(?:(?:ride | riding) (?:my | a) (?:bike | bicycle) | bike | biking | bicycle(?= to\b))\b",
     "drive": r"\b(?:drive (?:my | the) car | car(?= to\b))\b",
     "exercise": r"\b(?:work(?:ing)? out | workouts?)\b",
+    r"call \1": r"\bgive (my \w+) a (?:call | ring)\b",
     "call": r"\b(?:phone | ring)(?= my\b)",
     "mother": r"\bm[ou]m\b",
     "father": r"\bdad\b",
@@ -120,5 +121,5 @@ HABITUAL = r"""\b(?:every | each | always | usually | never | \w+days | mornings
 AGAINST = r"\b(?:hates? | dislikes?)\b"
 #: Small words that do make a difference.
 CONTRAST = r"""\b(?:before | after | than | over | under | until | from | off | up | down | only | other
-    | more | he | she | they | you | his | her | their | was | were | did | had | with | should
-    | will | would | might | could | can | to(?=\s+(?:work | school | the)\b))\b"""
+    | more | he | she | they | you | me | his | her | their | was | were | did | had | with
+    | should | will | would | might | could | can | to(?=\s+(?:work | school | the)\b))\b"""
