@@ -60,6 +60,19 @@ def test_a_new_process_ranks_the_same_from_saved_blocks(path, monkeypatch):
         assert len(analysed) < 40
 
 
+def test_erasing_a_turn_saves_the_rest_of_its_block_again(path, monkeypatch):
+    with Memory(path, embedder=None, background=False) as memory:
+        fill(memory, 150)
+        memory.erase("ana", ids=[str(n) for n in range(0, 150, 10)])
+    analysed, analyse = [], index.analyse
+    monkeypatch.setattr(index, "analyse", lambda turns: analysed.extend(turns) or analyse(turns))
+    with Memory(path, embedder=None, background=False) as memory:
+        chat = memory.session("ana", "now")
+        assert chat.search("n11")[0].id == "11"
+        assert not any("n10" in hit.text.split() for hit in chat.search("n10", 150))
+        assert len(analysed) < 40
+
+
 def test_blocks_of_another_version_are_ignored(path, monkeypatch):
     with Memory(path, embedder=None, background=False) as memory:
         fill(memory, 100)

@@ -162,7 +162,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
 
         def flags(turn: Turn) -> list[Flag]:
             found: list[Flag] = [(m.label, m.spans) for m in ledger.marks.get(turn.id, ()) if self._sees(m)]
-            if turn.role == "assistant" and turn.position > ledger.checked_through and not shared:
+            if turn.role == "assistant" and not ledger.has_checked(turn) and not shared:
                 found += [("unverified", spans) for spans in self._unverified([turn]).values()]
             return found
 

@@ -10,6 +10,7 @@ from memkit_core.log.deletion import delete_with_derived
 from memkit_core.log.log import Stored
 from memkit_core.records import Record
 from memkit_core.records.base import derived_id
+from memkit_core.records.experience import Episode, Note, Run, Summary
 from memkit_core.records.turns import Arrangement, Bulk, Message, Role, Turn
 from memkit_core.text.checks import checked_names
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
@@ -95,7 +96,7 @@ class TranscriptMethods(Scope):
     def clear(self) -> None:
         """Delete this session's turns. Facts already learned stay, without their quotes."""
         with self._audited("clear") as event:
-            event.ids = tuple(delete_with_derived(self._log, self._in_transcript, erasing=False))
+            event.ids = tuple(delete_with_derived(self._log, self._is_cleared, erasing=False))
             self._engine.views.drop(self._log)
             self._worker.wake()
 
@@ -107,6 +108,11 @@ class TranscriptMethods(Scope):
 
     def _in_transcript(self, record: Record) -> bool:
         return record.in_transcript and record.session == self.session_id and self._sees(record)
+
+    def _is_cleared(self, record: Record) -> bool:
+        """Its turns, and what retells them: retention may have let that outlive them."""
+        retells = isinstance(record, Episode | Run | Summary | Note) and bool(record.parents)
+        return (record.in_transcript or retells) and record.session == self.session_id and self._sees(record)
 
     def _draft(self, message: Message, everywhere: bool = False) -> _Draft:
         # Under a grant, the assistant and its tools may repeat what the other domain knows.

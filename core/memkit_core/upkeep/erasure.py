@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from memkit_core.background.indexing import mend_index
 from memkit_core.engine import Engine
 from memkit_core.facts.book import FactBook
 from memkit_core.facts.erasure import closures, stating
@@ -116,6 +117,7 @@ def erase_records(
         log.append(ended)
 
     gone = delete_with_derived(log, chosen, erasing=True, ids=ids, before=keep_old_values_ended, spare=spare)
+    mend_index(log, gone.values())
     engine.views.drop(log)
     return list(gone.values())
 
