@@ -195,3 +195,17 @@ def test_shared_spaces_are_maintained_only_when_asked_for(memory, clock):
     assert list(memory.preview(EVERYTHING, shared=True)) == ["team"]
     assert memory.maintain(EVERYTHING, user_id="team", shared=True).forgotten["turn"] == 1
     assert (len(team.messages()), len(namesake.messages())) == (0, 1)
+
+
+def test_clear_takes_what_outlived_its_turns(memory, chat, clock):
+    chat.add("The quokka deployment failed.")
+    work(chat, "Book the narwhal tour", use("book"))
+    chat.end()
+    clock.advance(days=31)
+    memory.maintain(
+        Retention({"turn": MONTH} | dict.fromkeys(["episode", "procedure", "summary"], 9 * MONTH))
+    )
+    assert not chat.messages()
+    assert all([chat.episodes(), chat.procedures(), chat.summary().text])
+    chat.clear()
+    assert not any([chat.episodes(), chat.procedures(), chat.summary().text])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 
-from memkit_core.experience.wording import task_terms, topic_terms
+from memkit_core.experience.wording import topic_terms
 from memkit_core.facts.book import covers
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
@@ -93,7 +93,7 @@ class Journal:
 
     def terms(self, record: Episode | Run | Note) -> frozenset[str]:
         if record.id not in self._terms:
-            self._terms[record.id] = (task_terms if isinstance(record, Run) else topic_terms)(record.text)
+            self._terms[record.id] = topic_terms(record.text)
         return self._terms[record.id]
 
     def _stands(self, record: Summary | Note) -> bool:

@@ -89,9 +89,7 @@ def alike(
     text: str, records: Sequence[R], journal: Journal, probe: Probe | None = None
 ) -> list[tuple[float, R]]:
     """The records that are at all like a text, in their order, by its words or by its meaning."""
-    if not records:
-        return []
-    words = (task_terms if isinstance(records[0], Run) else topic_terms)(text[:LONGEST_QUESTION])
+    words = topic_terms(text[:LONGEST_QUESTION]) if records else frozenset()
     near = _nearness(probe, [record.id for record in records], journal.vectors) if probe else {}
     scored = ((max(_overlap(words, journal.terms(r)), near.get(r.id, 0)), r) for r in records)
     return [(score, record) for score, record in scored if score >= _LEAST_SCORE]
@@ -99,12 +97,17 @@ def alike(
 
 def same_task(task: str, scored: Sequence[tuple[float, Run]], journal: Journal) -> list[tuple[float, Run]]:
     """Without the runs that are only like it in a name, a day or a verb such as "book"."""
-    words = topic_terms(task[:LONGEST_QUESTION]) if scored else frozenset()
-    return [
-        (score, run)
-        for score, run in scored
-        if not words.isdisjoint(journal.terms(run)) or words.isdisjoint(topic_terms(run.text))
-    ]
+    if not scored:
+        return []
+    words, errand = topic_terms(task[:LONGEST_QUESTION]), task_terms(task[:LONGEST_QUESTION])
+
+    def fits(run: Run) -> bool:
+        held = journal.terms(run)
+        if words.isdisjoint(held):
+            return True  # It is alike in meaning.
+        return not errand.isdisjoint(held) if errand else not task_terms(run.text)
+
+    return [(score, run) for score, run in scored if fits(run)]
 
 
 def _overlap(asked: frozenset[str], held: frozenset[str]) -> float:

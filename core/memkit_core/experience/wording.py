@@ -48,7 +48,7 @@ def topic_terms(text: str) -> frozenset[str]:
 
 def task_terms(request: str) -> frozenset[str]:
     """What is to be done: "book a flight to Oslo for Friday" is about a flight."""
-    return topic_terms(cue("INCIDENTAL").sub(" ", request)) or topic_terms(request)
+    return topic_terms(cue("INCIDENTAL").sub(" ", request))
 
 
 def one_line(text: str, longest: int = LONGEST_SENTENCE) -> str:
