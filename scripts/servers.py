@@ -120,7 +120,7 @@ def chroma(stack: ExitStack) -> Server:
 def neo4j(stack: ExitStack) -> Server:
     jars, server = PROGRAMS / "neo4j", Server(stack)
     if not (jars / "complete").exists():
-        pom = Path(__file__).with_name("neo4j") / "pom.xml"
+        pom = Path(__file__).with_name("neo4j-pom.xml")
         run(tool("mvn"), "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={jars}")
         (jars / "complete").touch()
     settings = {

@@ -70,8 +70,10 @@ class Watch:
 
     def verify(self, answer: str) -> Verification:
         """The outcome for a whole answer. If readers were sent it, its text is what they saw."""
+        if answer in self._relayed:
+            return self._relayed[answer]
         try:
-            return self._relayed.get(answer) or (self.screen().whole(answer) if answer else Verification(""))
+            return self.screen().whole(answer) if answer else Verification("")
         except UnverifiedError as error:
             return error.verification  # Only the final answer raises, in `conclude`.
 

@@ -152,3 +152,8 @@ def test_a_failing_model_leaves_the_built_in_verdict_and_a_warning(caplog):
         result = guarded(llm=lambda prompt: "no idea").verify("You said you like jazz. You said you ski.")
     assert [claim.verdict for claim in result.claims] == ["unsupported"] * 2
     assert caplog.text.count("goes on without its model") == 1
+
+
+def test_a_result_is_true_only_if_the_answer_passed(chat):
+    assert chat.verify("Hello.")
+    assert not chat.verify("Your order 1043 has shipped.")

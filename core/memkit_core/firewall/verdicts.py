@@ -54,6 +54,9 @@ class Verification:
     def ok(self) -> bool:
         return all(claim.ok for claim in self.claims)
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     @property
     def reason(self) -> str:
         """One line for each refused claim."""
