@@ -1,10 +1,13 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
 from memkit_core import FactPolicy, Memory, Message, ToolCall
+from memkit_core.extraction.history import may_matter
+from memkit_core.records.turns import Turn
 from support import Clock, python
 
 
@@ -130,3 +133,19 @@ def test_concurrent_writers_make_no_duplicates(memory, path):
     memory.flush()
     facts = memory.session("ana", "later").facts()
     assert sorted((f.attribute, len(f.evidence)) for f in facts) == [("home", 1), ("owns", 10)]
+
+
+@pytest.mark.parametrize(
+    ("text", "matters"),
+    [
+        ("How long does sourdough keep?", False),
+        ("thanks!", False),
+        ("The dough rose well overnight and the crust came out dark. " * 3, False),
+        ("I live in Ghent", True),
+        ("Ghent", True),
+        ("just kidding", True),
+        ("The dough rose well overnight and the crust came out dark. " * 3 + "Sorry, I meant Bruges", True),
+    ],
+)
+def test_only_a_turn_that_may_give_or_take_a_fact_needs_the_history(text, matters):
+    assert may_matter(Turn(at=datetime.now(UTC), role="user", text=text)) == matters

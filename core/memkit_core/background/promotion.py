@@ -8,7 +8,7 @@ from memkit_core.extraction import candidates
 from memkit_core.extraction.candidates import Refusal
 from memkit_core.extraction.evidence import as_evidence, tool_name
 from memkit_core.extraction.gate import OFTEN, is_withdrawn, judge
-from memkit_core.extraction.history import History, Reader
+from memkit_core.extraction.history import History, Reader, may_matter
 from memkit_core.extraction.prompt import REPLY, Passage, prompt
 from memkit_core.extraction.withdrawals import withdrawals_around, withdrawn_spans
 from memkit_core.facts.book import FactBook
@@ -32,8 +32,8 @@ def promote(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[lis
     turns = [record for record in records if isinstance(record, Turn)]
     spoken = [turn for turn in turns if turn.role == "user"]
     results = [turn for turn in turns if turn.role == "tool" and engine.facts.tools]
-    if not spoken and not results:
-        return
+    if not results and not any(map(may_matter, spoken)):
+        return  # Without loading the user's history.
     reader = _reader(engine, log)
     marks = withdrawals_around(spoken, reader)
     withdrawn = withdrawn_spans(marks)

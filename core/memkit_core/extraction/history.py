@@ -76,6 +76,23 @@ def after(turn: Turn, turns: Sequence[Turn], count: int) -> Sequence[Turn]:
     return turns[start : start + count]
 
 
+def may_matter(turn: Turn) -> bool:
+    """Whether a turn could state something or take it back, whatever was said before it."""
+    text, looks_back = blanked(turn), False
+
+    def earlier() -> Earlier:
+        nonlocal looks_back
+        looks_back = True
+        return Earlier()
+
+    found = clauses(text)
+    stances = {clause.stance for clause in found}
+    may_answer = "statement" in stances and len(text) <= _LONGEST_ANSWER
+    if may_answer or "withdrawal" in stances:
+        return True
+    return bool(statements(text, found, USER, "", earlier)) or looks_back
+
+
 class Reader:
     """Reads each turn at most once. Make one for a piece of work, and let it go with it."""
 

@@ -62,7 +62,7 @@ def brief(known: Known, query: str, now: datetime, shared: str | None = None) ->
     core = [entry for slot in slots for entry in index.entries(known, slot) if entry.fact.core]
     weighed = [(relevance * _worth(entry, now), entry) for relevance, entry in question.relevant()]
     weighed = [pair for pair in weighed if pair[0] >= _LEAST_SCORE]
-    best = nlargest(_MOST_FACTS, weighed, key=lambda pair: (pair[0], pair[1].fact.since, pair[1].text))
+    best = nlargest(_MOST_FACTS, weighed, key=lambda pair: (pair[0], _recency(pair[1])))
     latest = (index.entries(known, slot) for slot in islice(reversed(index.contested), _MOST_FACTS))
     others = islice((entry for entries in latest for entry in entries if _is_open(entry)), _OTHER_CONFLICTS)
     conflicts = [(0.5, e) for e in others] + best + [(1.0, e) for e in core]
@@ -76,6 +76,10 @@ def brief(known: Known, query: str, now: datetime, shared: str | None = None) ->
 
 def _is_open(entry: Entry) -> bool:
     return entry.fact.status != "current"
+
+
+def _recency(entry: Entry) -> tuple[datetime, str, str, int]:
+    return entry.fact.since, entry.fact.subject, entry.fact.attribute, entry.fact.version
 
 
 def _worth(entry: Entry, now: datetime) -> float:

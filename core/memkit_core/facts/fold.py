@@ -118,12 +118,14 @@ def _is_vaguer(item: Evidence, earlier: Evidence) -> bool:
     """Whether a turn only says less than was known: "Ana" after "Ana Silva", "a bank" after "Norvik"."""
     if not item.span or item.kind != "statement" or item.source != earlier.source:
         return False
+    if item.value == earlier.value or canonical(item.attribute) not in ("employer", "job", "name", "home"):
+        return False
     (name, new), (_, old) = _key(item), _key(earlier)
     if name == "employer":
         return says("INDEFINITE", str(item.value)) and not says("INDEFINITE", str(earlier.value))
     if name == "job":
         return old.endswith(f" {new}")
-    return name in ("name", "home") and new != old and find(new, old) == 0
+    return new != old and find(new, old) == 0
 
 
 def _concurrent(earlier: Evidence, later: Evidence) -> bool:

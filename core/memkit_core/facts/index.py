@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
-from typing import NamedTuple
 
 from memkit_core.facts.book import Known, Slot
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.fold import current
 from memkit_core.facts.lines import statement
 from memkit_core.facts.vocabulary import KNOWN, as_text
+from memkit_core.lazy import lazy
 from memkit_core.recall.terms import is_unspaced, terms
 from memkit_core.records.facts import USER, Evidence
 
@@ -18,13 +18,18 @@ _LATEST = 12
 _INDEXED_CHARACTERS = 500
 
 
-class Entry(NamedTuple):
-    """A fact that holds, ready to be scored and shown."""
+class Entry:
+    """A fact that holds. Many are scored and few are shown, so its text is made when first needed."""
 
-    fact: Fact
-    words: frozenset[str]
-    text: str
-    turns: tuple[str, ...]
+    def __init__(self, fact: Fact) -> None:
+        self.fact = fact
+        self.words = keywords(f"{as_text(fact.value)} {fact.context}")
+        turns = [citation.turn or "" for citation in fact.support]
+        self.turns = tuple(turns) if all(turns) else ()
+
+    @lazy
+    def text(self) -> str:
+        return statement(self.fact)
 
 
 def keywords(text: str) -> frozenset[str]:
@@ -93,7 +98,7 @@ class FactIndex:
             return []
         if slot not in self._entries or self._entries[slot][0] is not versions:
             facts = [fact for fact in current(versions) if not _shown_with_another(fact)]
-            self._entries[slot] = versions, [_entry(fact) for fact in facts]
+            self._entries[slot] = versions, [Entry(fact) for fact in facts]
         return self._entries[slot][1]
 
     def _name(self, name: str) -> None:
@@ -105,15 +110,12 @@ class FactIndex:
 
 
 def _may_conflict(evidence: Sequence[Evidence]) -> bool:
-    return any(a.source != b.source or a.at == b.at or b.seen < a.position for a, b in pairwise(evidence))
+    """Whether it has several sources, or writes that may be concurrent, as turns never are."""
+    writes = pairwise(item for item in evidence if not item.parents)
+    several = len({item.source for item in evidence}) > 1
+    return several or any(a.at == b.at or b.seen < a.position for a, b in writes)
 
 
 def _shown_with_another(fact: Fact) -> bool:
     """Views side by side share one line."""
     return fact.status == "current" and any(rival.version > fact.version for rival in fact.rivals)
-
-
-def _entry(fact: Fact) -> Entry:
-    turns = [citation.turn or "" for citation in fact.support]
-    words = keywords(f"{fact.safe_value} {fact.context}")
-    return Entry(fact, words, statement(fact), tuple(turns) if all(turns) else ())
