@@ -189,9 +189,12 @@ class _Packer:
 
     def _take_whole(self, section: int, item: Item) -> bool:
         text = item.text()
+        if item.guess > self._room:
+            # If its start is too long, the rest need not be read.
+            start = squeezed(text[: 8 * self._budget])
+            if size(start, self._count, self._budget) > self._room + self._held(item):
+                return False
         tight = squeezed(text)
-        if item.guess > self._room and size(tight, self._count, self._budget) > self._room + self._held(item):
-            return False
         if tight == text:
             return self._take(section, item, text, None)
         if not self._crowded and self._take(section, item, text, None):
