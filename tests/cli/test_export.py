@@ -221,3 +221,25 @@ def test_experience_round_trips_even_after_its_turns_expired(tmp_path):
                 ours, found = ([replace(e, position=0) for e in each.episodes()] for each in (chat, theirs))
                 assert found == ours != []
                 assert target.maintain().errors == ()
+
+
+def test_a_checked_stretch_covers_the_same_answers_after_its_gaps_close(memory, chat, tmp_path):
+    def covered(source, file):
+        source.export(file)
+        lines = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+        turns = {line["position"]: line["text"] for line in lines if line.get("record") == "turn"}
+        stretches = [line for line in lines if line.get("record") == "checked"]
+        return [[turns[n] for n in turns if 0 <= s["through"] - n < s["length"]] for s in stretches]
+
+    for order in 1043, 1044:
+        scratch = memory.session("ana", f"scratch {order}")
+        chat.add(f"Your order {order} has shipped.", "assistant")
+        scratch.add_many([Message("hello")] * 5)
+        chat.add(f"Your refund {order}7 was sent.", "assistant")
+        memory.flush()
+        scratch.clear()
+    before = covered(memory, tmp_path / "first.jsonl")
+    with Memory(embedder=None, background=False) as other:
+        other.import_file(tmp_path / "first.jsonl")
+        assert covered(other, tmp_path / "second.jsonl") == before
+    assert [len(answers) for answers in before] == [2, 2]

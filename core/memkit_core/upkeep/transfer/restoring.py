@@ -81,7 +81,8 @@ class Exported:
         if isinstance(record, Evidence | Summary | Note):
             return replace(record, seen=moved(min(record.seen, record.position - 1)))
         if isinstance(record, Checked):
-            return replace(record, through=moved(min(record.through, record.position - 1)))
+            last = min(record.through, record.position - 1)
+            return replace(record, through=moved(last), length=moved(last) - moved(last - record.length))
         if isinstance(record, Usage):
             return replace(record, trail=target.trail)  # The export's own audit trail stayed behind.
         if isinstance(record, Arrangement):
