@@ -226,3 +226,12 @@ def test_maintain_deletes_only_when_told_to(memkit, memory, chat):
     assert ([each["id"] for each in preview["ana"]], len(chat.messages())) == ([old], 2)
     assert "turn: 1" in memkit("maintain", "--ttl", "turn=90").out
     assert [message.text for message in chat.messages()] == ["The ferry was early"]
+
+
+def test_maintain_reaches_shared_spaces_only_when_told_to(memkit, memory):
+    team = memory.shared("team")
+    team.add("The ferry was late", at=datetime(2020, 1, 1, tzinfo=UTC))
+    memory.flush()
+    assert memkit("maintain", "--ttl", "turn=90", "--json").json["forgotten"] == {}
+    assert "turn: 1" in memkit("maintain", "team", "--shared", "--ttl", "turn=90").out
+    assert team.messages() == []

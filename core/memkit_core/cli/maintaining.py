@@ -19,6 +19,7 @@ def maintain(
     cap: Annotated[
         list[str] | None, Option(metavar="KIND=COUNT", help="Keep no more, as in episode=500. Repeatable.")
     ] = None,
+    shared: Annotated[bool, Option("--shared", help="Shared spaces instead of users.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be deleted.")] = False,
 ) -> Result:
     """Summarise, reflect and retry failed work. Only --ttl and --cap delete anything."""
@@ -26,15 +27,15 @@ def maintain(
     retention = Retention(lives, _limits("--cap", cap))
     with place.open() as memory, progress("Maintaining"):
         if user is not None:
-            memory._existing(user)
+            memory._existing(user, shared=shared)
         if dry_run:
-            going = memory.preview(retention, user_id=user)
+            going = memory.preview(retention, user_id=user, shared=shared)
             rows = (
                 (name, f.kind, when(f.at), f.reason, f.id) for name, found in going.items() for f in found
             )
             listed = table(["user", "kind", "time", "reason", "id"], rows, "Nothing would be deleted.")
             return Result({"forgotten": going}, [listed])
-        done = memory.maintain(retention, user_id=user)
+        done = memory.maintain(retention, user_id=user, shared=shared)
     figures = {
         "users": done.users,
         "unchanged": done.unchanged,
