@@ -14,12 +14,15 @@ import gzip
 import json
 import random
 import re
-import zlib
 from collections import Counter
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
-from memkit_core import Memory
+from memkit_core import FactPolicy, Memory
+from memkit_core.background.promotion import by_rules
+from memkit_core.extraction.history import History, Reader
+from memkit_core.facts.book import FactBook
+from memkit_core.records.turns import Turn
 
 
 def histories(folder):
@@ -32,24 +35,21 @@ def language(text):
     return "Chinese" if re.search("[\u4e00-\u9fff]", text) else "English"
 
 
-def is_held_out(text):
-    """Half of all texts. Read only the other half while changing the tables."""
-    return zlib.crc32(text.encode()) % 2 == 1
-
-
 def versions(turns):
-    """Every version of every fact that a history gives."""
-    with Memory(embedder=None, background=False) as memory:
-        for turn in turns:
-            at = datetime.fromisoformat(turn["at"])
-            memory.session("u", turn["session"]).add(turn["text"], turn["role"], name=turn["name"], at=at)
-        memory.flush()
-        chat = memory.session("u", "reading")
-        return chat.history(), {
-            hit.id: hit.text
-            for s in {t["session"] for t in turns}
-            for hit in memory.session("u", s).messages()
-        }
+    """Every version of every fact that a history gives, by the steps of promotion but with no store."""
+    history, book = History(), FactBook()
+    history.extend(
+        [
+            Turn(
+                at=datetime.fromisoformat(turn["at"]).replace(tzinfo=UTC),
+                position=position,
+                **{field: turn[field] for field in ("session", "role", "name", "text")},
+            )
+            for position, turn in enumerate(turns, 1)
+        ]
+    )
+    book.extend(by_rules([turn for turn in history.turns if turn.role == "user"], Reader(history)))
+    return book.as_of(FactPolicy(), frozenset(), None).history(), {t.id: t.text for t in history.turns}
 
 
 def line(*fields):
@@ -57,26 +57,31 @@ def line(*fields):
 
 
 def sample_rules(folder, size, seed):
-    facts, replacements, counts = {}, {}, Counter()
+    facts, replacements, counts = {}, set(), Counter()
     for turns in histories(folder):
         counts.update(language(turn["text"]) for turn in turns if turn["role"] == "user")
         found, texts = versions(turns)
+
+        def quote(citation, texts=texts):
+            return texts[citation.turn][slice(*citation.span)]
+
         for fact in found:
             cited = fact.evidence[0]
-            row = fact.subject, fact.attribute, fact.value, cited.quote
-            if is_held_out(texts[cited.turn]):
-                facts[row] = texts[cited.turn]
+            row = fact.subject, fact.attribute, fact.value, quote(cited)
+            facts.setdefault(row, texts[cited.turn])
             if fact.until:
                 slot = fact.subject, fact.attribute
                 later = [f for f in found if (f.subject, f.attribute) == slot and f.version > fact.version]
-                replacements[(*row, fact.status, *(f.evidence[0].quote for f in later[:1]))] = None
+                replacements.add(
+                    (*row, fact.status, quote(later[0].evidence[0] if later else fact.evidence[-1]))
+                )
     for name in sorted(counts):
         rows = sorted(row for row, text in facts.items() if language(text) == name)
-        line(f"# {name}: {counts[name]} user turns, {len(rows)} distinct facts in the held-out half")
+        line(f"# {name}: {counts[name]} user turns, {len(rows)} distinct facts")
         for row in random.Random(seed).sample(rows, min(size, len(rows))):
             line(*row[:3], facts[row] if name == "Chinese" else row[3])
     line(f"# {len(replacements)} distinct replacements")
-    for row in replacements:
+    for row in sorted(replacements):
         line(*row)
 
 

@@ -234,3 +234,25 @@ def test_turns_within_one_window_share_a_call():
             time.sleep(0.05)
         memory.flush()
         assert len(model.prompts) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "attribute", "value", "kind"),
+    [
+        ("I've never been allergic to peanuts", "allergy", "peanuts", "statement"),
+        ("我对花生从来没过敏", "allergy", "花生", "statement"),
+        ("I've never been vegan", "diet", "vegan", "statement"),
+        ("I booked a hotel in Oslo", "home", "Oslo", "change"),
+        ("I lived in Rome as a kid", "home", "Rome", "statement"),
+        ("I am not happy with Ghent today", "home", "Ghent", "ending"),
+    ],
+)
+def test_a_misreading_neither_gets_in_nor_retires_a_fact(run, text, attribute, value, kind):
+    _, chat = run(Model(reply(fact(text, attribute, value, kind=kind))), "I live in Ghent", text)
+    assert triples(chat) == {("user", "home", "Ghent")}
+    assert chat.decisions()[-1].refusals
+
+
+def test_an_english_attribute_may_carry_a_chinese_negation(run):
+    _, chat = run(Model(reply(fact("我实在不敢碰香菜", "avoids", "香菜"))), "我实在不敢碰香菜")
+    assert triples(chat) == {("user", "avoids", "香菜")}

@@ -117,3 +117,20 @@ def test_a_value_cannot_pass_for_a_line_of_its_own(chat):
     text = shown(chat, "hello")
     assert "\nOpen conflicts:" not in text
     assert len(text) < 1000
+
+
+def test_a_numbered_entity_brings_no_other_that_shares_its_number(chat):
+    for n in range(30):
+        chat.remember(f"box {n}", "shelf", n % 7)
+    chat.remember("Tom", "carries", "box 3")
+    text = shown(chat, "Where is box 3?")
+    assert text.count("· shelf") == 1
+    assert "box 3 · shelf" in text
+    assert "Tom" in text
+
+
+def test_a_conflict_that_awaits_a_person_is_shown_before_lesser_ones(chat):
+    for attribute, confidence in ("address", 0.95), ("age", 0.8), ("phone", 0.8), ("email", 0.8):
+        chat.remember("user", attribute, "A1", source="crm")
+        chat.remember("user", attribute, "B2", source="form", confidence=confidence)
+    assert "address" in shown(chat, "hi")

@@ -144,3 +144,21 @@ def test_a_model_may_correct_its_own_note_and_stores_no_secret(chat, tools):
     tools["remember_fact"]("password", "plum-Otter-71")
     assert tools["correct_fact"]("editor", "Helix") == "Corrected."
     assert values(chat) == ["Helix", "[secret]"]
+
+
+@pytest.mark.parametrize("answer", ["Noted!", "Anything else?"])
+def test_a_bare_no_corrects_the_assistants_note_in_the_users_name(chat, tools, answer):
+    chat.add("home is Paris")
+    tools["remember_fact"]("home", "Paris")
+    chat.add(answer, role="assistant")
+    chat.add("no, Lyon")
+    assert tools["correct_fact"]("home", "Lyon") == "Corrected."
+    assert [(f.value, f.sources) for f in chat.facts()] == [("Lyon", ("user",))]
+
+
+def test_a_no_to_another_question_corrects_nothing(memory, chat, tools):
+    chat.add("I live in Paris")
+    memory.flush()
+    chat.add("Shall I find you a train to Nice?", role="assistant")
+    chat.add("no, Lyon")
+    assert tools["correct_fact"]("home", "Lyon").startswith("Not corrected")

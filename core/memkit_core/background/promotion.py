@@ -35,6 +35,14 @@ def promote(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[lis
     if not results and not any(map(may_matter, spoken)):
         return  # Without loading the user's history.
     reader = _reader(engine, log)
+    derived = by_rules(spoken, reader)
+    for turn in results:
+        derived += from_tool(turn, tool_name(turn, reader.history), engine.facts)
+    yield derived
+
+
+def by_rules(spoken: Sequence[Turn], reader: Reader) -> list[Record]:
+    """The marks and the evidence that the built-in extractor makes of a user's turns."""
     marks = withdrawals_around(spoken, reader)
     withdrawn = withdrawn_spans(marks)
     derived: list[Record] = [*marks]
@@ -42,9 +50,7 @@ def promote(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[lis
         # The gate passes every turn that has a statement left, so it needn't be asked.
         standing = [s for s in said.statements if not is_withdrawn(s.span[0], withdrawn[said.turn.id])]
         derived += [as_evidence(statement, said, _RULE_CONFIDENCE) for statement in standing]
-    for turn in results:
-        derived += from_tool(turn, tool_name(turn, reader.history), engine.facts)
-    yield derived
+    return derived
 
 
 def promote_by_model(

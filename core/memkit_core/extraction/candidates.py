@@ -8,12 +8,13 @@ from typing import Any, get_args
 from memkit_core.extraction.clauses import Clause
 from memkit_core.extraction.grammar import grammar
 from memkit_core.extraction.history import Said
-from memkit_core.extraction.patterns import lowered
+from memkit_core.extraction.patterns import cues_for, lowered
 from memkit_core.extraction.prompt import Candidate, Passage
 from memkit_core.extraction.statements import Statement
 from memkit_core.facts.vocabulary import (
     KNOWN,
     RELATIVES,
+    SINGLE,
     as_text,
     attributes_in,
     canonical,
@@ -27,6 +28,8 @@ from memkit_core.records.facts import USER, Kind
 
 _LONGEST_NAME, _LONGEST_VALUE = 60, 300
 
+#: A wrong value of one of these would retire the right one.
+_PRESENT = {"home", "address", "job", "employer"}
 _SHAPES = {"email": r"\S+@\S+", "phone": r"[\d ().+/-]{5,}"}
 
 
@@ -62,6 +65,8 @@ def checked(candidate: Candidate, passage: Passage, schema: type[Any] | None) ->
             subject, attribute, value, (clause.start, clause.end), kind, None, context, many
         )
         statement = _with_supported_kind(statement, clause, said)
+        if attribute in _PRESENT and statement.kind != "ending" and _is_passing(clause, said):
+            raise Refusal("the quote tells of a visit or of the past")
         if _is_new(statement, said, strict=schema is None):
             found.append(_by_schema(statement, schema) if schema else statement)
     return found
@@ -131,16 +136,27 @@ def _with_supported_kind(statement: Statement, clause: Clause, said: Said) -> St
     """Only the speaker's words can end a fact or make an earlier one untrue."""
     negated = said.cues.NEGATION.search(clause.lower)
     if statement.kind in ("ending", "retraction"):
-        if not negated and not says("DENIES", clause.text):
+        # "I'm not happy with Ghent" is no move.
+        is_about_it = statement.attribute not in SINGLE or statement.attribute in attributes_in(clause.text)
+        denies = negated or says("DENIES", clause.text)
+        if not denies or not (is_about_it or said.cues.OVER.search(clause.lower)):
             raise Refusal("the quote denies nothing")
         return replace(statement, kind="ending")
     claim = lowered(f"{statement.attribute} {statement.value}")
-    carried = statement.value is False or said.cues.NEGATIVE.search(claim)
-    if negated and not carried and find(value_key(statement.value), clause.lower[: negated.start()]) < 0:
-        raise Refusal("the quote denies it")
+    doubly = said.cues.DOUBLE_NEGATIVE.search(clause.lower)
+    claims = cues_for(claim)  # An attribute is often in English, whatever the turn's language.
+    negative = claims.NEGATION if doubly else claims.NEGATIVE
+    if negated and statement.value is not False and not negative.search(claim):
+        stands_before = find(value_key(statement.value), clause.lower[: negated.start()]) >= 0
+        if not stands_before or (doubly and claims.NEGATIVE.search(claim)):
+            raise Refusal("the quote denies it")
     if statement.kind == "correction" and not any(clause.corrects for clause in said.clauses):
         return replace(statement, kind="change")
     return statement
+
+
+def _is_passing(clause: Clause, said: Said) -> bool:
+    return bool(said.cues.PASSING.search(clause.lower)) and not said.cues.OVER.search(clause.lower)
 
 
 def _is_new(statement: Statement, said: Said, *, strict: bool) -> bool:

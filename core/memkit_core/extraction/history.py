@@ -121,7 +121,8 @@ class Said:
     def statements(self) -> list[Statement]:
         """What the built-in extractor finds."""
         question = self.question if len(self.text) <= _LONGEST_ANSWER else ""
-        return statements(self.text, self.clauses, self.speaker, question, lambda: self._correctable)
+        found = statements(self.text, self.clauses, self.speaker, question, lambda: self._correctable)
+        return [statement for statement in found if not self._is_choice(statement)]
 
     @lazy
     def reply(self) -> str:
@@ -151,7 +152,15 @@ class Said:
         for said in reversed(list(islice(self.earlier(), 3))):
             found = statements(said.text, said.clauses, said.speaker, said.question, partial(Earlier, *last))
             last = Earlier(found, said.clauses)
-        return last
+        return last._replace(answered=bool(self.reply))
+
+    def _is_choice(self, statement: Statement) -> bool:
+        """Whether it only picks one of the things that the assistant has put forward."""
+        if statement.attribute != "likes" or statement.kind != "statement":
+            return False
+        reply, words = lowered(self.reply), lowered(self.text[slice(*statement.span)])
+        offered = lowered(statement.value) in reply and cues_for(reply).OPTIONS.search(reply)
+        return bool(offered) and not self.cues.HABITUAL.search(words)
 
     def _in_role(self) -> bool:
         openings = map(

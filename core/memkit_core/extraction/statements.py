@@ -9,8 +9,17 @@ from memkit_core.extraction.clauses import Clause
 from memkit_core.extraction.grammar import Grammar, Slots, grammar
 from memkit_core.extraction.notes import notes
 from memkit_core.extraction.patterns import cues_for
-from memkit_core.facts.vocabulary import KNOWN, MANY, RELATIVES, canonical, value_key
-from memkit_core.records.facts import Kind
+from memkit_core.facts.places import is_place
+from memkit_core.facts.vocabulary import (
+    KNOWN,
+    MANY,
+    RELATIVES,
+    attributes_in,
+    canonical,
+    objection,
+    value_key,
+)
+from memkit_core.records.facts import DENIALS, Kind
 
 #: A longer clause is prose.
 _LONGEST_CLAUSE = 400
@@ -21,9 +30,12 @@ _CORRECTABLE = 10
 _BLANK = "•"
 #: Attributes of the rules that the vocabulary doesn't know, and that hold several values.
 _SEVERAL = {"runs"}
+#: Holds the relatives who have not been named.
+_FAMILY = "family"
 _LEANINGS = {"likes", "avoids"}
 #: Too many people answer to these for two mentions without a name to be of the same one.
 _VAGUE = {"friend", "classmate", "neighbour"}
+_NOT_FAMILY = {*_VAGUE, "colleague", "boss", "roommate", "direct report", "dog", "cat"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +56,8 @@ class Earlier(NamedTuple):
 
     statements: Sequence[Statement] = ()
     clauses: Sequence[Clause] = ()
+    #: The assistant has spoken since.
+    answered: bool = False
 
 
 def statements(
@@ -62,6 +76,9 @@ def statements(
     for clause in clauses:
         reader.read(clause)
     found = reader.found or (reader.answer(clauses) if question else [])
+    found = found or reader.objected(text, clauses)
+    named = {statement.attribute for statement in found}
+    found = [s for s in found if s.attribute != _FAMILY or canonical(s.value) not in named]
     noted = notes(text, clauses, {statement.span[0] for statement in found})
     found += [Statement(speaker, "note", note, span) for note, span in noted]
     return list(filter(_can_stand, found))[:_MOST_IN_A_TURN]
@@ -129,6 +146,36 @@ class _Reader:
                     return list(self._filled(self._speaker, slots, said[0], "statement"))
         return []
 
+    def objected(self, text: str, clauses: Sequence[Clause]) -> list[Statement]:
+        """A bare "no, Bruges" may answer anything, so it corrects only a value of its own sort."""
+        key = objection(text) if len(text) <= _LONGEST_CLAUSE else ""
+        if not key or not clauses or clauses[-1].stance != "statement":
+            return []
+        last, earlier = clauses[-1], self._said_before()
+        value = last.text[-len(key) :]
+        said = [clause.start for clause in earlier.clauses if clause.stance != "small talk"]
+        for wrong in reversed(earlier.statements):
+            if value_key(value) == key and wrong.span[0] == said[-1] and self._can_replace(value, wrong):
+                span = last.start, last.end
+                return [replace(wrong, value=value, span=span, kind="correction", replaces=wrong.value)]
+        return []
+
+    def _can_replace(self, value: str, wrong: Statement) -> bool:
+        old, new = value_key(wrong.value), value_key(value)
+        if wrong.kind in DENIALS or wrong.attribute == "note" or old == new:
+            return False
+        if self._question and not (
+            old in self._question.lower() and wrong.attribute in attributes_in(self._question)
+        ):
+            return False
+        if is_place(old) and is_place(new):
+            return True
+        if not any(language.values("VALUE", value, whole=True) for language in self._grammars):
+            return False
+        is_name = wrong.value[0].isupper() and value[0].isupper()
+        alike = (is_name or (old.isdigit() and new.isdigit())) and not self._said_before().answered
+        return alike or _likeness(old, new) > _TYPO_LIKENESS + 0.1
+
     def _stated(self, language: Grammar, text: str, clause: Clause, before: _Before) -> list[Statement]:
         if setting := language.find("CONTEXT", text):
             self._context, text = setting["context"], text[setting.end() :]
@@ -181,6 +228,8 @@ class _Reader:
             for name in slots.get("called", [""]):
                 self._other, named = self._relative(subject, slots["relative"][0], name, clause)
                 yield from (replace(statement, kind=kind) for statement in named)
+                if not name and canonical(slots["relative"][0]) not in _NOT_FAMILY:
+                    yield Statement(subject, _FAMILY, slots["relative"][0], span, kind, many=True)
         elif slots.get("name") == [subject]:
             return
         elif role and owner and "name" in slots:
@@ -192,7 +241,9 @@ class _Reader:
             for name, values in slots.items():
                 attribute = canonical(name)
                 where = context if attribute == "likes" or attribute not in KNOWN else ""
-                if not values:
+                if not values and kind not in DENIALS:  # "I'm retired" leaves no employer.
+                    yield Statement(subject, attribute, None, span, "ending")
+                elif not values and len(slots) == 1:
                     yield Statement(subject, attribute, None, span, kind)
                 for value in values:
                     if attribute == "owns" and canonical(value) in RELATIVES:

@@ -26,6 +26,7 @@ _SHORT_LIST = 3
 _MOST_FACTS = 16
 _MOST_HINTS = 5
 #: Conflicts that the question is not about are still shown, if they are among the latest.
+#: Those that are "disputed" come before those "pending".
 _OTHER_CONFLICTS = 3
 _LEAST_SCORE = 0.24
 _HALF_LIFE_DAYS = 365
@@ -64,8 +65,8 @@ def brief(known: Known, query: str, now: datetime, shared: str | None = None) ->
     weighed = [pair for pair in weighed if pair[0] >= _LEAST_SCORE]
     best = nlargest(_MOST_FACTS, weighed, key=lambda pair: (pair[0], _recency(pair[1])))
     latest = (index.entries(known, slot) for slot in islice(reversed(index.contested), _MOST_FACTS))
-    others = islice((entry for entries in latest for entry in entries if _is_open(entry)), _OTHER_CONFLICTS)
-    conflicts = [(0.5, e) for e in others] + best + [(1.0, e) for e in core]
+    others = sorted((e for entries in latest for e in entries if _is_open(e)), key=lambda e: e.fact.status)
+    conflicts = [(0.5, e) for e in others[:_OTHER_CONFLICTS]] + best + [(1.0, e) for e in core]
     return Briefing(
         lines(((1 - n / (100 + n), e) for n, e in enumerate(core) if not _is_open(e)), "Core facts"),
         lines({e.text: (score, e) for score, e in conflicts if _is_open(e)}.values(), "Open conflicts"),
@@ -106,6 +107,7 @@ class _Question:
         # "My order" may be any order, but "order 1042" is no other.
         taken = frozenset().union(*(index.names[name] for name in self._spoken))
         self._vague = {name for name in alike if not index.names[name] & self._words <= taken} - self._named
+        self._taken = taken
         self._only_names = self._words <= taken
         self._matches = index.slots(self._words) | {(USER, name) for name in self._asked}
         self._reached = walk(self._neighbours, self._named | self._led_to(), _HOPS)
@@ -182,4 +184,11 @@ class _Question:
             return nearness * (0.5 + 0.5 * match if self._is_topic(entity) else match)
         if entity in self._vague:
             return 0.3 + 0.3 * match
-        return 0.5 * min(1, stated) if self._named else 0.5 * match
+        if not self._named:
+            return 0.5 * match
+        return 0 if self._shares_part_of_a_name(entry) else 0.5 * min(1, stated)
+
+    def _shares_part_of_a_name(self, entry: Entry) -> bool:
+        """What lies on shelf 3 has nothing to do with "box 3"."""
+        whole = any(self._index.names[name] <= entry.words for name in self._spoken)
+        return not whole and entry.words & self._words <= self._taken

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from memkit_core.errors import describe
 from memkit_core.facts.fact import Citation, Fact, Status
+from memkit_core.facts.places import lies_in
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.facts.vocabulary import CORE, KNOWN, MANY, canonical, family, find, says, value_key
 from memkit_core.records.facts import ASSISTANT, DENIALS, USER, Closure, Evidence
@@ -124,8 +125,8 @@ def _is_vaguer(item: Evidence, earlier: Evidence) -> bool:
     if name == "employer":
         return says("INDEFINITE", str(item.value)) and not says("INDEFINITE", str(earlier.value))
     if name == "job":
-        return old.endswith(f" {new}")
-    return new != old and find(new, old) == 0
+        return old.endswith(f" {new}") and not says("NOT_QUITE", old.removesuffix(new))
+    return new != old and (lies_in(old, new) if name == "home" else find(new, old) == 0)
 
 
 def _concurrent(earlier: Evidence, later: Evidence) -> bool:

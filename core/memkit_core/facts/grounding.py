@@ -15,8 +15,10 @@ from memkit_core.facts.vocabulary import (
     canonical,
     family,
     find,
+    objection,
     says,
     subject_key,
+    value_key,
 )
 from memkit_core.records.facts import USER, Evidence
 from memkit_core.records.turns import Turn
@@ -51,12 +53,14 @@ def amendment(turns: Sequence[Turn], wanted: Evidence, old: Fact | None) -> Grou
         old=lowered(as_text(old.value)) if old else "",
         new="" if wanted.value is None else lowered(as_text(wanted.value)),
         many=bool(old and old.many),
+        hearsay=bool(old and old.hearsay),
     )
     for turn, before, clause in _own_words(turns):
         if amendment.stated(clause.lower, lowered(turn.text), before):
             return Ground(turn, (clause.start, clause.end))
     for turn, before in _exchanges(turns):
-        if says("AGREES", turn.text) and amendment.proposed(before):
+        agrees = says("AGREES", turn.text) and amendment.proposed(before)
+        if agrees or amendment.objected(turn, before, turns):
             return Ground(turn, (0, len(turn.text)))
     return None
 
@@ -69,6 +73,8 @@ class _Amendment(NamedTuple):
     old: str
     new: str
     many: bool
+    #: The old value is only the assistant's note.
+    hearsay: bool
 
     def stated(self, clause: str, turn: str, before: str) -> bool:
         # "No, it's Leuven" is about whatever it answers.
@@ -87,6 +93,15 @@ class _Amendment(NamedTuple):
         if not question or not self._concerns(question[0]):
             return False
         return self._gives_new(question[0]) if self.new else says("DENIES", question[0])
+
+    def objected(self, turn: Turn, answer: str, turns: Sequence[Turn]) -> bool:
+        """Whether it is a bare "no, Lyon", straight after the user's own words that gave the old value."""
+        if not self.new or objection(turn.text) != value_key(self.new):
+            return False
+        if answer.rstrip().endswith(("?", "？")) and not self.hearsay:
+            return False  # It may only answer that.
+        earlier = [t for t in turns if t.role == "user" and t.position < turn.position]
+        return any(find(self.old, lowered(last.text)) >= 0 for last in earlier[-1:])
 
     def _concerns(self, text: str) -> bool:
         if find(self.old, text) >= 0:

@@ -111,6 +111,13 @@ def says(what: str, text: str) -> bool:
     return any(getattr(language, what).search(text) for language in knowledge("attributes").values())
 
 
+def objection(text: str) -> str:
+    """What a text gives after its opening "no" or "actually", as a `value_key`; "" if it has none."""
+    text = folded(text)
+    openings = (language.OBJECTS.match(text) for language in knowledge("attributes").values())
+    return next((value_key(text[opening.end() :].rstrip("! ")) for opening in openings if opening), "")
+
+
 def find(needle: str, text: str) -> int:
     """Where `needle` first stands in `text` other than inside a longer word or number, or -1."""
     at = text.find(needle) if needle else -1

@@ -82,7 +82,7 @@ CUES = {
     "medication": r"药",
     "school, education": r"大学|毕业|上学|读书|专业",
     "wife, husband, partner": r"结婚|配偶|另一半",
-    "son, daughter, child": r"孩子|子女|家人",
+    "son, daughter, child, family": r"孩子|子女|家人",
     "mother, father": r"父母|家人",
     "sister, older sister, younger sister": r"姐|妹|家人",
     "brother, older brother, younger brother": r"哥|弟|家人",
@@ -95,8 +95,10 @@ SELF = {"我", "用户", "本人"}
 MINE = re.compile(r"(?:我家?的?|用户的)(.+)")
 ARTICLE = re.compile(r"^一[个名位只台辆部](?=\w)")
 INDEFINITE = re.compile("^(?:银行|医院|学校|工厂|国企|外企|互联网公司|创业公司)$")
+NOT_QUITE = re.compile("(?:实习|见习|助理|代理|副)$")
 EVERYTHING = re.compile(r"关于我|了解我|我是谁|我的(?:个人)?(?:信息|资料|情况)")
 AMENDS = re.compile(r"其实|错|不|没|改|更正|纠正|更新|现在|搬|换|应该是|忘|删")
+OBJECTS = re.compile(r"^\W*(?:(?:哦|啊)?(?:不对|不是(?=\W)|不(?=\W)|错了|其实)\W*)+(?:应该)?是?")
 DENIES = re.compile(r"错|不|没|忘|删|戒|卖|辞")
 SECRET = re.compile(r"(?:密码|口令|密钥|秘钥|令牌|身份证|护照|银行卡|信用卡|卡号|社保|安全码)(?:号码?)?$")
 ASKS = re.compile(r"(?:能|可以|麻烦|帮我).{0,30}(?:改|更新|更正|删|忘)")

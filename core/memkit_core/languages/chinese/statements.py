@@ -77,7 +77,7 @@ STATES = [
     "的?(?:家庭 | 家)?的?[地住]址(?:{_IS} | 在)<address:ADDRESS>",
     "的?生日{_IS}?在?<birthday:DATE>",
     "的?身高{_IS}?有?<height:HEIGHT>",
-    "[对吃]<allergy:THING+>(?:都 | 也 | 严重 | 有点 | 会 | 很)*过敏",
+    "[对吃]<allergy:SUBSTANCE+>(?:都 | 也 | 严重 | 有点 | 会 | 很)*过敏",
     "有?<allergy:ALLERGEN+>过敏{END}",
     "(?:是{_ONE})?<diet:DIET>",
     "会[说讲]<language:LANGUAGE+>",
@@ -99,6 +99,8 @@ CHANGES = [
     "(?:从.{2,10})?(?:跳槽[到去]了? | 入职了?)<employer:FIRM>",
     "换(?:了?工作)?[到去]了?<employer:FIRM>{AT_WORK}",
     "转行[做当]了?<job:TRADE>",
+    "<employer>(?:是 | 做)?<job:RETIRED>了$",
+    "(?:出来)?<employer:ONESELF>(?:干 | 单干 | 创业)了?$",
     "改名叫?<name:NAME>",
     r"的?<attribute:CONTACT>[换改][成为]了?\ ?<value:VALUE>",
     "的?新的?<attribute:CONTACT>{_IS}<value:VALUE>",
@@ -125,7 +127,7 @@ ANSWERS = {
     "[你您](?:今年)?多大": "<age:AGE>$",
     "[你您]的邮箱": "<email:EMAIL>$",
     "[你您]的(?:电话 | 手机)": "<phone:PHONE>$",
-    "[你您]对什么.{0,2}过敏": "<allergy:THING+>",
+    "[你您]对什么.{0,2}过敏": "<allergy:SUBSTANCE+>",
 }
 BARE = "^(?:不是(?P<wrong>.+?)(?:而?是 | $))?(?:应该)?是?(?P<value>.*?)(?:才对)?(?:，?而?不是(?P<old>.+))?$"
 NO_LONGER = "^(?:现在 | 已经 | 早就)*(?:不是 | 不在 | 不住 | 不 | 没有)了$"

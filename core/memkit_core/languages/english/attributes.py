@@ -70,7 +70,7 @@ CUES = {
     "medication": r"pills?|drugs?|prescriptions?|meds",
     "school, education": r"stud(?:y|ied|ying)|university|college|degree|graduat\w+",
     "wife, husband, partner": r"married|spouse",
-    "son, daughter, child": r"child(?:ren)?|kids?|family",
+    "son, daughter, child, family": r"child(?:ren)?|kids?|family",
     "mother, father": r"parents?|family",
     "sister, older sister, younger sister": r"sisters?|siblings?|family",
     "brother, older brother, younger brother": r"brothers?|siblings?|family",
@@ -85,6 +85,10 @@ MINE = re.compile(r"(?:my|the user's|user's) (.+)")
 ARTICLE = re.compile(r"^(?:an?|the) (?=\w\w)")
 #: Describes something without naming it.
 INDEFINITE = re.compile(r"^an? ")
+#: Before a job, makes it another job: a student nurse is not yet a nurse.
+NOT_QUITE = re.compile(
+    r"\b(?:student|trainee|apprentice|intern|assistant|associate|deputy|vice|acting|sous|retired) $"
+)
 #: Asks for everything that is known.
 EVERYTHING = re.compile(r"\b(?:know|remember|tell me) about (?:me|myself)\b|\bwho am i\b|\bmy profile\b")
 #: Shows that the speaker is putting something right.
@@ -92,6 +96,8 @@ AMENDS = re.compile(
     r"\b(?:actually|wrong|incorrect|correct\w*|mistake\w*|typo|mistyped|meant?|update\w*|chang\w+|fix"
     r"|now|moved|instead|no|not|never|any ?more|forget|remove|delete|stopped|quit|left)\b|n't\b"
 )
+#: Opens a turn that objects to what has just been said.
+OBJECTS = re.compile(r"^\W*(?:(?:no+|nope|nah|actually|sorry|oops|wait)\b\W*)+(?:it'?s |it is )?")
 #: Shows that the speaker is taking something away.
 DENIES = re.compile(r"\b(?:wrong|no|not|never|forget|remove|delete|stopped|quit|left|sold)\b|n'?t\b")
 #: Ends the name of an attribute whose whole value is a secret.

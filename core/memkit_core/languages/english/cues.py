@@ -8,10 +8,19 @@ FIRST_PERSON = r"\b(?:i | im | ive | my | me | mine | myself | we | our | us)\b"
 #: Opens a clause that is about someone else.
 THIRD_PERSON = r"(?:he | she | they | his | her | their | you | your)\b"
 NEGATION = r"""n't\b | \b(?:not | no | never | dont | doesnt | didnt | cant | cannot | isnt | arent | wont
-    | used to | quit | stopped | gave up | neither | nor)\b"""
+    | used to | quit | stopped | g[ai]ven? up | neither | nor)\b"""
 #: An attribute or a value that carries its clause's negation in itself.
 NEGATIVE = r"""\b(?:dislik | avoid | hate | allerg | intoleran | restrict | cannot | unable | former
-        | previous | past | lack | diet | without) | {NEGATION}"""
+        | previous | past | lack | without) | {NEGATION}"""
+#: A negation that denies such a word: "I've never been allergic".
+DOUBLE_NEGATIVE = r"{NEGATION}(?: \w+){0,3} (?:allerg | hate | dislik | avoid | intoleran)"
+#: Says that something is over, as a bare "not" doesn't.
+OVER = (
+    r"\b(?:any ?more | longer | used to | quit | left | stopped | sold | g[ai]ven? up | lost | moved | now)\b"
+)
+#: Tells of a visit or of long ago, and so not of where someone lives or works.
+PASSING = r"""\b(?:visit\w* | trip | holiday | vacation | booked (?:an? | my) | as a (?:kid | child | teen\w*)
+        | when i was | grew up | i (?:lived | worked))\b"""
 
 # Words that are not the speaker's own
 
@@ -202,6 +211,10 @@ TRAILING = r"""\b(?:lol | lmao | haha+ | please | pls | though | tho | btw | sor
 #: The assistant proposes something, so that "never mind" turns that down and takes nothing back.
 OFFER = r"""\b(?:shall i | should i | want me to | like me to | would you like | do you (?:want | need)
         | can i)\ (?!(?:me )?(?:to )?(?:remember | save | note | keep | store | update))"""
+#: The assistant puts things forward, so that "I prefer the Ritz" picks one, unless it is `HABITUAL`.
+OPTIONS = r"""\b(?:would you (?:like | prefer | rather) | do you want | (?:how | what) about | i (?:have )?found
+        | there (?:is | are) | options? | available | recommend | suggest | which one)\b"""
+HABITUAL = r"\b(?:loves? | adore | always | usually | general(?:ly)? | fan of | passion\w* | obsessed)\b"
 #: Topics that name an attribute without using its words.
 TOPICS = {
     "home": "where i live, living, move, moving, address, location, house",

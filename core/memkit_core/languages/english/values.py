@@ -85,7 +85,9 @@ ADDRESS = r"\d+\w?,? {WORDS}(?:, (?:apt\.? )?{WORDS}){0,3}(?={END})(?<!\d[ap]m)"
 # Work
 
 _NO_FIRM = r"""home | night | nights | free | fun | money | hours | work | school | college | town | early
-    | \w+ing | \d.* | smoking | weekends? | times | least | pace | scale | peanuts"""
+    | \w+ing(?= (?:{_PRONOUN} | an? | the | my | our | up | out | more | to)\b)
+    | (?:be | gett | improv | keep | stay | mak | learn)ing\b.* | \d.* | smoking | drinking | weekends?
+    | times | least | pace | scale | peanuts"""
 PROPER_FIRM = r"""(?:the )?(?!{FUNCTION}\b | \w+day\b){CAPITAL}[\w&'.-]*
     (?: (?:(?:of | &) )?(?!i\b){CAPITAL}[\w&'.-]*){0,4}(?={END})"""
 FIRM = """{PROPER_FIRM} | (?!{_NO_FIRM}(?={END})){_WORD}(?: {_WORD}){0,2}+(?={END})
@@ -107,7 +109,8 @@ TRADE = r"""(?!(?:{_STATE} | former | ex | aspiring | future | amateur | avid | 
         | (?:co-?)?founder | intern | marketer | salesperson | hairdresser | florist | c[eftoi]o | pm)
     (?={END} | \ \w+ing\b)(?! of (?-i:[a-z]))"""
 STUDENT = r"(?:\w+ ){0,2}student"
-RETIRED = "retired | unemployed | self-employed"
+RETIRED = "retired | unemployed | self[- ]employed | freelance | between jobs"
+ONESELF = r"(?:my | him | her)self\b"
 FIELD = """(?:marketing | sales | finance | tech | it | hr | retail | healthcare | education | law
         | construction | advertising | banking | insurance | logistics | publishing | hospitality | consulting
         | research | real estate)(?={END})"""
@@ -130,7 +133,15 @@ DIET = r"""(?:vegan | vegetarian | pescatarian | kosher | halal
 MARITAL = "married | single | divorced | widowed | engaged"
 LANGUAGE = r"{_ORIGIN}\b"
 THING = r"(?:an? | the | all | most | some)?\ ?\b(?P<value>{WORDS})(?={END})"
-ALLERGEN = r"(?!(?:food | seasonal | {_STATE})$){WORDS}"
+#: Said of these, "allergic to" and "own" are figures of speech.
+_ABSTRACT = r"""(?:morning | evening | \w+day | weekend | work | job | meeting | deadline | chore | people
+        | idiot | kid | children | crowd | drama | nonsense | bullshit | bs | lie | liar | talk | change
+        | risk | effort | math | school | homework | paperwork | politic | bureaucracy | authority | stupidity
+        | negativity | commitment | responsibility | conflict | jargon | buzzword | mistake | error | failure
+        | fault | problem | decision | outcome | apology | bargain | bit | \w{3,}ness | \w{3,}ism
+        | waking | working | studying | cleaning | cooking | waiting | being | getting | doing)s?(?={END})"""
+SUBSTANCE = r"(?!\ ?(?:(?:(?!{FUNCTION}\b)[\w-]+\ | the\ ){0,2}{_ABSTRACT} | lot\b)){THING}"
+ALLERGEN = r"(?!(?:food | seasonal | {_STATE} | {_ABSTRACT})$){WORDS}"
 BUSINESS = """(?:{_WORD} ){0,2}(?:business | company | startup | agency | shop | store | bakery | cafe
         | restaurant | studio | farm)(?={END})"""
 PROPER_THING = r"{CAPITAL}\w*'s {WORDS}(?={END})"
@@ -153,7 +164,9 @@ _PAIR = r"""(?:mac | fish | rock | salt | peanut butter | black | arts | rhythm)
 _REMARK = r"""(?:idea | way | fact | thought | sound | look | pic | picture | photo | plan | suggestion
         | approach | option | answer | hearing | seeing | to (?:find | book | buy | order | reserve | hear
         | see | think | know | say | admit | ask | bother | break) | feeling | having | being
-        | (?:tone | wording) of the | \d+(?::\d\d)?\ ?[ap]m)s?\b"""
+        | to (?:watch | rent | get | make | have | play) an? \w+$ | (?:mon | tues | wednes | thurs | fri
+        | satur | sun)day(?!s)(?= at | \ \d | $) | the (?:\S+ ){1,3}(?:one | option | slot | flight
+        | showing)\b | (?:tone | wording) of the | \d+(?::\d\d)?\ ?[ap]m)s?\b"""
 #: A taste runs on to here, since half of "films that have no plot" would be untrue.
 _HARD_STOP = r"""$ | (?!\ \(\w+\) \w)\ ?[^\w\s•,'"/&-] | \ -\  | ,\ (?:{_ASIDE} | {_PRONOUN} | which | like
         | such)\b | (?:(?<=s) | (?<=ing)),(?! [^,]{1,30},? (?:and | or)\b)
@@ -188,6 +201,7 @@ _NO_ATTRIBUTE = """question | point | guess | problem | issue | concern | worry 
     | goal | aim | focus | priority | life | day | week | mind | heart | head | brain | screen | code | work
     | thing | part | family | parents | kids | children | friends | pets | dogs | cats | passion | motivation
     | inspiration | challenge | approach | journey | experience | message | reason | way | mood | favou?rites?
+    | destination | choice | pick
     | {RELATIVE}"""
 ATTRIBUTE = r"""(?:current )?(?!{_RULED}$)
     (?P<value>(?:{_WORD} ){0,2}(?!{_NO_ATTRIBUTE}$){_WORD} | \w+ code | last name)$"""

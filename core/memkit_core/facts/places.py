@@ -1,0 +1,38 @@
+"""Which well-known places lie within which. Names are given as their `value_key`."""
+
+from functools import cache
+
+from memkit_core.facts.vocabulary import find
+from memkit_core.languages import knowledge
+
+
+def is_place(name: str) -> bool:
+    return _bare(name) in _regions()
+
+
+def lies_in(place: str, region: str) -> bool:
+    """Whether the place is known to be in the region, or its own words say so: "Doel, Belgium"."""
+    town, *written = place.split(", ")
+    if find(region, place) == 0 or region in written:
+        return True
+    # "Paris, Texas" is wherever Texas is, and 北京朝阳区 wherever 北京 is.
+    outermost = written[-1] if written else town
+    known = [name for name in _regions() if find(name, outermost) == 0]
+    return bool(known) and _bare(region) in _regions()[max(known, key=len)]
+
+
+def _bare(name: str) -> str:
+    endings = tuple(ending for language in knowledge("places").values() for ending in language.ENDINGS)
+    return next((name.removesuffix(ending) for ending in endings if name.endswith(ending)), name)
+
+
+@cache
+def _regions() -> dict[str, set[str]]:
+    """For each place, its own names and those of all that it lies in."""
+    around: dict[str, set[str]] = {}
+    for language in knowledge("places").values():
+        for region, parts in language.PLACES.items():
+            names = region.split("/")
+            outer = {*names, *around.get(names[0], ())}
+            around |= dict.fromkeys(names, outer) | {part: {part, *outer} for part in parts.split(", ")}
+    return around
