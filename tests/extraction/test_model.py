@@ -243,6 +243,7 @@ def test_turns_within_one_window_share_a_call():
         ("我对花生从来没过敏", "allergy", "花生", "statement"),
         ("I've never been vegan", "diet", "vegan", "statement"),
         ("I booked a hotel in Oslo", "home", "Oslo", "change"),
+        ("I took my sister to her job at KLM", "employer", "KLM", "statement"),
         ("I lived in Rome as a kid", "home", "Rome", "statement"),
         ("I am not happy with Ghent today", "home", "Ghent", "ending"),
     ],

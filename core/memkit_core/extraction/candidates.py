@@ -65,8 +65,8 @@ def checked(candidate: Candidate, passage: Passage, schema: type[Any] | None) ->
             subject, attribute, value, (clause.start, clause.end), kind, None, context, many
         )
         statement = _with_supported_kind(statement, clause, said)
-        if attribute in _PRESENT and statement.kind != "ending" and _is_passing(clause, said):
-            raise Refusal("the quote tells of a visit or of the past")
+        if subject == said.speaker and _is_passing(statement, clause, said):
+            raise Refusal("the quote is not about where the speaker now lives or works")
         if _is_new(statement, said, strict=schema is None):
             found.append(_by_schema(statement, schema) if schema else statement)
     return found
@@ -155,7 +155,9 @@ def _with_supported_kind(statement: Statement, clause: Clause, said: Said) -> St
     return statement
 
 
-def _is_passing(clause: Clause, said: Said) -> bool:
+def _is_passing(statement: Statement, clause: Clause, said: Said) -> bool:
+    if statement.attribute not in _PRESENT or statement.kind == "ending":
+        return False
     return bool(said.cues.PASSING.search(clause.lower)) and not said.cues.OVER.search(clause.lower)
 
 

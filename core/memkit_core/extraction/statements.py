@@ -155,7 +155,7 @@ class _Reader:
         value = last.text[-len(key) :]
         said = [clause.start for clause in earlier.clauses if clause.stance != "small talk"]
         for wrong in reversed(earlier.statements):
-            if value_key(value) == key and wrong.span[0] == said[-1] and self._can_replace(value, wrong):
+            if value_key(value) == key and wrong.span[0] in said[-1:] and self._can_replace(value, wrong):
                 span = last.start, last.end
                 return [replace(wrong, value=value, span=span, kind="correction", replaces=wrong.value)]
         return []

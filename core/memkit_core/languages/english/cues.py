@@ -18,9 +18,10 @@ DOUBLE_NEGATIVE = r"{NEGATION}(?: \w+){0,3} (?:allerg | hate | dislik | avoid | 
 OVER = (
     r"\b(?:any ?more | longer | used to | quit | left | stopped | sold | g[ai]ven? up | lost | moved | now)\b"
 )
-#: Tells of a visit or of long ago, and so not of where someone lives or works.
+#: Tells of a visit, of long ago or of another's place, and so not of where the speaker lives or works.
 PASSING = r"""\b(?:visit\w* | trip | holiday | vacation | booked (?:an? | my) | as a (?:kid | child | teen\w*)
-        | when i was | grew up | i (?:lived | worked))\b"""
+        | when i was | grew up | i (?:lived | worked)
+        | (?:his | her | their) (?:job | work | office | home | house | place | flat | apartment))\b"""
 
 # Words that are not the speaker's own
 
@@ -212,8 +213,8 @@ TRAILING = r"""\b(?:lol | lmao | haha+ | please | pls | though | tho | btw | sor
 OFFER = r"""\b(?:shall i | should i | want me to | like me to | would you like | do you (?:want | need)
         | can i)\ (?!(?:me )?(?:to )?(?:remember | save | note | keep | store | update))"""
 #: The assistant puts things forward, so that "I prefer the Ritz" picks one, unless it is `HABITUAL`.
-OPTIONS = r"""\b(?:would you (?:like | prefer | rather) | do you want | (?:how | what) about | i (?:have )?found
-        | there (?:is | are) | options? | available | recommend | suggest | which one)\b"""
+OPTIONS = r"""\b(?:would you (?:like | prefer | rather) | do you want | (?:how | what) about
+        | i (?:have )?found | there (?:is | are) | options? | available | recommend | suggest | which one)\b"""
 HABITUAL = r"\b(?:loves? | adore | always | usually | general(?:ly)? | fan of | passion\w* | obsessed)\b"
 #: Topics that name an attribute without using its words.
 TOPICS = {
