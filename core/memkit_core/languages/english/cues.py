@@ -214,7 +214,8 @@ OFFER = r"""\b(?:shall i | should i | want me to | like me to | would you like |
         | can i)\ (?!(?:me )?(?:to )?(?:remember | save | note | keep | store | update))"""
 #: The assistant puts things forward, so that "I prefer the Ritz" picks one, unless it is `HABITUAL`.
 OPTIONS = r"""\b(?:would you (?:like | prefer | rather) | do you want | (?:how | what) about
-        | i (?:have )?found | there (?:is | are) | options? | available | recommend | suggest | which one)\b"""
+        | i (?:have )?found | there (?:is | are) | options? | available
+        | recommend | suggest | which one)\b"""
 HABITUAL = r"\b(?:loves? | adore | always | usually | general(?:ly)? | fan of | passion\w* | obsessed)\b"
 #: Topics that name an attribute without using its words.
 TOPICS = {
