@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Protocol, TypeVar, cast
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from memkit_core.facts.fact import Fact
 from memkit_core.facts.fold import current, fold
 from memkit_core.facts.names import Names, gives_a_name
 from memkit_core.facts.policy import FactPolicy
+from memkit_core.facts.refold import extended
 from memkit_core.facts.vocabulary import canonical, family, subject_key
 from memkit_core.records import Record
 from memkit_core.records.base import UNSTAMPED, Domains
@@ -51,7 +53,8 @@ class Known:
         self.entities: dict[str, dict[str, list[Evidence]]] = {}
         self.closures, self._as_of = closures, as_of
         self._spelling: dict[str, tuple[datetime, str]] = {}
-        self._folded: dict[Slot, list[Fact]] = {}
+        #: Each slot's versions, and how much of its evidence they take in.
+        self._folded: dict[Slot, tuple[list[Fact], int]] = {}
         self._changes: list[Slot] = []
         self._followers: dict[object, tuple[Follower, int]] = {}
         self.add(evidence)
@@ -63,7 +66,6 @@ class Known:
             entity, name = slot = self.names.entity(written, item.at), family(item.attribute)
             attributes = self.entities.setdefault(entity, {})
             attributes.setdefault(name, []).append(item)
-            self._folded.pop(slot, None)
             self._changes.append(slot)
             first = item.at, item.subject
             if entity == written and first < self._spelling.setdefault(entity, first):
@@ -90,13 +92,18 @@ class Known:
         return self.names.spelling.get(entity, entity)
 
     def versions(self, slot: Slot) -> list[Fact]:
-        if slot not in self._folded:
-            evidence = self.entities.get(slot[0], {}).get(slot[1])
-            if not evidence:
-                return []
+        evidence = self.entities.get(slot[0], {}).get(slot[1], [])
+        versions, seen = self._folded.get(slot) or ([], 0)
+        if seen < len(evidence):
             subject, vague = self.name(slot[0]), self.names.is_vague(slot[0])
-            self._folded[slot] = fold(subject, evidence, self.policy, self.closures, self._as_of, vague=vague)
-        return self._folded[slot]
+            folding = partial(
+                fold, subject, policy=self.policy, closures=self.closures, as_of=self._as_of, vague=vague
+            )
+            known = seen and not self._as_of
+            grown = known and extended(versions, evidence[:seen], evidence[seen:], self.closures, folding)
+            versions = grown or folding(evidence)
+            self._folded[slot] = versions, len(evidence)
+        return versions
 
     def slots(self, subject: str | None = None, attribute: str | None = None) -> list[Slot]:
         entities = self.entities if subject is None else [self.entity(subject)]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from memkit_core.facts.book import Known, Slot
 from memkit_core.facts.fact import Fact
@@ -19,18 +20,28 @@ _OPENING = 4
 class _Past:
     """An attribute's old values, arranged so that a turn need not be compared with each."""
 
-    def __init__(self, versions: Sequence[Fact]) -> None:
-        self.versions = versions
-        self._holding = current(versions)
+    def __init__(self) -> None:
+        self.versions: Sequence[Fact] = []
+        self._holding: list[Fact] = []
         self._by_turn: dict[str | None, list[int]] = defaultdict(list)
         self._by_opening: dict[str, list[tuple[str, int]]] = defaultdict(list)
         self._fates: dict[int, tuple[Fact | None, str]] = {}
-        for n, fact in enumerate(versions):
-            if fact.until and not fact.hearsay:
+
+    def following(self, versions: Sequence[Fact]) -> "_Past":
+        """The past of these versions: this one, added to, if they leave its old values as they were."""
+        if versions is self.versions:
+            return self
+        pairs = list(zip_longest(self.versions, versions))
+        if any(old is not new and old and old.until for old, new in pairs):
+            return _Past().following(versions)
+        for n, (old, fact) in enumerate(pairs):
+            if fact and fact is not old and fact.until and not fact.hearsay:
                 value = folded(as_text(fact.value))
                 self._by_opening[_opening(value)].append((value, n))
                 for citation in fact.evidence:
                     self._by_turn[citation.turn].append(n)
+        self.versions, self._holding, self._fates = versions, current(versions), {}
+        return self
 
     def marks(self, turn: Turn, text: str, openings: set[str]) -> Iterator[str]:
         alike = (pair for opening in self._by_opening.keys() & openings for pair in self._by_opening[opening])
@@ -50,20 +61,20 @@ class Changes:
     def __init__(self) -> None:
         self.by_turn: dict[str, set[Slot]] = defaultdict(set)
         self.changed: dict[str, set[str]] = defaultdict(set)
-        self._pasts: dict[Slot, _Past] = {}
+        self._pasts: dict[Slot, _Past] = defaultdict(_Past)
+        self._seen: dict[Slot, int] = {}
 
     def past(self, known: Known, slot: Slot) -> _Past:
-        versions = known.versions(slot)
-        if slot not in self._pasts or self._pasts[slot].versions is not versions:
-            self._pasts[slot] = _Past(versions)
+        self._pasts[slot] = self._pasts[slot].following(known.versions(slot))
         return self._pasts[slot]
 
     def update(self, known: Known, slots: Iterable[Slot], /) -> None:
         for slot in slots:
             evidence = known.entities[slot[0]][slot[1]]
-            for item in evidence:
+            for item in evidence[self._seen.get(slot, 0) :]:
                 if item.parents:
                     self.by_turn[item.parents[0]].add(slot)
+            self._seen[slot] = len(evidence)
             if len(evidence) > 1 or evidence[0].id in known.closures:
                 self.changed[slot[0]].add(slot[1])
 
