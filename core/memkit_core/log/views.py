@@ -47,6 +47,8 @@ class View:
         self.records: list[Record] = []
         self.by_id: dict[str, Record] = {}
         self._transient: list[Record] = []
+        #: How many turns the transient records are about, which is what their size goes by.
+        self._waiting = 0
         self._parts: dict[object, tuple[Part, int]] = {}
         self._read_count = self._read_bytes = 0
 
@@ -57,6 +59,7 @@ class View:
         if (consumes := getattr(part, "consumes", ())) and self._transient:
             fresh += [record for record in self._transient if isinstance(record, consumes)]
             self._transient = [record for record in self._transient if not isinstance(record, consumes)]
+            self._waiting = _turns_in(self._transient)
         if fresh:
             try:
                 part.extend(fresh)
@@ -68,9 +71,7 @@ class View:
 
     @property
     def nbytes(self) -> int:
-        records = (len(self.records) + sum(len(r.parents) for r in self._transient)) * (
-            self._mean_size + _RECORD_OVERHEAD
-        )
+        records = (len(self.records) + self._waiting) * (self._mean_size + _RECORD_OVERHEAD)
         return _VIEW_OVERHEAD + int(records) + sum(part.nbytes for part, _ in self._parts.values())
 
     def catch_up(self, log: Log) -> None:
@@ -89,7 +90,9 @@ class View:
             lasting = [record for record in page.records if not record.transient]
             self.records += lasting
             self.by_id.update((record.id, record) for record in lasting)
-            self._transient += condensed(record for record in page.records if record.transient)
+            transient = condensed(record for record in page.records if record.transient)
+            self._transient += transient
+            self._waiting += _turns_in(transient)
             self._read_count += len(page.records)
             self._read_bytes += page.nbytes
             self.head = page.reached
@@ -140,3 +143,7 @@ class Views(ProcessAware):
                 self._total += size - before
             while self._total > self._limit and len(self._views) > 1:
                 self._total -= self._views.popitem(last=False)[1][1]
+
+
+def _turns_in(records: Sequence[Record]) -> int:
+    return sum(len(record.parents) for record in records)
