@@ -156,7 +156,7 @@ def test_a_mark_does_not_give_away_a_secret(chat, later):
 def test_shared_knowledge_is_labelled(memory):
     memory.shared("harbour").add("The ferry takes bicycles")
     context = memory.session("ana", "monday", shared="harbour").context("ferry")
-    assert 'user [shared: "harbour"]: The ferry takes bicycles' in context.text
+    assert 'someone [shared: "harbour"]: The ferry takes bicycles' in context.text
 
 
 def test_another_domain_is_neither_shown_nor_counted(memory, later):

@@ -66,7 +66,8 @@ class Quote(Item):
         if outdated := self._setting.outdated(turn, shared):
             marks.append(" ".join(outdated.translate(_NO_BRACKETS).split()))
         # Marks stand before the colon, and dates at the margin, where the turn's own text cannot reach.
-        label = f"{_speaker(turn)} [{'; '.join(marks)}]" if marks else _speaker(turn)
+        speaker = "someone" if shared and _speaker(turn) == "user" else _speaker(turn)
+        label = f"{speaker} [{'; '.join(marks)}]" if marks else speaker
         return f"{label}: {indented(text)}{self._dates(text)}"
 
     def excerpt(self, characters: int) -> str:
