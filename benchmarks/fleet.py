@@ -6,6 +6,7 @@ It starts its own servers on loopback. docs/deployment.md gives the method.
 """
 
 import argparse
+import gc
 import logging
 import multiprocessing
 import os
@@ -17,7 +18,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
@@ -67,8 +68,9 @@ def serve(options: dict, users: int, rate: float, seconds: float, journal: Path,
     """Requests arrive on a schedule, and each is timed from when it was due, so a stall counts in full."""
     memory, chance = opened(options), random.Random(journal.name)
     turns, questions = synthetic.turns(journal.name), synthetic.questions()
-    for kind in ("context", "verify"):
-        operate(memory.session("user0", "live"), kind, "", "", "Load the tokenizer and the patterns.")
+    for user, kind in product(range(5), ("context", "verify")):  # Load the tokenizer and the patterns.
+        operate(memory.session(f"user{user}", "live"), kind, "", "", next(questions))
+    gc.freeze()
     ready.wait()
     start = time.monotonic() + chance.random() / rate
     with journal.open("w", buffering=1) as notes:

@@ -123,8 +123,11 @@ def serve(store: Store, folder: Path, rounds: int, seconds: float) -> Figures:
     turns, questions = synthetic.turns(USER, store.turns), synthetic.questions()
     if kind is Memkit:
         as_tokenizer(DEFAULT_ENCODING).prefetch()
-    with tempfile.TemporaryDirectory() as empty:
-        kind(Path(empty), embedder).close()  # Imports are not timed.
+    with tempfile.TemporaryDirectory() as empty, closing(kind(Path(empty), embedder)) as scratch:
+        # Imports, and the compiling of language patterns, are not timed.
+        for turn in islice(synthetic.turns("warm-up"), 10):
+            scratch.add(USER, turn)
+        scratch.read(USER, "What did I pay for last Friday?")
 
     start = time.perf_counter()
     with closing(kind(folder, embedder)) as system:

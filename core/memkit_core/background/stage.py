@@ -7,6 +7,7 @@ from datetime import datetime
 
 from memkit_core.errors import ConflictError, UnavailableError, describe
 from memkit_core.log.log import Log, Page
+from memkit_core.pacing import give_way
 from memkit_core.records import Record
 from memkit_core.stores import Head, Progress
 from memkit_core.telemetry import observed
@@ -66,6 +67,7 @@ def advance(
             with observed(f"background.{stage.label}", {"records": len(page.records)}):
                 for derived in (found for step in stage.steps for found in step(log, page.records)):
                     log.append(derived, generation=head.generation)
+                    give_way()
                     if stopping():
                         return progress, 0
     except ConflictError:

@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar, cast
 
 from memkit_core.errors import ConflictError
 from memkit_core.log.log import Log
+from memkit_core.pacing import give_way
 from memkit_core.process import ProcessAware
 from memkit_core.records import Record
 from memkit_core.records.recall import condensed
@@ -116,6 +117,7 @@ class Views(ProcessAware):
     @contextmanager
     def of(self, log: Log) -> Iterator[View]:
         """The log's view, up to date and locked. Call no model, and open no other view, inside."""
+        give_way()
         with self._lock:
             view, _ = self._views[log.key] = self._views.get(log.key) or (View(), 0)
             self._views.move_to_end(log.key)
