@@ -1,6 +1,6 @@
 """Four processes serve 1,000 users on each store: first for speed, then while things are killed.
 
-    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--seconds 15]
+    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--rates 40 60 100]
 
 It starts its own servers on loopback. docs/deployment.md gives the method.
 """
@@ -29,7 +29,6 @@ from memkit_core import Memory, Session, StoreError
 from scripts import servers
 
 SERVING = 4
-P99_LIMIT_MS = 80
 #: A chat's turn is one context and two writes; now and then an app also checks an answer or shows a page.
 MIX = {"add": 60, "context": 30, "verify": 5, "messages": 5}
 CACHE_BYTES = 64 << 20
@@ -150,8 +149,6 @@ def speed(fleet: Fleet, name: str, rates: list[int], seconds: float) -> None:
         p50, p99 = np.percentile([float(row[3]) * 1000 for row in done], [50, 99])
         reads = np.median([float(row[3]) * 1000 for row in done if row[0] == "context"])
         print(f"| {name} | {rate} | {p50:.1f} | {reads:.1f} | {p99:.0f} | {fleet.settle():.1f} |", flush=True)
-        if p99 >= P99_LIMIT_MS:
-            return
 
 
 def chaos(fleet: Fleet, name: str, killable: list[servers.Server], seconds: float) -> None:
@@ -185,8 +182,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--stores", nargs="+", default=["sqlite", "postgres", "redis"])
     parser.add_argument("--users", type=int, default=1000)
-    parser.add_argument("--rates", nargs="*", type=int, default=[100, 125, 150, 175, 200, 250, 300])
-    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--rates", nargs="*", type=int, default=[40, 60, 100])
+    parser.add_argument("--seconds", type=float, default=12)
     parser.add_argument("--projections", action="store_true", help="kill Chroma and Neo4j too")
     args = parser.parse_args()
     for name in args.stores:
