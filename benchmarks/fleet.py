@@ -1,6 +1,6 @@
 """Four processes serve 1,000 users on each store: first for speed, then while things are killed.
 
-    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--rates 40 60 100]
+    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--rates 40 50 60 100]
 
 It starts its own servers on loopback. docs/deployment.md gives the method.
 """
@@ -18,7 +18,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from itertools import count, product
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -63,13 +63,21 @@ def operate(chat: Session, kind: str, id_: str, text: str, question: str) -> str
     return repr(chat.messages(last=20))
 
 
+def warm_up() -> None:
+    """Load the tokenizer and compile the language patterns, as a process's first requests would."""
+    with Memory(embedder=HashEmbedder(), background=False) as memory:
+        chat = memory.session("warm-up", "live")
+        for turn, question in islice(zip(synthetic.turns("warm-up"), synthetic.questions(), strict=True), 40):
+            for kind in MIX:
+                operate(chat, kind, turn.id, turn.text, question)
+    gc.freeze()
+
+
 def serve(options: dict, users: int, rate: float, seconds: float, journal: Path, ready) -> None:
     """Requests arrive on a schedule, and each is timed from when it was due, so a stall counts in full."""
     memory, chance = opened(options), random.Random(journal.name)
     turns, questions = synthetic.turns(journal.name), synthetic.questions()
-    for user, kind in product(range(5), ("context", "verify")):  # Load the tokenizer and the patterns.
-        operate(memory.session(f"user{user}", "live"), kind, "", "", next(questions))
-    gc.freeze()
+    warm_up()
     ready.wait()
     start = time.monotonic() + chance.random() / rate
     with journal.open("w", buffering=1) as notes:
@@ -182,7 +190,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--stores", nargs="+", default=["sqlite", "postgres", "redis"])
     parser.add_argument("--users", type=int, default=1000)
-    parser.add_argument("--rates", nargs="*", type=int, default=[40, 60, 100])
+    parser.add_argument("--rates", nargs="*", type=int, default=[40, 50, 60, 100])
     parser.add_argument("--seconds", type=float, default=12)
     parser.add_argument("--projections", action="store_true", help="kill Chroma and Neo4j too")
     args = parser.parse_args()
