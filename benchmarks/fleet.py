@@ -1,6 +1,6 @@
 """Four processes serve 1,000 users on each store: first for speed, then while things are killed.
 
-    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--rates 40 50 60 100]
+    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--rates 20 40 60 100]
 
 It starts its own servers on loopback. docs/deployment.md gives the method.
 """
@@ -169,6 +169,8 @@ def chaos(fleet: Fleet, name: str, killable: list[servers.Server], seconds: floa
         fleet.worker = fleet.start(work, fleet.options)
     for server in killable:
         time.sleep(pause)
+        if not any(process.is_alive() for process in processes.values()):
+            raise RuntimeError("the requests ended before every server was killed; raise --seconds")
         server.kill()
         time.sleep(1)
         server.start()
@@ -190,7 +192,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--stores", nargs="+", default=["sqlite", "postgres", "redis"])
     parser.add_argument("--users", type=int, default=1000)
-    parser.add_argument("--rates", nargs="*", type=int, default=[40, 50, 60, 100])
+    parser.add_argument("--rates", nargs="*", type=int, default=[20, 40, 60, 100])
     parser.add_argument("--seconds", type=float, default=12)
     parser.add_argument("--projections", action="store_true", help="kill Chroma and Neo4j too")
     args = parser.parse_args()
