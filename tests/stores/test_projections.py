@@ -4,10 +4,10 @@ import json
 import random
 
 import chromadb
+import neo4j
 import numpy as np
 import pytest
 
-import neo4j
 from memkit_core import Memory, Message, Neo4j
 from support import Relay, run_python, server, word_vectors
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import neo4j
+
 from memkit_core.errors import StoreError
 from memkit_core.log.cipher import Cipher
 from memkit_core.models.deadline import Deadline
