@@ -7,6 +7,7 @@ demo: .venv/demo
 	$(BIN)/python examples/demo.py
 
 test: .venv/dev
+	$(BIN)/memkit prefetch
 	$(BIN)/python scripts/servers.py $(BIN)/python -m pytest -n 2 --dist worksteal -rs $(ARGS)
 
 lint: .venv/dev
