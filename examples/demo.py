@@ -89,7 +89,8 @@ def ask(store):
         tokens, found = count(prompts[-1]), EARLY in prompts[-1]
         print(f"{'memkit, ' + name:24}{tokens:8,}{1 - tokens / whole:8.0%}  {'yes' if found else 'no'}")
     recalled = prompts[-1][prompts[-1].index("<memory-") :].splitlines()
-    print("\nThe start of what memkit recalled:\n", *recalled[:6], sep="\n")
+    early = recalled.index(f"user: {EARLY}")
+    print("\nFrom what memkit recalled:\n", *recalled[early - 1 : early + 3], sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """What one open memory is made of. Its sessions and its background stages share it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -39,3 +39,5 @@ class Engine:
     confirmation_window: float
     chroma: "ChromaIndex | None"
     neo4j: "Neo4jGraph | None"
+    #: When each warning that every turn would repeat may next be logged.
+    quiet_until: dict[str, float] = field(default_factory=dict)

@@ -112,3 +112,14 @@ def test_a_cache_smaller_than_one_user_still_gives_right_answers(path):
             chat.add(f"hive h{n}x")
             memory.flush()
             assert len(chat.search("hive")) == n // 2 + 1
+
+
+def test_a_missing_embedder_is_in_every_report_and_in_the_log_once(caplog):
+    def embedder(texts):
+        raise ConnectionError
+
+    with Memory(embedder=embedder, background=False) as memory:
+        chat = memory.session("ana", "s")
+        chat.add("I keep bees")
+        assert all(chat.context("bees?").report.missing for _ in range(3))
+    assert caplog.text.count("keyword alone") == 1

@@ -1,6 +1,7 @@
 """Ranking turns for a question, with whatever models and indexes the memory has."""
 
 import logging
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -99,7 +100,7 @@ class SearchMethods(TranscriptMethods):
 
     def _probe(self, text: str, missing: list[str]) -> Probe | None:
         if embedder := self._engine.embedder:
-            with _optional("Recall was by keyword alone", missing):
+            with self._optional("Recall was by keyword alone", missing):
                 return Probe(embedder.name, embedder.query(text), trust_in(embedder.name, text))
         return None
 
@@ -110,7 +111,7 @@ class SearchMethods(TranscriptMethods):
         if (chroma := self._engine.chroma) and index.records:
             seen = [domains for domains in index.domains.numbers if domains <= self._domains]
             scopes = None if len(seen) == len(index.domains.numbers) else seen
-            with _optional("The vectors were scanned without their index", missing):
+            with self._optional("The vectors were scanned without their index", missing):
                 return {
                     text: Nearby(*chroma.nearest(log.key, probe.model, probe.vector, _NEAREST, scopes))
                     for text, probe in probes.items()
@@ -120,17 +121,28 @@ class SearchMethods(TranscriptMethods):
 
     def _expanded(self, query: Query, exclude: Collection[str], missing: list[str]) -> list[_Reading]:
         if (expander := self._engine.expander) and not query.small_talk:
-            with _optional("The question was not expanded", missing):
+            with self._optional("The question was not expanded", missing):
                 others = [self._understand(text)[0] for text in expansions(expander, query.asked)]
                 return [_Reading(query.reworded(other), _INDIRECT, exclude) for other in others]
         return []
 
     def _reranked(self, query: Query, found: list[Candidate], missing: list[str]) -> list[Candidate]:
         if (reranker := self._engine.reranker) and len(found) > 1:
-            with _optional("The hits were not reranked", missing):
+            with self._optional("The hits were not reranked", missing):
                 texts = [excerpt(each.text, query.asked, _RERANKED_CHARS) for each in found[:_RERANKED]]
                 return reordered(found, reranker.order(query.asked, texts))
         return found
+
+    @contextmanager
+    def _optional(self, outcome: str, missing: list[str]) -> Iterator[None]:
+        """Recall goes on without a model that fails. Each report says so, and the log once a minute."""
+        try:
+            yield
+        except MemkitError as error:
+            missing.append(f"{outcome}: {error}.")
+            if time.monotonic() >= self._engine.quiet_until.get(outcome, 0):
+                self._engine.quiet_until[outcome] = time.monotonic() + 60
+                logger.warning("%s: %s", outcome, error)
 
 
 def _as_follow_up(query: Query, recent: Sequence[Turn], exclude: Collection[str]) -> list[_Reading]:
@@ -140,13 +152,3 @@ def _as_follow_up(query: Query, recent: Sequence[Turn], exclude: Collection[str]
     # The recent turns match their own words best, so older ones also get a search without them.
     views = [exclude, {*exclude, *(turn.id for turn in recent)}] if subject else []
     return [_Reading(query.about(subject), _INDIRECT, hidden) for hidden in views]
-
-
-@contextmanager
-def _optional(outcome: str, missing: list[str]) -> Iterator[None]:
-    """Recall goes on without a model that fails, and says so."""
-    try:
-        yield
-    except MemkitError as error:
-        missing.append(f"{outcome}: {error}.")
-        logger.warning("%s: %s", outcome, error)
