@@ -23,7 +23,7 @@ from memkit_core.packing.transcripts import Conversation, Transcript, Transcript
 from memkit_core.packing.working import Recollection
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.turns import Message, Spans, Turn
-from memkit_core.text.checks import checked_names, well_formed
+from memkit_core.text.checks import checked_names, checked_text, well_formed
 from memkit_core.text.indexable import LONGEST_INDEXED
 from memkit_core.transcript.messages import MessageLike, as_message, check_message
 
@@ -43,7 +43,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
 
         `exclude` names turns that the prompt holds already.
         """
-        _check_text("query", query)
+        checked_text("query", query)
         _check_tokens("budget", budget)
         with self._audited("context") as event:
             count = self._engine.tokenizer.counter()
@@ -97,8 +97,8 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
             query: The question, if the app places it itself. It is not counted, and all else is history.
             unseen: Gives the text that a message's `native` form sends besides, so that it is counted.
         """
-        _check_text("system", system)
-        _check_text("query", "" if query is None else query)
+        checked_text("system", system)
+        checked_text("query", "" if query is None else query)
         limit = _limit(budget, window)
         with self._audited("prompt") as event:
             count = self._engine.tokenizer.counter()
@@ -210,11 +210,6 @@ def _check_tokens(what: str, tokens: int) -> int:
     if tokens < 0:
         raise ValueError(f"{what} must not be negative")
     return tokens
-
-
-def _check_text(what: str, text: str) -> None:
-    if not isinstance(text, str):
-        raise TypeError(f"{what} must be a string, not {type(text).__name__}")
 
 
 def _note(event: AuditEvent, report: Report) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar, get_args
 
 from msgspec.structs import replace
 
@@ -21,10 +20,8 @@ from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import checked_share
 from memkit_core.records.experience import Episode, EpisodeKind, Note, Outcome, Pin
 from memkit_core.records.facts import USER
-from memkit_core.text.checks import checked_names, well_formed
+from memkit_core.text.checks import checked_choice, checked_count, checked_names, checked_text, well_formed
 from memkit_core.text.secrets import mask
-
-T = TypeVar("T")
 
 _LONGEST_EPISODE = 10_000
 
@@ -57,10 +54,10 @@ class ExperienceMethods(SearchMethods, FactMethods):
 
         `outcome`, and `valence` from -1 to 1, default to what is usual for the kind.
         """
-        if not _checked_text("text", text).strip() or len(text) > _LONGEST_EPISODE:
+        if not checked_text("text", text).strip() or len(text) > _LONGEST_EPISODE:
             raise ValueError(f"text must have from 1 to {_LONGEST_EPISODE:,} characters")
-        _check_choice("kind", kind, EpisodeKind)
-        outcome = USUAL[kind][0] if outcome is None else _check_choice("outcome", outcome, Outcome)
+        checked_choice("kind", kind, EpisodeKind)
+        outcome = USUAL[kind][0] if outcome is None else checked_choice("outcome", outcome, Outcome)
         valence = USUAL[kind][1] if valence is None else _checked_valence(valence)
         with self._audited("add_episode") as event:
             with self._view() as view:
@@ -99,10 +96,10 @@ class ExperienceMethods(SearchMethods, FactMethods):
         The query may name a time and a sort: "what went wrong last week?". Such a question also brings
         the likely causes, whatever their valence. `since` is inclusive and `until` is not.
         """
-        asked = question(_checked_text("query", query), self._engine.now().astimezone(self._zone))
-        _check_count(k)
+        asked = question(well_formed(checked_text("query", query)), self._engine.now().astimezone(self._zone))
+        checked_count("k", k)
         if kind is not None:
-            _check_choice("kind", kind, EpisodeKind)
+            checked_choice("kind", kind, EpisodeKind)
         if not isinstance(valence, tuple | list) or len(valence) != 2:
             raise TypeError("valence must be a pair of bounds, such as (-1, -0.1)")
         low, high = map(_checked_valence, valence)
@@ -125,8 +122,8 @@ class ExperienceMethods(SearchMethods, FactMethods):
 
     def procedures(self, task: str = "", k: int = 5) -> list[Procedure]:
         """How tasks like this one went, or any task, with the likeliest to work first."""
-        task = _checked_text("task", task)
-        _check_count(k)
+        task = well_formed(checked_text("task", task))
+        checked_count("k", k)
         with self._audited("procedures") as event:
             probe = self._probe(task, []) if task else None
             with self._view() as view:
@@ -189,23 +186,6 @@ class ExperienceMethods(SearchMethods, FactMethods):
             ]
             self._append(pins, generation=generation)
             event.ids = tuple(ids)
-
-
-def _checked_text(what: str, text: object) -> str:
-    if not isinstance(text, str):
-        raise TypeError(f"{what} must be a string, not {type(text).__name__}")
-    return well_formed(text)
-
-
-def _check_count(k: object) -> None:
-    if not isinstance(k, int) or k < 0:
-        raise ValueError(f"k must be a whole number that is not negative, not {k!r}")
-
-
-def _check_choice(what: str, value: T, choices: object) -> T:
-    if value not in get_args(choices):
-        raise ValueError(f"{what} must be one of {', '.join(get_args(choices))}, not {value!r}")
-    return value
 
 
 def _checked_valence(value: object) -> float:

@@ -14,7 +14,7 @@ from memkit_core.recall.filters import Filters
 from memkit_core.recall.ranking import Candidate
 from memkit_core.records.experience import Episode, Note
 from memkit_core.records.turns import Role
-from memkit_core.text.checks import checked_json, checked_names
+from memkit_core.text.checks import checked_count, checked_json, checked_names
 from memkit_core.text.secrets import mask_values
 
 
@@ -59,8 +59,7 @@ class HitMethods(ContextMethods):
 
         `since` is inclusive and `until` is not. A hit has every key and value of `metadata`.
         """
-        if not isinstance(k, int) or k < 0:
-            raise ValueError(f"k must be a whole number that is not negative, not {k!r}")
+        checked_count("k", k)
         filters = Filters(
             since=None if since is None else self._when("since", since),
             until=None if until is None else self._when("until", until),

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, TypedDict, Unpack, get_args
+from typing import Any, TypedDict, Unpack
 
 from memkit_core.api.scope import Opened, asynchronous
 from memkit_core.errors import MemkitError
@@ -16,7 +16,14 @@ from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.turns import Role
 from memkit_core.telemetry import observed
-from memkit_core.text.checks import checked_actor, checked_json, checked_name, checked_names, checked_time
+from memkit_core.text.checks import (
+    checked_actor,
+    checked_choice,
+    checked_json,
+    checked_name,
+    checked_names,
+    checked_time,
+)
 from memkit_core.upkeep.erasure import Filter, Receipt, erase_records, fact_records
 
 logger = logging.getLogger("memkit")
@@ -118,8 +125,7 @@ def _check(only: Selection) -> None:
             checked_name(name, value)
     if len(only) > 1 and only.keys() & {"ids", "fact"}:
         raise ValueError("ids= and fact= each stand alone, without other filters")
-    if only.get("role", "user") not in get_args(Role):
-        raise ValueError(f"role must be one of {', '.join(get_args(Role))}")
+    checked_choice("role", only.get("role", "user"), Role)
     if "fact" in only and not isinstance(only["fact"], Fact | tuple):
         raise TypeError("fact must be a Fact, or a (subject, attribute) pair")
     checked_json("metadata", only.get("metadata"))

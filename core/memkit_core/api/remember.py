@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any, get_args
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from memkit_core.facts.vocabulary import value_key
 from memkit_core.log.views import View
 from memkit_core.records.base import Record
 from memkit_core.records.facts import ASSISTANT, DENIALS, Evidence, Kind
-from memkit_core.text.checks import checked_json, checked_name
+from memkit_core.text.checks import checked_choice, checked_json, checked_name
 
 _APP = "app"
 #: A write follows those that it has seen, even if their machine's clock was this far ahead.
@@ -56,8 +56,7 @@ class RememberMethods(KnowledgeMethods):
             expected_version: Raise `ConflictError` unless the fact is still at this `.version`, or
                 has no value for 0.
         """
-        if kind not in get_args(Kind):
-            raise ValueError(f"kind must be one of {', '.join(get_args(Kind))}, not {kind!r}")
+        checked_choice("kind", kind, Kind)
         evidence = replace(
             self._evidence(subject, attribute, value, kind, source, context),
             at=self._when("at", at),

@@ -18,7 +18,7 @@ from memkit_core.recall.meaning import Nearby, Probe, trust_in
 from memkit_core.recall.query import Query, understand
 from memkit_core.recall.ranking import Candidate, Ranking, merged, rank, reordered
 from memkit_core.records.turns import Turn
-from memkit_core.text.checks import well_formed
+from memkit_core.text.checks import checked_text, well_formed
 from memkit_core.text.indexable import indexable
 
 logger = logging.getLogger("memkit")
@@ -57,8 +57,7 @@ class SearchMethods(TranscriptMethods):
 
     def _understand(self, query: str, hints: Sequence[str] = ()) -> tuple[Query, list[Turn]]:
         """The question, and this session's last turns."""
-        if not isinstance(query, str):
-            raise TypeError(f"query must be a string, not {type(query).__name__}")
+        checked_text("query", query)
         with self._view() as view:
             index = view.part(Index)
             names = index.names(self._domains)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from memkit_core.firewall.verdicts import Citation
-from memkit_core.text.checks import checked_names
+from memkit_core.text.checks import checked_choice, checked_names
 
 Policy = Literal["flag", "redact", "block", "retry", "raise"]
 
@@ -14,9 +14,7 @@ _SOURCES = ("user", "tool", "system", "document", "fact")
 
 
 def checked_policy(policy: Policy) -> Policy:
-    if policy not in get_args(Policy):
-        raise ValueError(f"policy must be one of {', '.join(get_args(Policy))}, not {policy!r}")
-    return policy
+    return checked_choice("policy", policy, Policy)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from memkit_core.firewall.policy import Policy
 from memkit_core.firewall.sentences import sentences, trimmed
 from memkit_core.firewall.verdicts import Claim, UnverifiedError, Verification
 from memkit_core.languages import knowledge
+from memkit_core.text.checks import checked_text
 from memkit_core.text.frame import frame
 
 _INSTRUCTION = """\
@@ -81,8 +82,7 @@ class Screen:
         return self._verification
 
     def _take(self, chunk: str) -> None:
-        if not isinstance(chunk, str):
-            raise TypeError(f"an answer must be a string, not {type(chunk).__name__}")
+        checked_text("an answer", chunk)
         if self._verification is not None:
             raise RuntimeError("this answer is finished; get a new screen for the next one")
         self._unread += chunk

@@ -1,7 +1,7 @@
 """Checks on what apps pass in, so that a mistake is named before anything is stored."""
 
 from datetime import UTC, datetime, tzinfo
-from typing import Any
+from typing import Any, TypeVar, get_args
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -10,11 +10,31 @@ LONGEST_NAME = 1000
 LARGEST_JSON = 1 << 20
 DEEPEST_JSON = 32
 
+T = TypeVar("T")
+
+
+def checked_text(what: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be a string, not {type(value).__name__}")
+    return value
+
+
+def checked_count(what: str, value: object) -> int:
+    if not isinstance(value, int) or value < 0:
+        raise ValueError(f"{what} must be a whole number that is not negative, not {value!r}")
+    return value
+
+
+def checked_choice(what: str, value: T, choices: object) -> T:
+    """One of the values of a `Literal` type."""
+    if value not in get_args(choices):
+        raise ValueError(f"{what} must be one of {', '.join(get_args(choices))}, not {value!r}")
+    return value
+
 
 def checked_name(what: str, value: object) -> str:
     """An id or a name: a short string that is not blank."""
-    if not isinstance(value, str):
-        raise TypeError(f"{what} must be a string, not {type(value).__name__}")
+    value = checked_text(what, value)
     if not value.strip() or len(value) > LONGEST_NAME:
         raise ValueError(f"{what} must have from 1 to {LONGEST_NAME} characters, and not be blank")
     if value != well_formed(value):

@@ -3,14 +3,21 @@
 import copy
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, get_args
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from memkit_core.records.base import Domains, derived_id, new_id
 from memkit_core.records.turns import Bulk, Message, Role, ToolCall, Turn
-from memkit_core.text.checks import checked_json, checked_name, checked_time, well_formed
+from memkit_core.text.checks import (
+    checked_choice,
+    checked_json,
+    checked_name,
+    checked_text,
+    checked_time,
+    well_formed,
+)
 from memkit_core.text.frame import without_frames
 from memkit_core.text.indexable import LONGEST_INDEXED
 
@@ -87,10 +94,8 @@ def only_injected(message: Message) -> bool:
 
 
 def check_message(message: Message) -> None:
-    if not isinstance(message.text, str):
-        raise TypeError(f"text must be a string, not {type(message.text).__name__}")
-    if message.role not in get_args(Role):
-        raise ValueError(f"role must be one of {', '.join(get_args(Role))}, not {message.role!r}")
+    checked_text("text", message.text)
+    checked_choice("role", message.role, Role)
     if not isinstance(message.metadata, dict):
         raise TypeError(f"metadata must be a dict, not {type(message.metadata).__name__}")
     # A struct does not check its fields, and a record that cannot be read back would block its log.
