@@ -3,11 +3,13 @@
 import zlib
 from collections.abc import Sequence
 from itertools import groupby, islice
+from typing import get_args
 
 import numpy as np
 
 from benchmarks import synthetic
 from memkit_core import Memory, Message
+from memkit_core.records.base import Lane
 from memkit_core.stores import Progress
 
 TURNS = 1000
@@ -32,15 +34,21 @@ def seed(options: dict, users: int) -> None:
     with Memory(**options, embedder=HashEmbedder(), background=False) as memory:
         store, stages = memory._engine.logs.store, memory._worker.stages
         for n in range(users):
-            log = memory._log_of(f"user{n}")
-            log.append(histories[n % len(histories)])
+            log, (records, stretches) = memory._log_of(f"user{n}"), histories[n % len(histories)]
+            log.append(records)
+            for number, saved in enumerate(stretches):
+                log.save(number, saved, generation=0)
             for stage in stages:
                 store.release(store.claim(stage.name, 60, log.key), Progress(log.head()))
 
 
-def _history(n: int) -> list:
+def _history(n: int) -> tuple[list, list[list]]:
+    """One user's records, and what is saved of each stretch of them."""
     with Memory(embedder=HashEmbedder(), background=False) as memory:
         for session, turns in groupby(islice(synthetic.turns(str(n)), TURNS), lambda turn: turn.session):
             memory.session("ana", session).add_many(Message(t.text, t.role, at=t.at) for t in turns)
             memory.flush()
-        return list(memory._log_of("ana").records())
+        log = memory._log_of("ana")
+        lanes = [log.saved(lane, range(TURNS), log.head()) for lane in get_args(Lane)]
+        stretches = [[r for page in pages for r in page.records] for pages in zip(*lanes, strict=True)]
+        return list(log.records()), stretches

@@ -94,7 +94,7 @@ def transcripts(memory: Memory) -> None:
     question = Message("Any good bakeries?", native=Native("example", '{"kept": true}'))
     chat.add_many([question, Message("No.", "assistant")])
     chat.set_messages([question, Message("Try the one by the station.", "assistant")])
-    # Enough turns for their keyword analysis to be saved.
+    # Enough turns for a stretch to be saved.
     memory.session("ben", "long").add_many([Message(f"Is shelf {n} free?") for n in range(64)])
 
 
@@ -108,6 +108,10 @@ def write(path: Path, key: str | None) -> None:
         if left := memory.flush():
             raise SystemExit(f"background work is left: {left}")
         stored = {type(record) for log in memory._engine.logs.everything() for record in log.records()}
+        ben = memory._log_of("ben")
+        stored |= {
+            type(record) for page in ben.saved("index", range(1), ben.head()) for record in page.records
+        }
     if missing := set(RECORD_TYPES) - stored - {Record, Gap}:  # A gap exists only while a copy runs.
         raise SystemExit(f"{path} has no {', '.join(sorted(kind.__name__ for kind in missing))}")
 

@@ -56,6 +56,7 @@ def test_a_new_process_ranks_the_same_from_saved_blocks(path, monkeypatch):
         assert len(analysed) < 40
         analysed.clear()
         memory.session("ana", "s0").clear()
+        memory.flush()
         assert {hit.session for hit in memory.session("ana", "now").search("cedar", 99)} == {"s1", "s2"}
         assert len(analysed) < 40
 
@@ -64,6 +65,7 @@ def test_erasing_a_turn_saves_the_rest_of_its_block_again(path, monkeypatch):
     with Memory(path, embedder=None, background=False) as memory:
         fill(memory, 150)
         memory.erase("ana", ids=[str(n) for n in range(0, 150, 10)])
+        memory.flush()
     analysed, analyse = [], index.analyse
     monkeypatch.setattr(index, "analyse", lambda turns: analysed.extend(turns) or analyse(turns))
     with Memory(path, embedder=None, background=False) as memory:

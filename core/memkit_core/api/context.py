@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 
 from memkit_core.api.facts import FactMethods
 from memkit_core.api.scope import asynchronous
@@ -13,6 +14,7 @@ from memkit_core.experience.wear import Wear
 from memkit_core.facts.briefing import Briefing
 from memkit_core.facts.lines import Line
 from memkit_core.firewall.ledger import Ledger
+from memkit_core.log.views import steady
 from memkit_core.packing.block import pack
 from memkit_core.packing.detector import MEMORY_TOKENS, Detector
 from memkit_core.packing.exchanges import Fitter, Unseen
@@ -21,6 +23,7 @@ from memkit_core.packing.readings import Readings
 from memkit_core.packing.report import BudgetError, Context, Prompt, Report
 from memkit_core.packing.transcripts import Conversation, Transcript, Transcripts
 from memkit_core.packing.working import Recollection
+from memkit_core.recall.index import Index
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.turns import Message, Spans, Turn
 from memkit_core.text.checks import checked_names, checked_text, well_formed
@@ -45,7 +48,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
         """
         checked_text("query", query)
         _check_tokens("budget", budget)
-        with self._audited("context") as event:
+        with self._audited("context") as event, steady():
             count = self._engine.tokenizer.counter()
             with self._view() as view:
                 part = view.part(Transcripts)
@@ -100,7 +103,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
         checked_text("system", system)
         checked_text("query", "" if query is None else query)
         limit = _limit(budget, window)
-        with self._audited("prompt") as event:
+        with self._audited("prompt") as event, steady():
             count = self._engine.tokenizer.counter()
             stored = self._stored() if history else Transcript()
             conversation = Conversation(stored, _checked(pending), self._load)
@@ -158,7 +161,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
 
     def _setting(self, query: str, shared: str | None, briefing: Briefing) -> Setting:
         with self._view(self._shared[shared] if shared else None) as view:
-            ledger, readings = view.part(Ledger), view.part(Readings)
+            ledger, reading = view.part(Ledger), partial(view.part(Readings).of, index=view.part(Index))
 
         def flags(turn: Turn) -> list[Flag]:
             found: list[Flag] = [(m.label, m.spans) for m in ledger.marks.get(turn.id, ()) if self._sees(m)]
@@ -166,7 +169,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
                 found += [("unverified", spans) for spans in self._unverified([turn]).values()]
             return found
 
-        return Setting(self._zone, query, shared, readings, flags, briefing.outdated)
+        return Setting(self._zone, query, shared, reading, flags, briefing.outdated)
 
     def _doubted(self, answers: Sequence[Message]) -> dict[str, Spans]:
         with self._view() as view:

@@ -11,6 +11,7 @@ from memkit_core.api.scope import asynchronous
 from memkit_core.api.search import SearchMethods
 from memkit_core.experience.episodes import USUAL
 from memkit_core.experience.forgetting import KINDS
+from memkit_core.experience.gists import Gists
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.procedures import Procedure, procedures
 from memkit_core.experience.reflection import distinct
@@ -114,8 +115,8 @@ class ExperienceMethods(SearchMethods, FactMethods):
         with self._audited("episodes") as event:
             probe = self._probe(asked.topic, []) if asked.topic else None
             with self._view() as view:
-                journal = view.part(Journal)
-                found = episodes_for(asked, journal, view.part(Wear), self._domains, k, wanted, probe)
+                journal, near = view.part(Journal), probe and view.part(Gists).near(probe)
+                found = episodes_for(asked, journal, view.part(Wear), self._domains, k, wanted, near)
             event.ids = tuple(episode.id for episode in found)
             event.used = event.ids if query else ()  # Listing them is no use of any one.
         return found
@@ -127,9 +128,9 @@ class ExperienceMethods(SearchMethods, FactMethods):
         with self._audited("procedures") as event:
             probe = self._probe(task, []) if task else None
             with self._view() as view:
-                journal = view.part(Journal)
+                journal, near = view.part(Journal), probe and view.part(Gists).near(probe)
                 runs = journal.runs(self._domains)
-                similar = same_task(task, alike(task, runs, journal, probe), journal)
+                similar = same_task(task, alike(task, runs, journal, near), journal)
                 found = procedures(similar if task else [(1, run) for run in runs])[:k]
             event.ids = tuple(procedure.id for procedure in found)
             event.used = event.ids if task else ()

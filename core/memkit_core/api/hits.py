@@ -7,9 +7,11 @@ from typing import Any
 
 from memkit_core.api.context import ContextMethods
 from memkit_core.api.scope import asynchronous
+from memkit_core.experience.gists import Gists
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.search import alike
 from memkit_core.experience.wear import relevant
+from memkit_core.log.views import steady
 from memkit_core.recall.filters import Filters
 from memkit_core.recall.ranking import Candidate
 from memkit_core.records.experience import Episode, Note
@@ -68,7 +70,7 @@ class HitMethods(ContextMethods):
             kinds=checked_names("kind", kind),
             metadata=checked_json("metadata", {} if metadata is None else metadata),
         )
-        with self._audited("search") as event:
+        with self._audited("search") as event, steady():
             turns = self._find(*self._understand(query), k, filters).candidates
             found = [*self._turn_hits(query, turns), *self._derived_hits(query, filters)]
             hits = sorted(found, key=lambda hit: -hit.score)[:k]
@@ -97,10 +99,10 @@ class HitMethods(ContextMethods):
             return []
         probe = self._probe(query, [])
         with self._view() as view:
-            journal = view.part(Journal)
+            journal, near = view.part(Journal), probe and view.part(Gists).near(probe)
             scored: list[tuple[float, Episode | Note]] = [
-                *alike(query, journal.episodes(self._domains), journal, probe),
-                *alike(query, journal.notes(self._domains), journal, probe),
+                *alike(query, journal.episodes(self._domains), journal, near),
+                *alike(query, journal.notes(self._domains), journal, near),
             ]
         return [
             Hit(each.id, each.text, score, "It is about the same thing.", each.at, each.session, kind)

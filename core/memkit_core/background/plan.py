@@ -11,10 +11,11 @@ from memkit_core.background.consolidation import (
     retell,
     summarise,
 )
-from memkit_core.background.indexing import embed, save_index
+from memkit_core.background.embedding import embed
 from memkit_core.background.learning import embed_gists, learn
 from memkit_core.background.projecting import chroma_stage, neo4j_stage
 from memkit_core.background.promotion import promote, promote_by_model
+from memkit_core.background.saving import save_stretches
 from memkit_core.background.stage import Stage, Step
 from memkit_core.engine import Engine
 from memkit_core.log.log import Log
@@ -27,9 +28,8 @@ def stages(engine: Engine) -> list[Stage]:
 
     window = engine.confirmation_window
     # What needs no model shares one stage, because each stage costs store queries for every write.
-    plan = [
-        Stage("analyse", given(promote, check_answers, learn, summarise, reflect, save_index), delay=window)
-    ]
+    steps = given(promote, check_answers, learn, summarise, reflect)
+    plan = [Stage("analyse", steps, delay=window, finish=save_stretches)]
     if engine.llm:
         plan.append(
             Stage("extract", given(promote_by_model, reconsider_recalled), delay=window, batch=64, lease=300)

@@ -7,9 +7,11 @@ from datetime import datetime
 
 from memkit_core.errors import ConflictError, UnavailableError, describe
 from memkit_core.log.log import Log, Page
+from memkit_core.log.views import steady
 from memkit_core.pacing import give_way
 from memkit_core.records import Record
-from memkit_core.stores import Head, Progress
+from memkit_core.records.turns import Turn
+from memkit_core.stores import Head, Lease, Progress
 from memkit_core.telemetry import observed
 
 logger = logging.getLogger("memkit")
@@ -37,7 +39,9 @@ class Stage:
     reconcile: Callable[[Log], None] | None = None
     #: Removes all such copies of a log, so that they can be made afresh.
     discard: Callable[[Log], None] | None = None
-    #: Seconds for which a record is left alone, unless someone flushes.
+    #: Called after each batch, with how far the stage had come and how far it has now.
+    finish: Callable[[Log, Head, Head], None] = lambda log, before, now: None
+    #: Seconds for which a turn is left alone, unless someone flushes.
     delay: float = 0
     batch: int = 256
     #: It waits out an outage, however long. Otherwise it moves on, as the batch may be the cause.
@@ -51,25 +55,26 @@ class Stage:
 
 
 def advance(
-    stage: Stage, log: Log, progress: Progress, now: datetime | None, stopping: Callable[[], bool]
+    stage: Stage, log: Log, lease: Lease, now: datetime | None, stopping: Callable[[], bool]
 ) -> tuple[Progress, float]:
     """Work on one batch. Returns the new progress, and how long to wait before the next.
 
     With no `now`, the stage's delay is waived.
     """
+    head, progress = lease.head, lease.progress
     page: Page | None = None
     try:
-        head = log.head()
         if stage.reconcile and head.generation != progress.done.generation:
             stage.reconcile(log)
         page, wait = _ripe(log.page(progress.done.position, head, stage.batch), stage.delay, now)
         if page.records:
-            with observed(f"background.{stage.label}", {"records": len(page.records)}):
+            with steady(), observed(f"background.{stage.label}", {"records": len(page.records)}):
                 for derived in (found for step in stage.steps for found in step(log, page.records)):
                     log.append(derived, generation=head.generation)
                     give_way()
                     if stopping():
                         return progress, 0
+        stage.finish(log, progress.done, page.reached)
     except ConflictError:
         return progress, 0  # A deletion voided this work; what remains is read again.
     except Exception as error:  # noqa: BLE001 (it is logged, and listed in the backlog)
@@ -82,7 +87,7 @@ def _ripe(page: Page, delay: float, now: datetime | None) -> tuple[Page, float]:
     if now is not None:
         for count, record in enumerate(page.records):
             age = (now - record.recorded).total_seconds()
-            if abs(age) < delay:
+            if abs(age) < delay and isinstance(record, Turn):
                 reached = Head(page.reached.generation, record.position - 1)
                 # A full delay after any work, so that a model is called at most once in each.
                 return Page(page.records[:count], reached, 0), delay if count else delay - max(age, 0)

@@ -193,7 +193,7 @@ class Worker(ProcessAware):
         progress, pause, started = lease.progress, 0.0, time.monotonic()
         self._held[lease.token] = stage.label, lease
         try:
-            progress, pause = advance(stage, self._logs.at(lease.owner), progress, now, stopping)
+            progress, pause = advance(stage, self._logs.at(lease.owner), lease, now, stopping)
         finally:
             del self._held[lease.token]
             self._store.release(lease, progress, pause)
@@ -212,8 +212,7 @@ class Worker(ProcessAware):
         return left + [pending for pending in self.backlog(only) if pending.set_aside]
 
     def _works(self, stage: Stage, only: Log | None, *, skipped: bool = False) -> list[Work]:
-        works = self._store.backlog(stage.name, skipped=skipped)
-        return [work for work in works if only is None or work.owner == only.key]
+        return self._store.backlog(stage.name, skipped=skipped, owner=only.key if only else None)
 
     def _catch_up(self, stage: Stage, deadline: float, only: Log | None) -> list[Pending]:
         works: list[Work] = []

@@ -35,7 +35,7 @@ def _run(memory: Memory, stage: Stage, logs: Sequence[Log]) -> None:
         for log, size in zip(logs, sizes, strict=True):
             working = in_background(partial(memory._worker.flush_log, log, stage.label, math.inf))
             while not wait([working], _POLL_SECONDS).done:
-                behind = (work for work in memory._store.backlog(stage.name) if work.owner == log.key)
-                update(done + next((work.progress.done.position for work in behind), size), sum(sizes))
+                behind = memory._store.backlog(stage.name, owner=log.key)
+                update(done + (behind[0].progress.done.position if behind else size), sum(sizes))
             working.result()
             update(done := done + size, sum(sizes))

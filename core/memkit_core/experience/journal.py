@@ -8,19 +8,18 @@ from memkit_core.experience.wording import topic_terms
 from memkit_core.facts.book import covers
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
-from memkit_core.records.experience import Episode, Gist, Note, Retelling, Run, Summary
+from memkit_core.records.experience import Episode, Note, Retelling, Run, Summary
 from memkit_core.records.facts import Evidence
 from memkit_core.records.state import Milestone
 from memkit_core.records.turns import Mark
 
-_KINDS = frozenset({Episode, Gist, Note, Retelling, Run, Summary, Evidence, Mark, Milestone})
-_BYTES_PER_RECORD = 700
+_BYTES_PER_RECORD = 200
 
 
 class Journal:
     """A view's part. It holds every domain."""
 
-    consumes = (Gist,)
+    kinds = Episode, Note, Retelling, Run, Summary, Evidence, Mark, Milestone
 
     def __init__(self) -> None:
         self.nbytes = 0
@@ -29,8 +28,6 @@ class Journal:
         self.evidence: dict[str, list[Evidence]] = {}
         #: By the id of the summary.
         self.retellings: dict[str, str] = {}
-        #: By model, and the id of the episode or run.
-        self.vectors: dict[tuple[str, str], bytes] = {}
         #: The position at which each session was ended, unless it was resumed.
         self.ended: dict[str, int] = {}
         #: The episodes that the app recorded itself.
@@ -44,13 +41,11 @@ class Journal:
         self._terms: dict[str, frozenset[str]] = {}
 
     def extend(self, records: Sequence[Record], /) -> None:
-        for record in [record for record in records if type(record) in _KINDS]:
-            self.nbytes += _BYTES_PER_RECORD
+        self.nbytes += len(records) * _BYTES_PER_RECORD
+        for record in records:
             match record:
                 case Evidence() if record.parents:
                     self.evidence.setdefault(record.parents[0], []).append(record)
-                case Gist():
-                    self.vectors[record.model, record.parents[0]] = record.vector
                 case Episode():
                     self._episodes.append(record)
                     self.recorded += [] if record.parents else [record]

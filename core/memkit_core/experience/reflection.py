@@ -86,6 +86,8 @@ class Topic(NamedTuple):
 class Statements:
     """A view's part: what users have stated, read when reflection first needs it."""
 
+    kinds = (Turn,)
+
     def __init__(self) -> None:
         self._turns: list[Turn] = []
         self._read: dict[str, list[Statement]] = {}

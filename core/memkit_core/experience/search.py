@@ -1,19 +1,18 @@
 """Which episodes and runs a question is about."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-import numpy as np
 from msgspec.structs import replace
 
 from memkit_core.experience.episodes import causes
+from memkit_core.experience.gists import Nearness
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.wear import Wear
 from memkit_core.experience.wording import cue, task_terms, topic_terms
 from memkit_core.extraction.patterns import lowered
-from memkit_core.recall.meaning import Probe
 from memkit_core.records.base import Domains
 from memkit_core.records.experience import Episode, Note, Run
 from memkit_core.text.dates import DateMention, find_dates
@@ -23,8 +22,6 @@ R = TypeVar("R", Episode, Run, Note)
 #: A question comes before what is pasted with it.
 LONGEST_QUESTION = 500
 _INTENTS = ("ASKS_TROUBLE", "ASKS_SUCCESS", "ASKS_DECISIONS", "ASKS_EVENTS")
-#: Cosines up to the first count for nothing, and from the second for a full match.
-_UNRELATED, _ALIKE = 0.15, 0.75
 _LEAST_SCORE = 0.1
 
 
@@ -69,13 +66,13 @@ def episodes_for(
     domains: Domains,
     k: int,
     wanted: Callable[[Episode], bool] = lambda _: True,
-    probe: Probe | None = None,
+    near: Nearness | None = None,
 ) -> list[Episode]:
     """Copies of the `k` best, oldest first, with their likely causes filled in."""
     known = journal.episodes(domains)
     fitting = [episode for episode in reversed(known) if asked.admits(episode) and wanted(episode)]
     if asked.topic:
-        scored = alike(asked.topic, fitting, journal, probe)
+        scored = alike(asked.topic, fitting, journal, near)
         fitting = [episode for _, episode in sorted(scored, key=lambda pair: -pair[0] * wear.weight(pair[1]))]
     chosen: dict[str, Episode] = {}
     for episode in fitting[:k]:
@@ -86,12 +83,12 @@ def episodes_for(
 
 
 def alike(
-    text: str, records: Sequence[R], journal: Journal, probe: Probe | None = None
+    text: str, records: Sequence[R], journal: Journal, near: Nearness | None = None
 ) -> list[tuple[float, R]]:
     """The records that are at all like a text, in their order, by its words or by its meaning."""
     words = topic_terms(text[:LONGEST_QUESTION]) if records else frozenset()
-    near = _nearness(probe, [record.id for record in records], journal.vectors) if probe else {}
-    scored = ((max(_overlap(words, journal.terms(r)), near.get(r.id, 0)), r) for r in records)
+    nearness = near([record.id for record in records]) if near else {}
+    scored = ((max(_overlap(words, journal.terms(r)), nearness.get(r.id, 0)), r) for r in records)
     return [(score, record) for score, record in scored if score >= _LEAST_SCORE]
 
 
@@ -112,14 +109,3 @@ def same_task(task: str, scored: Sequence[tuple[float, Run]], journal: Journal) 
 
 def _overlap(asked: frozenset[str], held: frozenset[str]) -> float:
     return len(asked & held) / float((len(asked) * len(held)) ** 0.5 or 1)
-
-
-def _nearness(
-    probe: Probe, ids: Collection[str], vectors: Mapping[tuple[str, str], bytes]
-) -> dict[str, float]:
-    width = len(probe.vector)
-    found = {id_: vector for id_ in ids if len(vector := vectors.get((probe.model, id_), b"")) == width}
-    table = np.frombuffer(b"".join(found.values()), np.int8).reshape(-1, width).astype(np.float32)
-    cosines = table @ probe.vector / np.maximum(np.linalg.norm(table, axis=1), 1e-6)
-    nearness = probe.trust * np.clip((cosines - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
-    return dict(zip(found, nearness.tolist(), strict=True))

@@ -18,6 +18,8 @@ _LEAST_WEIGHT = 0.5
 class Wear:
     """A view's part: when each record was last used, and which are pinned."""
 
+    kinds = Usage, Pin
+
     def __init__(self) -> None:
         self.latest: Usage | None = None
         self.pinned: set[str] = set()
@@ -30,7 +32,7 @@ class Wear:
         return 150 * len(self._last_day)
 
     def extend(self, records: Sequence[Record], /) -> None:
-        for record in [record for record in records if type(record) in (Usage, Pin)]:
+        for record in records:
             if isinstance(record, Usage):
                 self.latest = record
                 for day, shown in sorted(record.days.items()):

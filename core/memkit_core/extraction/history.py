@@ -1,5 +1,6 @@
 """A user's turns in the order they were said, and each one read in the light of those before it."""
 
+import threading
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from memkit_core.extraction.statements import Earlier, Statement, statements
 from memkit_core.languages import knowledge
 from memkit_core.lazy import lazy
 from memkit_core.records import Record
+from memkit_core.records.base import file_by_session
 from memkit_core.records.extraction import Reading
 from memkit_core.records.facts import USER, Evidence
 from memkit_core.records.state import StateChange
@@ -31,30 +33,44 @@ _position = attrgetter("position")
 class History:
     """A view's part. It only ever grows, so it may be read after the view is released."""
 
+    kinds = Turn, Reading, Evidence, Mark, StateChange
+
     def __init__(self) -> None:
         self.turns: list[Turn] = []
-        self.sessions: dict[str, list[Turn]] = defaultdict(list)
+        self.sessions = defaultdict[str, list[Turn]](list)
         #: By the id of the turn that they came from.
         self.readings: dict[str, Reading] = {}
         self.evidence: dict[str, list[Evidence]] = defaultdict(list)
-        #: The user's turns by their text, and by session those that may begin a role-play.
-        self.wordings: dict[str, list[Turn]] = defaultdict(list)
-        self.playful: dict[str, list[Turn]] = defaultdict(list)
         self.marks: list[Mark] = []
         self.states: dict[str, list[StateChange]] = defaultdict(list)
         self.nbytes = 0
+        self._lock = threading.Lock()
+        self._wordings, self._worded = defaultdict[str, list[Turn]](list), 0
+        self._playful: dict[str, tuple[list[Turn], int]] = {}
+
+    def wordings(self, text: str) -> list[Turn]:
+        """The user's turns that have this very text."""
+        with self._lock:
+            for turn in (fresh := self.turns[self._worded :]):
+                if turn.role == "user":
+                    self._wordings[turn.text].append(turn)
+            self._worded += len(fresh)
+            return self._wordings.get(text, [])
+
+    def playful(self, session: str) -> list[Turn]:
+        """The user's turns in a session that may begin a role-play."""
+        found, seen = self._playful.get(session) or ([], 0)
+        if fresh := self.sessions.get(session, [])[seen:]:
+            found = found + [turn for turn in fresh if turn.role == "user" and _names_a_role(turn.text)]
+            self._playful[session] = found, seen + len(fresh)
+        return found
 
     def extend(self, records: Sequence[Record], /) -> None:
-        role_words = [word for language in knowledge("cues").values() for word in language.ROLE_WORDS]
-        for record in records:
-            if isinstance(record, Turn):
-                self.turns.append(record)
-                self.sessions[record.session].append(record)
-                if record.role == "user":
-                    self.wordings[record.text].append(record)
-                    if any(map(record.text.lower().__contains__, role_words)):
-                        self.playful[record.session].append(record)
-            elif isinstance(record, Reading):
+        turns = [record for record in records if type(record) is Turn]
+        self.turns += turns
+        file_by_session(turns, self.sessions)
+        for record in [record for record in records if type(record) is not Turn]:
+            if isinstance(record, Reading):
                 self.readings[record.parents[0]] = record
             elif isinstance(record, Evidence) and record.parents:
                 self.evidence[record.parents[0]].append(record)
@@ -63,6 +79,11 @@ class History:
             elif isinstance(record, StateChange):
                 self.states[record.session].append(record)
         self.nbytes += len(records) * _BYTES_PER_RECORD
+
+
+def _names_a_role(text: str) -> bool:
+    holds = text.lower().__contains__
+    return any(any(map(holds, language.ROLE_WORDS)) for language in knowledge("cues").values())
 
 
 def before(turn: Turn, records: Sequence[R]) -> Iterator[R]:
@@ -163,9 +184,7 @@ class Said:
         return bool(offered) and not self.cues.HABITUAL.search(words)
 
     def _in_role(self) -> bool:
-        openings = map(
-            self.reader.read, before(self.turn, self.reader.history.playful.get(self.turn.session, ()))
-        )
+        openings = map(self.reader.read, before(self.turn, self.reader.history.playful(self.turn.session)))
         if opening := next((said for said in openings if said._begins_role_play), None):
             since = takewhile(lambda said: said.turn.position > opening.turn.position, self.earlier())
             return not any(said._ends_role_play for said in since)

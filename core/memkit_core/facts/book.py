@@ -12,7 +12,7 @@ from memkit_core.facts.fact import Fact
 from memkit_core.facts.fold import current, fold
 from memkit_core.facts.names import Names, gives_a_name
 from memkit_core.facts.policy import FactPolicy
-from memkit_core.facts.refold import extended
+from memkit_core.facts.refold import Folded
 from memkit_core.facts.vocabulary import canonical, family, subject_key
 from memkit_core.records import Record
 from memkit_core.records.base import UNSTAMPED, Domains
@@ -53,8 +53,7 @@ class Known:
         self.entities: dict[str, dict[str, list[Evidence]]] = {}
         self.closures, self._as_of = closures, as_of
         self._spelling: dict[str, tuple[datetime, str]] = {}
-        #: Each slot's versions, and how much of its evidence they take in.
-        self._folded: dict[Slot, tuple[list[Fact], int]] = {}
+        self._folded: dict[Slot, Folded] = {}
         self._changes: list[Slot] = []
         self._followers: dict[object, tuple[Follower, int]] = {}
         self.add(evidence)
@@ -91,19 +90,13 @@ class Known:
             return self._spelling[entity][1]
         return self.names.spelling.get(entity, entity)
 
-    def versions(self, slot: Slot) -> list[Fact]:
+    def versions(self, slot: Slot, coming: Sequence[Evidence] = ()) -> list[Fact]:
+        """An attribute's history, or what it will be once some more evidence is stored."""
         evidence = self.entities.get(slot[0], {}).get(slot[1], [])
-        versions, seen = self._folded.get(slot) or ([], 0)
-        if seen < len(evidence):
-            subject, vague = self.name(slot[0]), self.names.is_vague(slot[0])
-            folding = partial(
-                fold, subject, policy=self.policy, closures=self.closures, as_of=self._as_of, vague=vague
-            )
-            known = seen and not self._as_of
-            grown = known and extended(versions, evidence[:seen], evidence[seen:], self.closures, folding)
-            versions = grown or folding(evidence)
-            self._folded[slot] = versions, len(evidence)
-        return versions
+        folded = self._folded.get(slot) or Folded([])
+        if folded.size < len(evidence):
+            folded = self._folded[slot] = self._following(slot, folded, evidence)
+        return (self._following(slot, folded, [*evidence, *coming]) if coming else folded).versions
 
     def slots(self, subject: str | None = None, attribute: str | None = None) -> list[Slot]:
         entities = self.entities if subject is None else [self.entity(subject)]
@@ -128,9 +121,18 @@ class Known:
         found = current(self.history(subject, attribute))
         return [f for f in found if attribute is None or canonical(f.attribute) == canonical(attribute)]
 
+    def _following(self, slot: Slot, folded: Folded, evidence: Sequence[Evidence]) -> Folded:
+        subject, vague = self.name(slot[0]), self.names.is_vague(slot[0])
+        folding = partial(
+            fold, subject, policy=self.policy, closures=self.closures, as_of=self._as_of, vague=vague
+        )
+        return (Folded([]) if self._as_of else folded).following(evidence, self.closures, folding)
+
 
 class FactBook:
     """A view's part: all evidence, of every domain."""
+
+    kinds = Evidence, Closure, Mark
 
     def __init__(self) -> None:
         self.records: list[Evidence | Closure | Mark] = []
@@ -145,8 +147,7 @@ class FactBook:
         return len(self.records) * _BYTES_PER_EVIDENCE * max(1, len(self._scopes))
 
     def extend(self, records: Sequence[Record], /) -> None:
-        kinds = Evidence, Closure, Mark
-        mine = [r for r in records if isinstance(r, kinds) and getattr(r, "label", "") != "unverified"]
+        mine = [r for r in records if isinstance(r, self.kinds) and getattr(r, "label", "") != "unverified"]
         evidence = [record for record in mine if isinstance(record, Evidence)]
         self.records += mine
         self._scheduled += [item.at for item in evidence if item.at - item.recorded > LEEWAY]

@@ -38,7 +38,7 @@ class Citation(Struct, frozen=True, gc=False):
     quote: str | None = None
 
 
-class Fact(Struct, frozen=True, kw_only=True):
+class Fact(Struct, frozen=True, kw_only=True, gc=False):
     """One value of one attribute, over the time that it held."""
 
     subject: str
@@ -80,7 +80,7 @@ class Fact(Struct, frozen=True, kw_only=True):
     @property
     def hearsay(self) -> bool:
         """Only the assistant says so, which is no evidence for its answers."""
-        return self.sources == (ASSISTANT,)
+        return {citation.source for citation in self.evidence if citation.kind not in DENIALS} == {ASSISTANT}
 
     @property
     def safe_value(self) -> str:

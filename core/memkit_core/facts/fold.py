@@ -22,9 +22,10 @@ logger = logging.getLogger("memkit")
 #: When the weaker side of a conflict is above the first, a person decides; below the second, it loses.
 REVIEW_ABOVE, LOSES_BELOW = 0.9, 0.7
 _PENDING_WEIGHT = 0.5
+_MAY_BE_VAGUE = "employer", "job", "name", "home"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Claim:
     """One value, and those who have said it."""
 
@@ -62,7 +63,10 @@ def fold(
         _Contest(subject, name, many, policy, closures).run(items, as_of)
         for items in _contests(ordered, many)
     ]
-    claims = sorted((c for contest in contests for c in contest.claims), key=lambda c: _order(c.evidence[0]))
+    places = {item.id: place for place, item in enumerate(ordered)}
+    claims = sorted(
+        (c for contest in contests for c in contest.claims), key=lambda c: places[c.evidence[0].id]
+    )
     versions = {claim: n for n, claim in enumerate(claims, 1)}
     # An app finds its facts under the name that it gave them.
     names = {
@@ -119,7 +123,7 @@ def _is_vaguer(item: Evidence, earlier: Evidence) -> bool:
     """Whether a turn only says less than was known: "Ana" after "Ana Silva", "a bank" after "Norvik"."""
     if not item.span or item.kind != "statement" or item.source != earlier.source:
         return False
-    if item.value == earlier.value or canonical(item.attribute) not in ("employer", "job", "name", "home"):
+    if item.value == earlier.value or canonical(item.attribute) not in _MAY_BE_VAGUE:
         return False
     (name, new), (_, old) = _key(item), _key(earlier)
     if name == "employer":
@@ -170,9 +174,9 @@ class _Contest:
 
     def facts(self, versions: Mapping[_Claim, int], names: Mapping[str, str]) -> Iterator[Fact]:
         def fact(claim: _Claim, **changes: Any) -> Fact:
-            return self._fact(claim, versions[claim], names, **changes)
+            return replace(self._fact(claim, versions[claim], names), **changes)
 
-        yield from (fact(claim) for claim in self.claims if claim.until)
+        yield from [self._fact(claim, versions[claim], names) for claim in self.claims if claim.until]
         if not self._open:
             return
         if self._rule == "side_by_side":
@@ -229,16 +233,23 @@ class _Contest:
             if all(claim.key != key for claim in self._open):
                 self._discard([item], "rejected")
             return  # The assistant's agreement is only an echo.
-        if any(_is_vaguer(item, earlier) for claim in self._open for earlier in claim.standing):
+        standing = [(claim, earlier) for claim in self._open for earlier in claim.standing]
+        if key[0] in _MAY_BE_VAGUE and any(_is_vaguer(item, earlier) for _, earlier in standing):
             return
         self._only_hearsay = item.source == ASSISTANT
-        rivals = (earlier for claim in self._open if claim.key != key for earlier in claim.standing)
-        self._withdraw([earlier for earlier in rivals if self._overrules(item, earlier)], at, "superseded")
-        claim = next((claim for claim in self._open if claim.key == key), None)
-        if claim is None:
-            claim = _Claim(key, at)
-            self.claims.append(claim)
-            self._open.append(claim)
+        overruled = [
+            earlier for claim, earlier in standing if claim.key != key and self._overrules(item, earlier)
+        ]
+        self._withdraw(overruled, at, "superseded")
+        for claim in self._open:
+            if claim.key == key:
+                self._repeat(claim, item)
+                return
+        self.claims.append(_Claim(key, at, [item], [item]))
+        self._open.append(self.claims[-1])
+
+    @staticmethod
+    def _repeat(claim: _Claim, item: Evidence) -> None:
         claim.evidence.append(item)
         # One piece stands for each source, so repetition adds nothing, and takes nothing away.
         own = [e for e in claim.standing if e.source == item.source]
@@ -324,8 +335,10 @@ class _Contest:
 
     def _strength(self, claim: _Claim) -> float:
         """The chance that not all of its sources are wrong."""
+        if len(evidence := claim.standing or claim.evidence) == 1:
+            return self._weight(evidence[0])
         best: dict[str, float] = {}
-        for item in claim.standing or claim.evidence:
+        for item in evidence:
             best[item.source] = max(self._weight(item), best.get(item.source, 0))
         return round(1 - prod(1 - weight for weight in best.values()), 6)
 
@@ -335,10 +348,10 @@ class _Contest:
             return replace(fact, status="superseded", until=leader.since)
         return replace(fact, status="rejected", until=claim.since)
 
-    def _fact(self, claim: _Claim, version: int, names: Mapping[str, str], **changes: Any) -> Fact:
+    def _fact(self, claim: _Claim, version: int, names: Mapping[str, str]) -> Fact:
         last, name = claim.evidence[-1], claim.key[0]
         about_user = self._subject == USER and not last.context and last.source != ASSISTANT
-        fact = Fact(
+        return Fact(
             subject=self._subject,
             attribute=names.get(name, last.attribute),
             value=last.value,
@@ -353,7 +366,6 @@ class _Contest:
             or (about_user and (name in CORE or name in self._policy.core)),
             evidence=tuple(map(self._citation, claim.evidence + claim.denials)),
         )
-        return replace(fact, **changes) if changes else fact
 
     def _citation(self, item: Evidence) -> Citation:
         turn = item.parents[0] if item.parents else None

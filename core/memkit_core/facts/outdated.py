@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import compress, count
+from operator import is_not
 
 from memkit_core.facts.book import Known, Slot
 from memkit_core.facts.fact import Fact
@@ -23,43 +24,66 @@ class _Past:
     def __init__(self) -> None:
         self.versions: Sequence[Fact] = []
         self._holding: list[Fact] = []
-        self._by_turn: dict[str | None, list[int]] = defaultdict(list)
-        self._by_opening: dict[str, list[tuple[str, int]]] = defaultdict(list)
-        self._fates: dict[int, tuple[Fact | None, str]] = {}
+        #: The places, in `versions`, of the old values.
+        self._by_turn: dict[str | None, tuple[int, ...]] = {}
+        self._by_value: dict[str, tuple[int, ...]] = {}
+        #: The lengths of the values that have each opening.
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._labels: dict[int, str] = {}
 
     def following(self, versions: Sequence[Fact]) -> "_Past":
         """The past of these versions: this one, added to, if they leave its old values as they were."""
         if versions is self.versions:
             return self
-        pairs = list(zip_longest(self.versions, versions))
-        if any(old is not new and old and old.until for old, new in pairs):
+        changed = list(compress(count(), map(is_not, self.versions, versions)))
+        if len(versions) < len(self.versions) or any(self.versions[n].until for n in changed):
             return _Past().following(versions)
-        for n, (old, fact) in enumerate(pairs):
-            if fact and fact is not old and fact.until and not fact.hearsay:
-                value = folded(as_text(fact.value))
-                self._by_opening[_opening(value)].append((value, n))
+        for n in [*changed, *range(len(self.versions), len(versions))]:
+            if (fact := versions[n]).until and not fact.hearsay:
+                if value := folded(as_text(fact.value)):
+                    self._by_value[value] = (*self._by_value.get(value, ()), n)
+                    self._lengths[value[:_OPENING]].add(len(value))
                 for citation in fact.evidence:
-                    self._by_turn[citation.turn].append(n)
-        self.versions, self._holding, self._fates = versions, current(versions), {}
+                    if citation.turn:
+                        self._by_turn[citation.turn] = (*self._by_turn.get(citation.turn, ()), n)
+        self.versions, self._holding, self._labels = versions, current(versions), {}
         return self
 
-    def marks(self, turn: Turn, text: str, openings: set[str]) -> Iterator[str]:
-        alike = (pair for opening in self._by_opening.keys() & openings for pair in self._by_opening[opening])
-        suspects = {n for value, n in alike if value in text}.union(self._by_turn.get(turn.id, ()))
-        for n in sorted(suspects):
-            if _states(turn, text, old := self.versions[n]):
-                heir, mark = self._fates.get(n) or self._fates.setdefault(n, _fate(old, self._holding))
-                is_evidence = any(citation.turn == turn.id for citation in old.support)
-                tells_of_the_change = not is_evidence and heir and find(value_key(heir.value), text) >= 0
-                if mark and not tells_of_the_change:
-                    yield mark
+    def marks(self, turn: Turn, text: str) -> Iterator[str]:
+        suspects = {n for value in self._perhaps_in(text) for n in self._by_value.get(value, ())}
+        for old in (self.versions[n] for n in sorted(suspects.union(self._by_turn.get(turn.id, ())))):
+            if not _states(turn, text, old) or any(_same(old, fact) for fact in self._holding):
+                continue
+            word = {"retracted": "never true", "rejected": "overruled"}.get(old.status, "superseded")
+            heir = next((fact for fact in self._holding if _replaces(fact, old)), None)
+            is_evidence = any(citation.turn == turn.id for citation in old.support)
+            if not heir:
+                yield f"{word}, does not hold: {self._label(old)}"
+            elif is_evidence or find(value_key(heir.value), text) < 0:  # Or else it tells of the change.
+                yield f"{word}, now {self._label(heir)}"
+
+    def _perhaps_in(self, text: str) -> Iterator[str]:
+        """The pieces of a text that open as an old value does, and are as long."""
+        openings: Iterable[str] = self._lengths
+        if len(self._lengths) > _OPENING * len(text):
+            pieces = (text[n : n + size] for n in range(len(text)) for size in range(1, _OPENING + 1))
+            openings = self._lengths.keys() & pieces
+        for opening in [opening for opening in openings if opening in text]:
+            at = -1
+            while (at := text.find(opening, at + 1)) >= 0:
+                yield from (text[at : at + length] for length in self._lengths[opening])
+
+    def _label(self, fact: Fact) -> str:
+        if fact.version not in self._labels:
+            self._labels[fact.version] = f"{fact.label}: {shortened(fact.safe_value)}"
+        return self._labels[fact.version]
 
 
 class Changes:
     """Follows what is known: where each turn is evidence, and which attributes have a past."""
 
     def __init__(self) -> None:
-        self.by_turn: dict[str, set[Slot]] = defaultdict(set)
+        self.by_turn: dict[str, tuple[Slot, ...]] = {}
         self.changed: dict[str, set[str]] = defaultdict(set)
         self._pasts: dict[Slot, _Past] = defaultdict(_Past)
         self._seen: dict[Slot, int] = {}
@@ -72,8 +96,8 @@ class Changes:
         for slot in slots:
             evidence = known.entities[slot[0]][slot[1]]
             for item in evidence[self._seen.get(slot, 0) :]:
-                if item.parents:
-                    self.by_turn[item.parents[0]].add(slot)
+                for turn in item.parents[:1]:
+                    self.by_turn[turn] = (*self.by_turn.get(turn, ()), slot)
             self._seen[slot] = len(evidence)
             if len(evidence) > 1 or evidence[0].id in known.closures:
                 self.changed[slot[0]].add(slot[1])
@@ -87,25 +111,9 @@ def outdated(known: Known, turn: Turn) -> str:
     text = folded(turn.text[:_SEARCHED_CHARACTERS])
     entities = [e for e in changes.changed if e == USER or (e in text and find(e, text) >= 0)]
     named = {(entity, name) for entity in entities for name in changes.changed[entity]}
-    slots = sorted(named | changes.by_turn.get(turn.id, set()))
-    openings = {"", *(text[n : n + _OPENING] for n in range(len(text) if slots else 0))}
-    marks = (mark for slot in slots for mark in changes.past(known, slot).marks(turn, text, openings))
+    slots = sorted(named.union(changes.by_turn.get(turn.id, ())))
+    marks = (mark for slot in slots for mark in changes.past(known, slot).marks(turn, text))
     return "; ".join(list(dict.fromkeys(marks))[:_MOST_MARKS])
-
-
-def _opening(value: str) -> str:
-    """Its first characters. Shorter values share "", which every text has."""
-    return value[:_OPENING] if len(value) >= _OPENING else ""
-
-
-def _fate(old: Fact, holding: Sequence[Fact]) -> tuple[Fact | None, str]:
-    """What took an old value's place, and the mark that says so; "" if it holds again."""
-    if any(_same(old, fact) for fact in holding):
-        return None, ""
-    word = {"retracted": "never true", "rejected": "overruled"}.get(old.status, "superseded")
-    if heir := next((fact for fact in holding if _replaces(fact, old)), None):
-        return heir, f"{word}, now {heir.label}: {shortened(heir.safe_value)}"
-    return None, f"{word}, does not hold: {old.label}: {shortened(old.safe_value)}"
 
 
 def _states(turn: Turn, text: str, fact: Fact) -> bool:
@@ -122,11 +130,14 @@ def _states(turn: Turn, text: str, fact: Fact) -> bool:
 
 
 def _same(one: Fact, other: Fact) -> bool:
-    said = {(canonical(f.attribute), value_key(f.value), value_key(f.context)) for f in (one, other)}
-    return len(said) == 1
+    if canonical(one.attribute) != canonical(other.attribute) or value_key(one.value) != value_key(
+        other.value
+    ):
+        return False
+    return value_key(one.context) == value_key(other.context)
 
 
 def _replaces(new: Fact, old: Fact) -> bool:
-    if value_key(new.context) != value_key(old.context):
+    if new.context != old.context and value_key(new.context) != value_key(old.context):
         return False
     return not new.many or value_key(new.value) == value_key(old.value)

@@ -10,7 +10,7 @@ from typing import Any
 from memkit_core.facts.fact import masked
 from memkit_core.facts.lines import Line, duration, shortened
 from memkit_core.records import Record
-from memkit_core.records.base import Domains
+from memkit_core.records.base import Domains, file_by_session
 from memkit_core.records.state import Milestone, StateChange
 from memkit_core.records.turns import Turn
 from memkit_core.text.secrets import mask
@@ -74,22 +74,20 @@ class Timeline:
 class Timelines:
     """A view's part: the records of each session, folded when that session is asked for."""
 
+    kinds = Turn, StateChange, Milestone
+
     def __init__(self) -> None:
         self.nbytes = 0
-        self._records: dict[str, list[Record]] = defaultdict(list)
+        self._records = defaultdict[str, list[Record]](list)
         #: The id of each session's last change, in any domain. The latest to change is last.
         self.last_change: dict[str, str] = {}
         self._timelines: dict[tuple[str, Domains], Timeline] = {}
 
     def extend(self, records: Sequence[Record], /) -> None:
-        for record in records:
-            if type(record) is Turn:
-                self._records[record.session].append(record)
-            elif isinstance(record, StateChange | Milestone):
-                self._records[record.session].append(record)
-                if isinstance(record, StateChange):
-                    self.last_change.pop(record.session, None)
-                    self.last_change[record.session] = record.id
+        file_by_session(records, self._records)
+        for change in [record for record in records if type(record) is StateChange]:
+            self.last_change.pop(change.session, None)
+            self.last_change[change.session] = change.id
         self.nbytes += 16 * len(records)
 
     def of(self, session: str, domains: Domains) -> Timeline:

@@ -51,6 +51,8 @@ _SCRIPT_GAP = re.compile(r"(?<=[^\x00-\u2e7f]) | (?=[^\x00-\u2e7f])")
 
 def folded(text: str) -> str:
     """The text without differences of case, width or apostrophe."""
+    if text.isascii():
+        return text.lower()
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 

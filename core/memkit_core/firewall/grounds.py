@@ -29,6 +29,8 @@ _BYTES_PER_CHARACTER = 60
 class Shelf:
     """A view's part: the sources that were used last, so that each is read only once."""
 
+    kinds = ()
+
     def __init__(self) -> None:
         self._sources: OrderedDict[object, Source] = OrderedDict()
         self._characters = 0

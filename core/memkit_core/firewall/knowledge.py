@@ -58,7 +58,7 @@ class FactIndex:
         earlier, latest = versions[:-_MOST_VERSIONS], versions[-_MOST_VERSIONS:]
         rarest = sorted((self._values.get((slot, word), []) for word in mentioned), key=len)
         values = set(islice((value for group in rarest for value in reversed(group)), _MOST_VERSIONS))
-        last = {value: fact for fact in earlier if values and (value := as_text(fact.value)) in values}
+        last = {value: fact for fact in earlier if (value := as_text(fact.value)) in values} if values else {}
         return [*last.values(), *latest]
 
 
@@ -73,13 +73,16 @@ def histories(known: Known, text: str, ahead: Sequence[Record]) -> Iterator[list
         if isinstance(item, Evidence):
             coming.setdefault((known.entity(item.subject), family(item.attribute)), []).append(item)
     marks = [mark for mark in ahead if isinstance(mark, Mark)]
-    for (entity, attribute), new in coming.items():
+    for (entity, attribute), unstored in coming.items():
         stored = known.entities.get(entity, {}).get(attribute, [])
-        standing = [item for item in stored + new if not (marks and _is_withdrawn(item, marks))]
-        if standing == stored:
-            versions = known.versions((entity, attribute))
+        new = [item for item in unstored if not _is_withdrawn(item, marks)]
+        if marks and len(standing := [item for item in stored if not _is_withdrawn(item, marks)]) < len(
+            stored
+        ):
+            standing += new
+            versions = fold(known.name(entity), standing, known.policy, known.closures) if standing else []
         else:
-            versions = fold(known.name(entity), standing, known.policy, {}, None) if standing else []
+            versions = known.versions((entity, attribute), new)
         yield [fact for fact in index.bearing((entity, attribute), versions, mentioned) if not fact.hearsay]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, islice
 
 from memkit_core.records import Record
-from memkit_core.records.base import Domains
+from memkit_core.records.base import Domains, file_by_session
 from memkit_core.records.firewall import Checked
 from memkit_core.records.turns import Mark, Spans, Turn
 
@@ -19,13 +19,16 @@ _MOST_SPELLINGS_KEPT = 20_000
 class Ledger:
     """A view's part. It only grows, so it can be read after the view is let go."""
 
+    kinds = Turn, Mark, Checked
+
     def __init__(self) -> None:
         #: Every turn, and those that can be evidence.
-        self.sessions: dict[str, list[Turn]] = defaultdict(list)
+        self.sessions = defaultdict[str, list[Turn]](list)
         self.said: list[Turn] = []
         self.marks: dict[str, list[Mark]] = {}
         self.checked_through = 0
-        self._checked: set[int] = set()
+        #: A byte for each position.
+        self._checked = bytearray()
         #: What was found of answers that were needed before the background reached them.
         self.checked_early: dict[str, Spans] = {}
         self._lock = threading.Lock()
@@ -38,25 +41,28 @@ class Ledger:
     def nbytes(self) -> int:
         return (
             len(self._text)
-            + 60 * (len(self.said) + len(self._checked))
+            + len(self._checked)
+            + 80 * len(self.said)
             + 40 * self._hit_count
             + 200 * len(self._hits)
         )
 
     def extend(self, records: Sequence[Record], /) -> None:
-        for record in records:
-            if isinstance(record, Turn):
-                self.sessions[record.session].append(record)
-                if record.role != "assistant":
-                    self.said.append(record)
-            elif isinstance(record, Mark):
+        turns = [record for record in records if type(record) is Turn]
+        file_by_session(turns, self.sessions)
+        self.said += [turn for turn in turns if turn.role != "assistant"]
+        for record in [record for record in records if type(record) is not Turn]:
+            if isinstance(record, Mark):
                 self.marks.setdefault(record.parents[0], []).append(record)
             elif isinstance(record, Checked):
                 self.checked_through = max(self.checked_through, record.through)
-                self._checked.update(range(record.through, record.through - record.length, -1))
+                end = min(record.through, record.position) + 1
+                start = max(0, end - record.length)
+                self._checked += bytes(max(0, end - len(self._checked)))
+                self._checked[start:end] = b"\1" * (end - start)
 
     def has_checked(self, turn: Turn) -> bool:
-        return turn.position in self._checked
+        return turn.position < len(self._checked) and bool(self._checked[turn.position])
 
     def search(
         self, spellings: Sequence[str], before: float, sees: Callable[[Turn], bool], k: int

@@ -36,9 +36,9 @@ class Cipher:
         nonce = os.urandom(_NONCE)
         return nonce + self._aes.encrypt(nonce, data, None)
 
-    def open(self, data: bytes) -> bytes:
+    def open(self, data: bytes | memoryview) -> bytes:
         if self._aes is None:
-            return data
+            return bytes(data)
         try:
             return self._aes.decrypt(data[:_NONCE], data[_NONCE:], None)
         except (InvalidTag, ValueError):

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -12,14 +12,14 @@ from memkit_core.log.cipher import Cipher
 from memkit_core.records import RECORD_TYPES, Record
 
 _VERSION = b"\x01"
-_records: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(
-    functools.reduce(operator.or_, RECORD_TYPES)
-)
+_ANY_RECORD: Any = functools.reduce(operator.or_, RECORD_TYPES)
+_records: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(_ANY_RECORD)
+_lists: msgspec.msgpack.Decoder[list[Record]] = msgspec.msgpack.Decoder(list[_ANY_RECORD])
 
 T = TypeVar("T")
 
 
-def encode(value: msgspec.Struct, cipher: Cipher) -> bytes:
+def encode(value: msgspec.Struct | list[Record], cipher: Cipher) -> bytes:
     return _VERSION + cipher.seal(msgspec.msgpack.encode(value))
 
 
@@ -28,15 +28,19 @@ def decode(data: bytes, cipher: Cipher, kind: type[T]) -> T:
 
 
 def decode_records(rows: Sequence[tuple[int, bytes]], cipher: Cipher) -> list[Record]:
-    """Records from their positions and payloads. A cold read spends its time here, so it takes many."""
+    """Records from their positions and payloads."""
     records = _decode([payload for _, payload in rows], cipher, _records)
     for record, (position, _) in zip(records, rows, strict=True):
         record.position = position
     return records
 
 
+def decode_lists(payloads: Sequence[bytes], cipher: Cipher) -> list[list[Record]]:
+    return _decode(payloads, cipher, _lists)
+
+
 def _decode(payloads: Sequence[bytes], cipher: Cipher, decoder: "msgspec.msgpack.Decoder[T]") -> list[T]:
-    bodies = [payload[1:] for payload in payloads if payload[:1] == _VERSION]
+    bodies = [memoryview(payload)[1:] for payload in payloads if payload[:1] == _VERSION]
     if len(bodies) < len(payloads):
         raise StoreError("the store holds a record in a newer format; upgrade memkit")
     try:

@@ -4,18 +4,18 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache, partial
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 import msgspec
 
 from memkit_core.errors import ConflictError, EncryptionError
 from memkit_core.log import codec
 from memkit_core.log.cipher import STORE_OWNER, Cipher, check_lock
-from memkit_core.records.base import UNSTAMPED, Record
+from memkit_core.records.base import GLOBAL, UNSTAMPED, Lane, Record
 from memkit_core.records.turns import Bulk
-from memkit_core.stores import Entry, Head, Store
+from memkit_core.stores import STRETCH, Entry, Head, Store
 
-PAGE = 5000
+PAGE = 128 * STRETCH
 AUDIT_SUFFIX = ".audit"
 
 OwnerKind = Literal["user", "shared"]
@@ -41,6 +41,9 @@ class Page(NamedTuple):
     #: How far the log has been read with this page.
     reached: Head
     nbytes: int
+
+    def keeping(self, records: list[Record]) -> "Page":
+        return Page(records, self.reached, self.nbytes * len(records) // max(len(self.records), 1))
 
 
 class _Header(msgspec.Struct):
@@ -85,6 +88,8 @@ class Log:
         owner: Owner | None,
     ) -> None:
         self.key = key
+        #: How often this object has written to the log, or tried to.
+        self.writes = 0
         self._store = store
         self._names = cipher
         self._clock = clock
@@ -125,6 +130,7 @@ class Log:
         while records:
             header, cipher = self._unlocked or self._unlock_for_writing(generation)
             entries = [self._entry(record, (bulk or {}).get(record.id), now, cipher) for record in records]
+            self.writes += 1
             try:
                 # The header is demanded because an erasure elsewhere may have destroyed the key in hand.
                 return self._store.append(
@@ -156,6 +162,32 @@ class Log:
             yield from page.records
             after = page.reached.position
 
+    def between(self, after: int, head: Head) -> Page:
+        """The records past a position, up to a head and no further."""
+        page = self.page(after, head, head.position - after)._replace(reached=head)
+        return page.keeping([record for record in page.records if record.position <= head.position])
+
+    def saved(self, lane: Lane, stretches: range, head: Head) -> list[Page]:
+        """A lane's records in each of these stretches that has been saved."""
+        found = self._store.saved(self.key, lane, stretches) if stretches else []
+        lists = self._decoding(head, partial(codec.decode_lists, [data for _, data in found]))
+        return [
+            Page(records, Head(head.generation, (stretch + 1) * STRETCH), len(data))
+            for records, (stretch, data) in zip(lists, found, strict=True)
+        ]
+
+    def save(self, stretch: int, records: Sequence[Record], generation: int) -> bool:
+        """Keep these records, lane by lane, to be read in place of a stretch until any of it is deleted.
+
+        Returns False for a log that is erased, and so has no key to seal them with.
+        """
+        if (unlocked := self._unlock()) is None:  # Afresh, since the key in hand may be an erased one.
+            return False
+        lanes = {lane: [record for record in records if record.lane == lane] for lane in get_args(Lane)}
+        values = {lane: codec.encode(some, unlocked[1]) for lane, some in lanes.items()}
+        self._store.save(self.key, stretch, values, generation=generation)
+        return True
+
     def tail(self, session: str, limit: int) -> list[Stored]:
         """A session's last turns and arrangements, and their tombstones, without their bulk."""
         return self._fetch(lambda: self._store.tail(self.key, self._names.digest(session), limit))
@@ -167,17 +199,23 @@ class Log:
         return {keys[stored.key]: stored for stored in found}
 
     def delete(self, ids: Collection[str], *, tombstones: bool) -> int:
+        self.writes += 1
         return self._store.delete(self.key, [self._names.digest(id_) for id_ in ids], tombstones=tombstones)
 
     def erase(self) -> int:
+        self.writes += 1
         self._unlocked = None
         return self._store.erase(self.key)
 
     def _entry(self, record: Record, bulk: Bulk | None, now: datetime, cipher: Cipher) -> Entry:
         recorded = now if record.recorded == UNSTAMPED else record.recorded
+        # Only that very set is left out as the default. Any other would cost 200 bytes in every view.
+        stored = msgspec.structs.replace(
+            record, recorded=recorded, position=0, domains=record.domains or GLOBAL
+        )
         return Entry(
             id=self._names.digest(record.id),
-            payload=codec.encode(msgspec.structs.replace(record, recorded=recorded, position=0), cipher),
+            payload=codec.encode(stored, cipher),
             thread=self._names.digest(record.session) if record.in_transcript else "",
             fingerprint=self.fingerprint(record),
             attachment=None if bulk is None else codec.encode(bulk, cipher),

@@ -1,30 +1,38 @@
 """In-process views of logs, caught up before every read and held in a cache bounded by bytes."""
 
+import sys
 import threading
-from collections import OrderedDict
+from bisect import bisect_right
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from operator import attrgetter
 from typing import Protocol, TypeVar, cast
 
 from memkit_core.errors import ConflictError
 from memkit_core.log.log import Log
+from memkit_core.log.scanning import scan
 from memkit_core.pacing import give_way
 from memkit_core.process import ProcessAware
 from memkit_core.records import Record
-from memkit_core.records.recall import condensed
 from memkit_core.stores import Head
 
 # What Python's objects add to a record's encoded size, and to an empty view.
 _RECORD_OVERHEAD = 450
 _VIEW_OVERHEAD = 2000
+_VOID = -1
+
+_position = attrgetter("position")
+_caught_up: ContextVar[dict[Log, tuple["View", int]]] = ContextVar("memkit_caught_up")
 
 
 class Part(Protocol):
-    """A structure folded from a log's records, such as an index.
+    """A structure folded from a log's records, such as an index."""
 
-    A part whose class sets `consumes` to a tuple of transient record types is handed those too,
-    after the others of the same call. Each transient record is handed out once.
-    """
+    @property
+    def kinds(self) -> tuple[type[Record], ...]:
+        """What it is handed: in the log's order, and then any of one lane besides the main one."""
 
     def extend(self, records: Sequence[Record], /) -> None: ...
 
@@ -37,70 +45,75 @@ P = TypeVar("P", bound=Part)
 
 
 class View:
-    """A log as of `head`. Use it only inside the `with` block that gave it."""
+    """A log's main lane as of `head`. Use it only inside the `with` block that gave it."""
 
-    def __init__(self) -> None:
+    def __init__(self, log: Log) -> None:
         self.lock = threading.RLock()
+        self._log = log
         self._reset(0)
 
     def _reset(self, generation: int) -> None:
         self.head = Head(generation, 0)
         self.records: list[Record] = []
         self.by_id: dict[str, Record] = {}
-        self._transient: list[Record] = []
-        #: How many turns the transient records are about, which is what their size goes by.
-        self._waiting = 0
+        self._by_kind: dict[type[Record], list[Record]] = defaultdict(list)
+        #: Each part, and the position up to which it has been handed records.
         self._parts: dict[object, tuple[Part, int]] = {}
-        self._read_count = self._read_bytes = 0
+        self._read_bytes = 0
 
     def part(self, make: Callable[[], P]) -> P:
         """The part that `make` builds, made on first use and brought up to date."""
         part, seen = self._parts.get(make) or (make(), 0)
-        fresh = self.records[seen:]
-        if (consumes := getattr(part, "consumes", ())) and self._transient:
-            fresh += [record for record in self._transient if isinstance(record, consumes)]
-            self._transient = [record for record in self._transient if not isinstance(record, consumes)]
-            self._waiting = _turns_in(self._transient)
-        if fresh:
-            try:
-                part.extend(fresh)
-            except BaseException:
-                self._reset(-1)  # A part that failed halfway must never be seen again.
-                raise
-        self._parts[make] = part, len(self.records)
+        try:
+            for records in self._batches(part.kinds, seen) if seen < self.head.position else ():
+                if records:
+                    part.extend(records)
+        except BaseException:
+            self._reset(_VOID)  # A part that failed halfway must never be seen again.
+            raise
+        self._parts[make] = part, self.head.position
         return cast(P, part)
 
     @property
     def nbytes(self) -> int:
-        records = (len(self.records) + self._waiting) * (self._mean_size + _RECORD_OVERHEAD)
-        return _VIEW_OVERHEAD + int(records) + sum(part.nbytes for part, _ in self._parts.values())
+        records = self._read_bytes + len(self.records) * _RECORD_OVERHEAD
+        return _VIEW_OVERHEAD + records + sum(part.nbytes for part, _ in self._parts.values())
 
-    def catch_up(self, log: Log) -> None:
-        while (head := log.head()) != self.head:
+    def catch_up(self) -> None:
+        while (head := self._log.head()) != self.head:
             if head.generation != self.head.generation or head.position < self.head.position:
                 self._reset(head.generation)
-            try:
-                self._read(log, head)
+            with suppress(ConflictError):
+                self._read(head)
                 return
-            except ConflictError:
-                continue
 
-    def _read(self, log: Log, head: Head) -> None:
-        while self.head.position < head.position:
-            page = log.page(self.head.position, head)
-            lasting = [record for record in page.records if not record.transient]
-            self.records += lasting
-            self.by_id.update((record.id, record) for record in lasting)
-            transient = condensed(record for record in page.records if record.transient)
-            self._transient += transient
-            self._waiting += _turns_in(transient)
-            self._read_count += len(page.records)
+    def _read(self, head: Head) -> None:
+        for page in scan(self._log, "main", self.head.position, head):
+            self.records += page.records
+            for record in page.records:
+                record.session = sys.intern(record.session)
+                self.by_id[record.id] = record
+                self._by_kind[type(record)].append(record)
             self._read_bytes += page.nbytes
             self.head = page.reached
 
-    @property
-    def _mean_size(self) -> float:
-        return self._read_bytes / max(self._read_count, 1)
+    def _batches(self, kinds: Sequence[type[Record]], after: int) -> Iterator[list[Record]]:
+        """A page at a time where another lane is read, so that a long log's is never all in RAM."""
+        if lane := next((kind.lane for kind in kinds if kind.lane != "main"), None):
+            with suppress(ConflictError):  # The log was erased after this view was caught up.
+                for page in scan(self._log, lane, after, self.head):
+                    yield self._between(kinds, after, after := page.reached.position) + page.records
+        yield self._between(kinds, after, self.head.position)
+
+    def _between(self, kinds: Sequence[type[Record]], after: int, end: int) -> list[Record]:
+        runs = [
+            run
+            for held in filter(None, map(self._by_kind.get, kinds))
+            if (
+                run := held[bisect_right(held, after, key=_position) : bisect_right(held, end, key=_position)]
+            )
+        ]
+        return runs[0] if len(runs) == 1 else sorted((r for run in runs for r in run), key=_position)
 
 
 class Views(ProcessAware):
@@ -118,11 +131,14 @@ class Views(ProcessAware):
     def of(self, log: Log) -> Iterator[View]:
         """The log's view, up to date and locked. Call no model, and open no other view, inside."""
         give_way()
+        caught_up = _caught_up.get({})
         with self._lock:
-            view, _ = self._views[log.key] = self._views.get(log.key) or (View(), 0)
+            view, _ = self._views[log.key] = self._views.get(log.key) or (View(log), 0)
             self._views.move_to_end(log.key)
         with view.lock:
-            view.catch_up(log)
+            if caught_up.get(log) != (now := (view, log.writes)) or view.head.generation == _VOID:
+                view.catch_up()
+                caught_up[log] = now
             try:
                 yield view
             finally:
@@ -147,5 +163,11 @@ class Views(ProcessAware):
                 self._total -= self._views.popitem(last=False)[1][1]
 
 
-def _turns_in(records: Sequence[Record]) -> int:
-    return sum(len(record.parents) for record in records)
+@contextmanager
+def steady() -> Iterator[None]:
+    """One piece of work, which catches each view up once, and again only after writing to its log."""
+    token = _caught_up.set({})
+    try:
+        yield
+    finally:
+        _caught_up.reset(token)

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 from memkit_core.packing.block import Item, indented
-from memkit_core.packing.readings import Readings
+from memkit_core.packing.readings import Reading
 from memkit_core.packing.sizes import guess, guess_message
 from memkit_core.records.turns import Message, Role, Spans, Turn
 from memkit_core.text.dates import DateMention
@@ -36,7 +36,7 @@ class Setting(NamedTuple):
     query: str
     #: The shared space that they come from, or None for the user's own memory.
     shared: str | None
-    readings: Readings
+    reading: Callable[[Turn], Reading]
     #: These two are asked only of turns that are about to be shown.
     flags: Callable[[Turn], Sequence[Flag]]
     outdated: Callable[[Turn, str | None], str]
@@ -57,7 +57,7 @@ class Quote(Item):
         return self.turn.at, self.turn.position
 
     def text(self) -> str:
-        return self._setting.readings.of(self.turn).text
+        return self._setting.reading(self.turn).text
 
     def line(self, text: str) -> str:
         turn, shared = self.turn, self._setting.shared
@@ -71,15 +71,14 @@ class Quote(Item):
         return f"{label}: {indented(text)}{self._dates(text)}"
 
     def excerpt(self, characters: int) -> str:
-        return self._setting.readings.of(self.turn).excerpts.about(self._setting.query, characters)
+        return self._setting.reading(self.turn).excerpts.about(self._setting.query, characters)
 
     def _day(self) -> date:
         return self.turn.at.astimezone(self._setting.zone).date()
 
     def _dates(self, text: str) -> str:
         """A line that says which days "yesterday" and the like were."""
-        reading = self._setting.readings.of(self.turn)
-        if not (dates := reading.dates if text == reading.text else reading.dates_in(text)):
+        if not (dates := self._setting.reading(self.turn).dates_in(text)):
             return ""
         notes = dict.fromkeys(
             f"{' '.join(text[found.start : found.end].split())} = {_days(found)}"

@@ -31,10 +31,11 @@ def guess(text: str) -> int:
 
 
 def guess_message(message: Message | Turn) -> int:
-    calls = (
-        sum(CALL_TOKENS + guess(call.arguments) for call in message.tool_calls) if message.tool_calls else 0
-    )
-    return MESSAGE_TOKENS + guess(message.text) + calls + MEDIA_TOKENS * len(message.media)
+    tokens = MESSAGE_TOKENS + guess(message.text)
+    if message.tool_calls or message.media:
+        calls = sum(CALL_TOKENS + guess(call.arguments) for call in message.tool_calls)
+        return tokens + calls + MEDIA_TOKENS * len(message.media)
+    return tokens
 
 
 def size(text: str, count: Count, limit: int) -> int:

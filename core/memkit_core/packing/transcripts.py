@@ -6,7 +6,7 @@ from itertools import chain, takewhile
 
 from memkit_core.packing.sizes import guess_message
 from memkit_core.records import Record
-from memkit_core.records.base import Domains
+from memkit_core.records.base import Domains, file_by_session
 from memkit_core.records.turns import Arrangement, Message, Turn
 
 _PAGE = 64
@@ -31,18 +31,19 @@ class Transcript:
 class Transcripts:
     """A view's part: each session's transcript, and the size of all that was said."""
 
+    kinds = Turn, Arrangement
+
     def __init__(self) -> None:
         self.nbytes = 0
-        self._records: dict[str, list[Record]] = defaultdict(list)
+        self._records = defaultdict[str, list[Record]](list)
         self._lengths: dict[Domains, int] = defaultdict(int)
         self._folded: dict[tuple[str, Domains], tuple[Transcript, int]] = {}
 
     def extend(self, records: Sequence[Record], /) -> None:
+        file_by_session(records, self._records)
         for record in records:
             if isinstance(record, Turn):
                 self._lengths[record.domains] += guess_message(record)
-            if record.in_transcript:
-                self._records[record.session].append(record)
         self.nbytes += 60 * len(records)
 
     def tokens(self, domains: Domains) -> int:

@@ -3,20 +3,20 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memkit_core.recall.terms import fold, has, phrases, terms
-from memkit_core.records.base import derived_id, narrowest
 from memkit_core.records.recall import Block
 from memkit_core.records.turns import Turn
-from memkit_core.text.dates import find_dates
+from memkit_core.text.dates import DateMention, find_dates
 from memkit_core.text.indexable import indexable
 
 #: Raise it when terms, cues or dates are found differently. Blocks of another version are ignored.
-VERSION = 3
+VERSION = 4
 
 SKETCH = 16
 TRAITS = np.dtype(
@@ -25,6 +25,7 @@ TRAITS = np.dtype(
         ("day", "<i4"),  # Where the speaker was, as an ordinal.
         ("first_day", "<i4"),  # The first stretch of days that the text speaks of, or zeros.
         ("last_day", "<i4"),
+        ("relative", "<i4"),  # How many of the block's `DATES` are its own.
         ("length", "<i4"),
         ("distinct", "<i4"),
         ("asks", "?"),
@@ -34,9 +35,11 @@ TRAITS = np.dtype(
     ]
 )
 TERMS = np.dtype([("hash", "<u4"), ("count", "u1")])
+#: The dates in a text's opening that count from the day it was said: their spans, and their days as ordinals.
+DATES = np.dtype([(name, "<i4") for name in ("start", "end", "first", "last")])
 
 # The manner of a text shows at its two ends.
-_OPENING, _ENDING = 1000, 200
+OPENING, _ENDING = 1000, 200
 _SHUFFLES = np.array([zlib.crc32(bytes([n])) | 1 for n in range(SKETCH)], np.uint32)[:, None]
 
 
@@ -45,42 +48,40 @@ def hashed(words: Iterable[str]) -> NDArray[np.uint32]:
 
 
 def analyse(turns: Sequence[Turn]) -> Block:
-    traits, counts = [], []
+    traits, counts, relative = [], [], []
     for turn in turns:
         text = indexable(turn)
         words = terms(text)
         counts.append(Counter(words + phrases(words)))
-        traits.append((*_times(turn, text), len(words), len(counts[-1]), *_manner(text), _sketch(words)))
+        local = turn.at.astimezone(ZoneInfo(turn.zone))
+        dates = find_dates(text[:OPENING], local)
+        relative += [(d.start, d.end, d.first.toordinal(), d.last.toordinal()) for d in dates if d.relative]
+        traits.append((*_times(local, dates), len(words), len(counts[-1]), *_manner(text), _sketch(words)))
     found = np.empty(sum(map(len, counts)), TERMS)
     found["hash"] = hashed(term for count in counts for term in count)
     found["count"] = np.minimum([n for count in counts for n in count.values()], 255)
-    ids = tuple(turn.id for turn in turns)
     return Block(
-        id=derived_id("block", VERSION, ids),
         at=turns[-1].at,
-        session=turns[-1].session,
-        domains=narrowest(turns),
-        parents=ids,
+        parents=tuple(turn.id for turn in turns),
         version=VERSION,
         traits=np.array(traits, TRAITS).tobytes(),
         terms=found.tobytes(),
+        dates=np.array(relative, DATES).tobytes(),
     )
 
 
 def instructs(turn: Turn) -> bool:
     """Whether a user says how things are to be done from now on. What a tool returns never does."""
-    return turn.role == "user" and has("INSTRUCTION", fold(turn.text[:_OPENING]))
+    return turn.role == "user" and has("INSTRUCTION", fold(turn.text[:OPENING]))
 
 
-def _times(turn: Turn, text: str) -> tuple[float, int, int, int]:
-    local = turn.at.astimezone(ZoneInfo(turn.zone))
-    dates = find_dates(text[:_OPENING], local)
+def _times(local: datetime, dates: Sequence[DateMention]) -> tuple[float, int, int, int, int]:
     first, last = (dates[0].first.toordinal(), dates[0].last.toordinal()) if dates else (0, 0)
-    return turn.at.timestamp(), local.toordinal(), first, last
+    return local.timestamp(), local.toordinal(), first, last, sum(date.relative for date in dates)
 
 
 def _manner(text: str) -> list[bool]:
-    opening, ending = fold(text[:_OPENING]), text[-_ENDING:]
+    opening, ending = fold(text[:OPENING]), text[-_ENDING:]
     asks = "?" in ending or "？" in ending
     return [asks, *(has(cue, opening) for cue in ("SELF", "STANDING_WISH"))]
 

@@ -1,17 +1,20 @@
 """A log's turns as columns: a row for each, in the log's order."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from datetime import date
+from itertools import pairwise, repeat
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memkit_core.recall.analysis import TERMS, TRAITS, VERSION, analyse
+from memkit_core.recall.analysis import DATES, TERMS, TRAITS, VERSION, analyse
 from memkit_core.recall.tables import Column, Mask, Postings, Rows, VectorTable
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
-from memkit_core.records.recall import Block, Embedding
+from memkit_core.records.recall import Block, Embedding, condensed
 from memkit_core.records.turns import Turn
+from memkit_core.text.dates import DateMention
 
 #: In `before` and `after`, where a session has no more turns.
 NOWHERE = -1
@@ -33,9 +36,10 @@ class Labels(Generic[T]):
     def values(self) -> NDArray[np.intp]:
         return self._column.values
 
-    def extend(self, labels: Iterable[T]) -> None:
-        numbers = self.numbers
-        self._column.extend([numbers.setdefault(label, len(numbers)) for label in labels])
+    def extend(self, labels: Sequence[T]) -> None:
+        for label in dict.fromkeys(labels):
+            self.numbers.setdefault(label, len(self.numbers))
+        self._column.extend(np.fromiter(map(self.numbers.__getitem__, labels), np.intp, len(labels)))
 
     def among(self, labels: Iterable[T]) -> Mask:
         """The rows that have one of these."""
@@ -49,7 +53,7 @@ class Labels(Generic[T]):
 class Index:
     """A view's part. It holds every domain."""
 
-    consumes = (Block, Embedding)
+    kinds = Turn, Block, Embedding
 
     def __init__(self) -> None:
         self.records: list[Turn] = []
@@ -64,7 +68,9 @@ class Index:
         #: Each session's last row.
         self.latest: dict[str, int] = {}
         self._columns = {name: Column(TRAITS[name].base, *TRAITS[name].shape) for name in TRAITS.names or ()}
-        self._columns |= {name: Column(np.intp) for name in ("before", "after", "new_terms")}
+        self._columns |= {name: Column(np.intp) for name in ("before", "after")}
+        self._columns |= {name: Column(np.int32) for name in ("new_terms", "dates_from")}
+        self._dates = Column(DATES)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """A trait, `new_terms` (how many it was first to use), or the row `before` or `after` it."""
@@ -107,52 +113,74 @@ class Index:
             row = self["before"][row]
         return [turn for turn in turns if turn.domains <= domains]
 
+    def relative_dates(self, turn: Turn) -> list[DateMention]:
+        """Those in the opening of its text, such as "yesterday"."""
+        row = self.row_of[turn.id]
+        found = self._dates.values[self["dates_from"][row] :][: self["relative"][row]].tolist()
+        return [
+            DateMention(a, b, date.fromordinal(first), date.fromordinal(last), True)
+            for a, b, first, last in found
+        ]
+
     def extend(self, records: Sequence[Record], /) -> None:
-        if turns := [record for record in records if isinstance(record, Turn)]:
+        turns = [record for record in records if type(record) is Turn]
+        others = [record for record in records if type(record) is not Turn]
+        if turns:
             start = len(self.records)
             self._add_rows(turns)
-            self._add_analysis(start, [r for r in records if isinstance(r, Block) and r.version == VERSION])
-        for record in records:
+            self._add_analysis(start, [r for r in others if isinstance(r, Block) and r.version == VERSION])
+        for record in condensed(others):
             if isinstance(record, Embedding):
                 self._add_vectors(record)
 
     def _add_rows(self, turns: Sequence[Turn]) -> None:
-        start, before = len(self.records), []
-        for row, turn in enumerate(turns, start):
-            self.row_of[turn.id] = row
-            before.append(self.latest.get(turn.session, NOWHERE))
-            self.latest[turn.session] = row
+        start, end = len(self.records), len(self.records) + len(turns)
         self.records += turns
-        self.sessions.extend(turn.session for turn in turns)
-        self.domains.extend(turn.domains for turn in turns)
-        self.speakers.extend((turn.role, turn.name) for turn in turns)
+        self.row_of.update(zip([turn.id for turn in turns], range(start, end), strict=True))
+        self.sessions.extend([turn.session for turn in turns])
+        self.domains.extend([turn.domains for turn in turns])
+        self.speakers.extend([(turn.role, turn.name) for turn in turns])
+        # Within a run of one session's turns, each follows the row above it.
+        before = np.arange(start - 1, end - 1)
+        breaks = (np.flatnonzero(np.diff(self.sessions.values[start:])) + 1).tolist()
+        for first, past in pairwise([0, *breaks, len(turns)]):
+            before[first] = self.latest.get(turns[first].session, NOWHERE)
+            self.latest[turns[first].session] = start + past - 1
         self._columns["before"].extend(before)
         self._columns["after"].extend(np.full(len(turns), NOWHERE))
-        following = start + np.flatnonzero(self["before"][start:] != NOWHERE)
-        self["after"][self["before"][following]] = following
+        following = np.flatnonzero(before != NOWHERE)
+        self["after"][before[following]] = start + following
 
     def _add_analysis(self, start: int, saved: Sequence[Block]) -> None:
         """Fill in the rows from `start` on: from saved blocks where there are any, or else afresh."""
-        bare = {turn.id: turn for turn in self.records[start:]}
-        blocks = []
+        blocks: list[Block] = []
+        reached = start
         for block in saved:
-            if all(id_ in bare for id_ in block.parents):
-                blocks.append(block)
-                for id_ in block.parents:
-                    del bare[id_]
-        rest = list(bare.values())
-        blocks += [analyse(rest[n : n + _ANALYSED_AT_ONCE]) for n in range(0, len(rest), _ANALYSED_AT_ONCE)]
-        rows = np.array([self.row_of[id_] for block in blocks for id_ in block.parents], np.uint32)
+            # A deletion since the turns were read leaves a block that is not of these very turns.
+            first = self.row_of.get(block.parents[0], NOWHERE)
+            theirs = tuple([turn.id for turn in self.records[first : first + len(block.parents)]])
+            if first >= reached and theirs == block.parents:
+                blocks += [*_analysed(self.records[reached:first]), block]
+                reached = first + len(theirs)
+        blocks += _analysed(self.records[reached:])
         traits = np.frombuffer(b"".join(block.traits for block in blocks), TRAITS)
         terms = np.frombuffer(b"".join(block.terms for block in blocks), TERMS)
+        rows = np.arange(start, len(self.records), dtype=np.uint32)
         firsts = self.postings.add(terms["hash"], np.repeat(rows, traits["distinct"]), terms["count"])
         self._columns["new_terms"].extend(np.bincount(firsts - start, minlength=len(rows)))
-        in_order = traits[rows.argsort()]
+        self._columns["dates_from"].extend(
+            len(self._dates.values) + traits["relative"].cumsum() - traits["relative"]
+        )
+        self._dates.extend(np.frombuffer(b"".join(block.dates for block in blocks), DATES))
         for name in TRAITS.names or ():
-            self._columns[name].extend(in_order[name])
+            self._columns[name].extend(traits[name])
 
     def _add_vectors(self, embedding: Embedding) -> None:
         # While a deletion is under way, a vector may outlast its turn.
-        rows = np.array([self.row_of.get(owner, NOWHERE) for owner in embedding.owners])
+        rows = np.fromiter(map(self.row_of.get, embedding.parents, repeat(NOWHERE)), np.intp)
         table = self.vectors.setdefault((embedding.model, embedding.width), VectorTable(embedding.width))
         table.add(rows, embedding.vectors)
+
+
+def _analysed(turns: Sequence[Turn]) -> list[Block]:
+    return [analyse(turns[n : n + _ANALYSED_AT_ONCE]) for n in range(0, len(turns), _ANALYSED_AT_ONCE)]

@@ -3,15 +3,21 @@
 import hashlib
 import json
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import ClassVar
+from itertools import groupby
+from operator import attrgetter
+from typing import ClassVar, Literal, TypeVar
 
 from msgspec import Struct, field
 
 UNSTAMPED = datetime(1970, 1, 1, tzinfo=UTC)
 
 Domains = frozenset[str]
+GLOBAL: Domains = frozenset()
+#: Views keep the records of the main lane. The others can be made again, and only their one part reads them.
+Lane = Literal["main", "index", "gists"]
 
 
 def new_id() -> str:
@@ -26,8 +32,7 @@ def derived_id(*parts: object) -> str:
 class Record(Struct, kw_only=True, omit_defaults=True, gc=False, tag=str.lower, tag_field="record"):
     """One entry of a log. Views share these objects, so nothing may change one."""
 
-    #: Views hand it to the one part that consumes it, and don't keep it.
-    transient: ClassVar[bool] = False
+    lane: ClassVar[Lane] = "main"
     #: It stays when the turns it came from are cleared, though not when they are erased.
     survives_clear: ClassVar[bool] = False
     #: It is read together with its session's transcript.
@@ -38,7 +43,7 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False, tag=str.lower, 
     at: datetime
     session: str = ""
     #: Only a session that has all of these may see it; none makes it global.
-    domains: Domains = frozenset()
+    domains: Domains = GLOBAL
     #: The ids it was derived from. Deleting any of them deletes it.
     parents: tuple[str, ...] = ()
     #: When it was appended, and where; both are set by the log.
@@ -55,6 +60,15 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False, tag=str.lower, 
 
 class Gap(Record):
     """Holds the place of a deleted record while a log is copied, so that positions stay the same."""
+
+
+R = TypeVar("R", bound=Record)
+
+
+def file_by_session(records: Iterable[R], sessions: defaultdict[str, list[R]]) -> None:
+    """Add each to its session's list. They mostly come in long runs, which this moves whole."""
+    for session, run in groupby(records, attrgetter("session")):
+        sessions[session] += run
 
 
 def narrowest(sources: Iterable[Record]) -> Domains:

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from memkit_core.records.base import Record
+from memkit_core.records.base import Lane, Record
 
 EpisodeKind = Literal["interaction", "decision", "error", "achievement"]
 Outcome = Literal["success", "failure", "open"]
@@ -53,7 +53,7 @@ class Run(Record, kw_only=True):
 class Gist(Record, kw_only=True):
     """The vector of the episode or run that is its parent, in signed bytes."""
 
-    transient: ClassVar[bool] = True
+    lane: ClassVar[Lane] = "gists"
 
     model: str
     vector: bytes

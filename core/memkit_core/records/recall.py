@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import ClassVar
 
-from memkit_core.records.base import Record
+from memkit_core.records.base import Lane, Record
 
 
 class Embedding(Record, kw_only=True):
     """The vectors of its one parent's passages: `width` signed bytes each."""
 
-    transient: ClassVar[bool] = True
+    lane: ClassVar[Lane] = "index"
 
     model: str
     width: int
@@ -23,29 +24,30 @@ class Embedding(Record, kw_only=True):
 
 
 class Block(Record, kw_only=True):
-    """The keyword analysis of its parents, in their order, as the arrays of `recall.analysis`."""
+    """The keyword analysis of its parents, in their order, as the arrays of `recall.analysis`.
 
-    transient: ClassVar[bool] = True
+    It is never an entry of a log, only a part of what is saved of a stretch.
+    """
+
+    lane: ClassVar[Lane] = "index"
 
     version: int
     traits: bytes
     terms: bytes
+    dates: bytes
 
 
-def condensed(transient: Iterable[Record]) -> list[Record]:
-    """The records with each model's embeddings joined into one, which takes less than half the RAM.
-
-    A joined one has a parent for each vector, and is never stored.
-    """
+def condensed(records: Iterable[Record]) -> list[Record]:
+    """The records with each model's embeddings joined into one, which has a parent for each vector."""
     kept: list[Record] = []
     by_model = defaultdict(list)
-    for record in transient:
+    for record in records:
         if isinstance(record, Embedding):
             by_model[record.model, record.width].append(record)
         else:
             kept.append(record)
     for (model, width), found in by_model.items():
-        owners = tuple(owner for each in found for owner in each.owners)
+        owners = tuple(chain.from_iterable(each.owners for each in found))
         vectors = b"".join(each.vectors for each in found)
         kept.append(Embedding(at=found[0].at, parents=owners, model=model, width=width, vectors=vectors))
     return kept

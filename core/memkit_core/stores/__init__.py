@@ -4,10 +4,10 @@ import os
 import re
 
 from memkit_core.errors import StoreError, needs_extra
-from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Store, Work
+from memkit_core.stores.protocol import STRETCH, Entry, Head, Lease, Progress, Store, Work
 from memkit_core.stores.sqlite import SqliteStore
 
-__all__ = ["Entry", "Head", "Lease", "Location", "Progress", "Store", "Work", "open_store"]
+__all__ = ["STRETCH", "Entry", "Head", "Lease", "Location", "Progress", "Store", "Work", "open_store"]
 
 
 Location = str | os.PathLike[str]

@@ -15,7 +15,7 @@ from contextlib import closing
 import pytest
 
 from memkit_core import ConflictError, EncryptionError, Memory, Message, StoreError
-from memkit_core.stores import Entry, Head, Progress, Store, Work
+from memkit_core.stores import STRETCH, Entry, Head, Progress, Store, Work
 
 Connect = Callable[[], Store]
 
@@ -158,11 +158,36 @@ class StoreConformance:
         assert store.erase("ana") == 1
         assert (store.header("ana"), store.read("ana", 0, 9), store.head("ana")) == (None, [], Head(2, 2))
 
+    def test_saved_values_are_read_by_name_and_stretch(self, store: Store) -> None:
+        huge = bytes(range(256)) * 40_000
+        for name in AWKWARD:
+            store.append(name, _entries("a"))
+            store.save(name, 2, {"x": b"old", "y": b""}, generation=0)
+            store.save(name, 2, {"x": name.encode()}, generation=0)
+        store.save("ana", 0, {"x": huge}, generation=0)
+        assert store.saved("ana", "x", range(3)) == [(0, huge), (2, b"ana")]
+        assert store.saved("ana", "y", range(3)) == [(2, b"")]
+        assert store.saved("ana", "x", range(1, 2)) == store.saved("nobody", "x", range(3)) == []
+        assert all(store.saved(name, "x", range(1, 9)) == [(2, name.encode())] for name in AWKWARD)
+
+    @pytest.mark.parametrize("tombstones", [True, False])
+    def test_a_deletion_takes_what_was_saved_of_its_stretches(self, store: Store, tombstones: bool) -> None:
+        for owner in "ana", "ben":
+            store.append(owner, _entries(*map(str, range(1, 4 * STRETCH + 1))))
+            for stretch in range(4):
+                store.save(owner, stretch, {"x": b"", "y": b""}, generation=0)
+        store.delete("ana", [str(STRETCH), str(2 * STRETCH + 1)], tombstones=tombstones)
+        with pytest.raises(ConflictError):
+            store.save("ana", 0, {"x": b"stale"}, generation=0)
+        assert store.saved("ana", "x", range(4)) == store.saved("ana", "y", range(4)) == [(1, b""), (3, b"")]
+        store.erase("ana")
+        assert (store.saved("ana", "x", range(4)), len(store.saved("ben", "x", range(4)))) == ([], 4)
+
     def test_a_stage_is_behind_until_it_reaches_the_head(self, store: Store) -> None:
         store.append("ana", _entries("a"))
         lease = store.claim("stage", 60)
         assert lease
-        assert (lease.owner, lease.progress) == ("ana", Progress())
+        assert (lease.owner, lease.head, lease.progress) == ("ana", Head(0, 1), Progress())
         store.append("ana", _entries("b"))
         assert store.claim("stage", 60) is store.claim("stage", 60, "ana") is None
         store.release(lease, Progress(Head(0, 1)))
@@ -173,6 +198,16 @@ class StoreConformance:
         assert store.backlog("another stage") == [Work("ana", Head(0, 2), Progress())]
         store.erase("ana")
         assert [work.head for work in store.backlog("stage")] == [Head(1, 2)]
+
+    def test_a_backlog_can_be_of_one_owner(self, store: Store) -> None:
+        for name in AWKWARD:
+            store.append(name, _entries("a"))
+        lease, set_aside = store.claim("stage", 60, "ana"), Progress(Head(0, 1), skipped=0)
+        assert lease
+        store.release(lease, set_aside)
+        assert store.backlog("stage", owner="ana%") == [Work("ana%", Head(0, 1), Progress())]
+        assert store.backlog("stage", owner="ana", skipped=True) == [Work("ana", Head(0, 1), set_aside)]
+        assert store.backlog("stage", owner="ana") == store.backlog("stage", owner="Ana", skipped=True) == []
 
     def test_a_quiet_append_is_no_work(self, store: Store) -> None:
         store.backlog("stage")
@@ -216,12 +251,13 @@ class StoreConformance:
             Memory(connect(), key=key, embedder=None) as two,
         ):
             one.session("ana", "monday").add_many([Message(text), Message("long " * 100_000)])
+            one.session("ana", "sunday").add_many(Message(f"filler {n}") for n in range(STRETCH))
             assert one.flush() == []
             assert [len(message.text) for message in two.session("ana", "monday").messages()] == [18, 500_000]
             assert two.session("ana", "tuesday").search("bees")[0].text == text
             held = b"".join(payload for owner in store.owners() for _, payload in store.read(owner, 0, 99))
-            assert held
-            assert b"bees" not in held
+            saved = b"".join(v for owner in store.owners() for _, v in store.saved(owner, "main", range(1)))
+            assert all(data and b"bees" not in data for data in (held, saved))
             one.erase("ana")
             assert two.session("ana", "tuesday").search("bees") == []
         with pytest.raises(EncryptionError):

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import psycopg
@@ -19,7 +19,7 @@ _CONNECT_SECONDS = 5
 _QUERY_SECONDS = 30
 _POOL_SIZE = 10
 _OWNER = "(SELECT key FROM memkit_owners WHERE name = %s)"
-_PROGRESS = "c.generation, c.pos, c.failures, c.error, c.skipped"
+_WORK = "o.name, o.generation, o.pos, c.generation, c.pos, c.failures, c.error, c.skipped"
 
 # Closing these in a forked child would hang up on the parent.
 _inherited: list[object] = []
@@ -102,6 +102,18 @@ class PostgresStore(ProcessAware):
     def erase(self, owner: str) -> int:
         return int(self._rows("SELECT memkit_delete(%s, NULL, true)", owner.encode())[0][0])
 
+    def save(self, owner: str, stretch: int, values: Mapping[str, bytes], *, generation: int) -> None:
+        query = "SELECT memkit_save(%s, %s, %s, %s::text[], %b::bytea[])"
+        if not self._rows(query, owner.encode(), generation, stretch, [*values], [*values.values()])[0][0]:
+            raise ConflictError("the log has changed since it was read")
+
+    def saved(self, owner: str, name: str, stretches: range) -> list[tuple[int, bytes]]:
+        return self._rows(
+            f"""SELECT stretch, value FROM memkit_saved
+            WHERE owner = {_OWNER} AND name = %s AND stretch >= %s AND stretch < %s ORDER BY stretch""",
+            *(owner.encode(), name, stretches.start, stretches.stop),
+        )
+
     def scrub(self) -> list[str]:
         return ["dead rows and the write-ahead log on the PostgreSQL server, until it reuses their space"]
 
@@ -129,27 +141,29 @@ class PostgresStore(ProcessAware):
         token = secrets.token_hex(8)
         rows = self._rows(
             f"""UPDATE memkit_cursors c SET token = %s, due = now() + make_interval(secs => %s)
-            WHERE stage = %s AND owner = (
+            FROM memkit_owners o WHERE o.key = c.owner AND stage = %s AND owner = (
                 SELECT owner FROM memkit_cursors WHERE stage = %s AND {free} LIMIT 1 FOR UPDATE SKIP LOCKED)
-            RETURNING (SELECT name FROM memkit_owners WHERE key = c.owner), {_PROGRESS}""",
+            RETURNING {_WORK}""",
             *(token, seconds, stage, stage, *named),
         )
-        return Lease(stage, rows[0][0].decode(), token, Progress.from_row(rows[0][1:])) if rows else None
+        return _work(rows[0]).leased(stage, token) if rows else None
 
     def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
         query = "SELECT memkit_release(%s, %s, %s, %s, %s, %s, %s, %s, %s)"
         self._rows(query, lease.owner.encode(), lease.stage, lease.token, wait, *progress.row())
 
-    def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
+    def backlog(
+        self, stage: str, limit: int | None = None, *, skipped: bool = False, owner: str | None = None
+    ) -> list[Work]:
         self._register(stage)
+        where = "skipped IS NOT NULL" if skipped else "behind"
+        where, named = (where, []) if owner is None else (f"{where} AND o.name = %s", [owner.encode()])
         rows = self._rows(
-            f"""SELECT o.name, o.generation, o.pos, {_PROGRESS}
-            FROM memkit_cursors c JOIN memkit_owners o ON o.key = c.owner
-            WHERE stage = %s AND {"skipped IS NOT NULL" if skipped else "behind"} LIMIT %s""",
-            stage,
-            limit,
+            f"""SELECT {_WORK} FROM memkit_cursors c JOIN memkit_owners o ON o.key = c.owner
+            WHERE stage = %s AND {where} LIMIT %s""",
+            *(stage, *named, limit),
         )
-        return [Work(row[0].decode(), Head(*row[1:3]), Progress.from_row(row[3:])) for row in rows]
+        return list(map(_work, rows))
 
     def time(self) -> float:
         return float(self._rows("SELECT extract(epoch FROM clock_timestamp())")[0][0])
@@ -241,3 +255,7 @@ class PostgresStore(ProcessAware):
             for migration in MIGRATIONS[version:]:
                 db.execute(migration)
                 db.execute("UPDATE memkit_format SET version = version + 1")
+
+
+def _work(row: Sequence[Any]) -> Work:
+    return Work.from_row([row[0].decode(), *row[1:]])

@@ -17,6 +17,12 @@ MIGRATIONS: tuple[str, ...] = (
         PRIMARY KEY (owner, pos), UNIQUE (owner, id)
     );
     CREATE INDEX ON memkit_entries (owner, thread, pos) WHERE thread != '';
+    CREATE TABLE memkit_saved (
+        owner bigint NOT NULL, stretch bigint NOT NULL, name text NOT NULL, value bytea NOT NULL,
+        PRIMARY KEY (owner, stretch, name)
+    );
+    -- Cold reads wait for these, and decompressing takes longer than the rest of the query.
+    ALTER TABLE memkit_saved ALTER value SET STORAGE EXTERNAL;
     CREATE TABLE memkit_stages (name text PRIMARY KEY, started boolean NOT NULL DEFAULT false);
     CREATE TABLE memkit_cursors (
         owner bigint NOT NULL, stage text NOT NULL, behind boolean NOT NULL DEFAULT true,
@@ -78,6 +84,9 @@ MIGRATIONS: tuple[str, ...] = (
     RETURNS bigint LANGUAGE plpgsql AS $$
     DECLARE _key bigint := (memkit_enrol(_name)).key; _buried bigint; _dropped bigint;
     BEGIN
+        DELETE FROM memkit_saved WHERE owner = _key AND (_ids IS NULL OR stretch IN (
+            SELECT (pos - 1) / 64 FROM memkit_entries
+            WHERE owner = _key AND payload IS NOT NULL AND id IN (SELECT unnest(_ids))));
         UPDATE memkit_entries SET payload = NULL, attachment = NULL
         WHERE owner = _key AND payload IS NOT NULL AND (_ids IS NULL OR id IN (SELECT unnest(_ids)))
             AND _tombstones AND fingerprint != '';
@@ -89,6 +98,18 @@ MIGRATIONS: tuple[str, ...] = (
             header = CASE WHEN _ids IS NOT NULL THEN header END WHERE key = _key;
         PERFORM memkit_put_stages_behind(_key);
         RETURN _buried + _dropped;
+    END $$;
+
+    -- False if the log has another generation.
+    CREATE FUNCTION memkit_save(
+        _name bytea, _generation bigint, _stretch bigint, _names text[], _values bytea[]
+    ) RETURNS boolean LANGUAGE plpgsql AS $$
+    DECLARE _owner memkit_owners := memkit_enrol(_name);
+    BEGIN
+        IF _generation != _owner.generation THEN RETURN false; END IF;
+        INSERT INTO memkit_saved SELECT _owner.key, _stretch, * FROM unnest(_names, _values)
+        ON CONFLICT (owner, stretch, name) DO UPDATE SET value = excluded.value;
+        RETURN true;
     END $$;
 
     CREATE FUNCTION memkit_swap_header(_name bytea, _old bytea, _new bytea)

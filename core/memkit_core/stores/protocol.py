@@ -5,10 +5,13 @@ are any strings, compared whole. Every method is atomic and safe to call from ma
 processes; failures raise `StoreError`.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from memkit_core.errors import StoreError
+
+#: Stretch 0 of a log is its positions 1 to 64, stretch 1 is 65 to 128, and so on.
+STRETCH = 64
 
 
 class Head(NamedTuple):
@@ -53,6 +56,8 @@ class Lease(NamedTuple):
     stage: str
     owner: str
     token: str
+    #: Where the log stood when it was leased.
+    head: Head
     progress: Progress
 
 
@@ -60,6 +65,13 @@ class Work(NamedTuple):
     owner: str
     head: Head
     progress: Progress
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> "Work":
+        return cls(row[0], Head(*row[1:3]), Progress.from_row(row[3:]))
+
+    def leased(self, stage: str, token: str) -> Lease:
+        return Lease(stage, self.owner, token, self.head, self.progress)
 
 
 class Store(Protocol):
@@ -100,10 +112,22 @@ class Store(Protocol):
         """Every tombstone, in order."""
 
     def delete(self, owner: str, ids: Collection[str], *, tombstones: bool) -> int:
-        """Remove live entries, raise the generation, and say how many went."""
+        """Remove live entries and all that is saved of their stretches, and raise the generation.
+
+        Returns how many entries went.
+        """
 
     def erase(self, owner: str) -> int:
-        """Delete every entry, leaving tombstones, and the header with them."""
+        """Delete every entry, leaving tombstones, and the header and all that is saved with them."""
+
+    def save(self, owner: str, stretch: int, values: Mapping[str, bytes], *, generation: int) -> None:
+        """Keep named values that were made from a stretch, in place of any by those names.
+
+        Raises `ConflictError` and keeps nothing if the log has another generation.
+        """
+
+    def saved(self, owner: str, name: str, stretches: range) -> list[tuple[int, bytes]]:
+        """Those of these consecutive stretches that have a value by this name, in order, with it."""
 
     def scrub(self) -> list[str]:
         """Overwrite deleted data on disk. Returns, in words, any copy that is still to go."""
@@ -130,8 +154,13 @@ class Store(Protocol):
         Does nothing if the lease has since gone to someone else.
         """
 
-    def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
-        """The logs in which the stage is behind; or instead, those where it has `skipped` work."""
+    def backlog(
+        self, stage: str, limit: int | None = None, *, skipped: bool = False, owner: str | None = None
+    ) -> list[Work]:
+        """The logs in which the stage is behind; or instead, those where it has `skipped` work.
+
+        Naming an `owner` leaves out every other log.
+        """
 
     def time(self) -> float:
         """The store's own clock, by which leases run, in seconds since the epoch."""

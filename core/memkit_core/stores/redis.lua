@@ -10,6 +10,7 @@
 --   <bucket>ids:<owner>            id -> position, thread, fingerprint
 --   <bucket>threads:<owner>        digest of thread, position, id; in lexical order
 --   <bucket>attachments:<owner>    id -> attachment
+--   <bucket>saved:<owner>          stretch, ':' and name -> value; <bucket>names is the set of those names
 
 local bucket, operation, owner = KEYS[1], ARGV[1], ARGV[2]
 local call = redis.call
@@ -57,6 +58,9 @@ local function remove(id, tombstones)
   local position, thread, fingerprint = cmsgpack.unpack(envelope)
   if call('ZREMRANGEBYSCORE', key('live'), position, position) == 0 then return 0 end
   call('HDEL', key('attachments'), id)
+  for _, name in ipairs(call('SMEMBERS', bucket .. 'names')) do
+    call('HDEL', key('saved'), math.floor((position - 1) / 64) .. ':' .. name)
+  end
   if not tombstones or fingerprint == '' then
     call('HDEL', key('ids'), id)
     call('ZREM', key('threads'), in_thread(thread, position, id))
@@ -78,6 +82,11 @@ local function cursor(stage, name)
   local packed = call('HGET', key('cursor', stage), name)
   if packed then return cmsgpack.unpack(packed) end
   return '', '', 0
+end
+
+local function work(stage, name)
+  local generation, position = head(name)
+  return { name, generation, position, (cursor(stage, name)) }
 end
 
 local function register(stage)
@@ -138,7 +147,17 @@ function operations.delete() return remove_all(ARGV, 4, ARGV[3] == '1') end
 
 function operations.erase()
   call('HDEL', key('meta'), 'header')
+  call('DEL', key('saved'))
   return remove_all(call('HKEYS', key('ids')), 1, true)
+end
+
+function operations.save()
+  if head() ~= tonumber(ARGV[3]) then return 0 end
+  for n = 5, #ARGV, 2 do
+    call('SADD', bucket .. 'names', ARGV[n])
+    call('HSET', key('saved'), ARGV[4] .. ':' .. ARGV[n], ARGV[n + 1])
+  end
+  return 1
 end
 
 function operations.swap_header()
@@ -160,7 +179,7 @@ function operations.claim()
   end
   call('HSET', key('cursor', stage), owner, cmsgpack.pack(progress, token, now() + seconds))
   call('ZADD', key('queue', stage), 'XX', now() + seconds, owner)
-  return { owner, progress }
+  return work(stage, owner)
 end
 
 function operations.release()
@@ -177,14 +196,15 @@ function operations.release()
 end
 
 function operations.backlog()
-  local stage, found = ARGV[3], {}
+  local stage, limit, skipped, all = ARGV[3], ARGV[4], ARGV[5] == '1', ARGV[6] == '1'
+  local listed, found = key(skipped and 'skipped' or 'queue', stage), {}
   register(stage)
-  local owners = ARGV[5] == '1' and call('SMEMBERS', key('skipped', stage))
-    or call('ZRANGE', key('queue', stage), 0, ARGV[4] - 1)
-  for n, name in ipairs(owners) do
-    local generation, position = head(name)
-    found[n] = { name, generation, position, (cursor(stage, name)) }
+  if all then
+    found = skipped and call('SMEMBERS', listed) or call('ZRANGE', listed, 0, limit - 1)
+  elseif skipped and call('SISMEMBER', listed, owner) == 1 or not skipped and call('ZSCORE', listed, owner) then
+    found = { owner }
   end
+  for n, name in ipairs(found) do found[n] = work(stage, name) end
   return found
 end
 

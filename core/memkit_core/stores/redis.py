@@ -6,7 +6,7 @@ import random
 import re
 import secrets
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
 from itertools import islice
@@ -98,6 +98,17 @@ class RedisStore:
     def erase(self, owner: str) -> int:
         return int(self._run("erase", owner))
 
+    def save(self, owner: str, stretch: int, values: Mapping[str, bytes], *, generation: int) -> None:
+        fields = (field for name, value in values.items() for field in (name.encode(), value))
+        if not self._run("save", owner, generation, stretch, *fields):
+            raise ConflictError("the log has changed since it was read")
+
+    def saved(self, owner: str, name: str, stretches: range) -> list[tuple[int, bytes]]:
+        fields = [f"{stretch}:{name}" for stretch in stretches]
+        with self._reporting():
+            values = self._client.hmget(self._key("saved", owner), fields) if fields else []
+        return [(n, value) for n, value in zip(stretches, values, strict=True) if value is not None]
+
     def scrub(self) -> list[str]:
         return ["Redis's append-only file and snapshots, until the server next rewrites them"]
 
@@ -118,25 +129,28 @@ class RedisStore:
 
     def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
         token = secrets.token_hex(8)
-        shuffled = random.sample(self._buckets, len(self._buckets))
-        for bucket in shuffled if owner is None else [self._bucket(owner)]:
+        for bucket in self._buckets_of(owner):
             if found := self._run(
                 "claim", owner or "", stage, seconds, token, int(owner is None), bucket=bucket
             ):
-                return Lease(stage, found[0].decode(), token, _progress(found[1]))
+                return _work(found).leased(stage, token)
         return None
 
     def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
         packed, skipped = json.dumps(progress.row()), int(progress.skipped is not None)
         self._run("release", lease.owner, lease.stage, lease.token, wait, packed, *progress.done, skipped)
 
-    def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
+    def backlog(
+        self, stage: str, limit: int | None = None, *, skipped: bool = False, owner: str | None = None
+    ) -> list[Work]:
         rows = (
             row
-            for bucket in self._buckets
-            for row in self._run("backlog", "", stage, limit or 0, int(skipped), bucket=bucket)
+            for bucket in self._buckets_of(owner)
+            for row in self._run(
+                "backlog", owner or "", stage, limit or 0, int(skipped), int(owner is None), bucket=bucket
+            )
         )
-        return [Work(row[0].decode(), Head(*row[1:3]), _progress(row[3])) for row in islice(rows, limit)]
+        return list(map(_work, islice(rows, limit)))
 
     def time(self) -> float:
         with self._reporting():
@@ -149,6 +163,10 @@ class RedisStore:
 
     def _bucket(self, owner: str) -> str:
         return self._buckets[zlib.crc32(owner.encode()) % len(self._buckets)]
+
+    def _buckets_of(self, owner: str | None) -> list[str]:
+        """An owner's bucket, or all in a random order, so that none always comes last."""
+        return random.sample(self._buckets, len(self._buckets)) if owner is None else [self._bucket(owner)]
 
     def _key(self, kind: str, owner: str) -> str:
         return f"{self._bucket(owner)}{kind}:{owner}"
@@ -203,5 +221,6 @@ def _entries(rows: list[list[Any]]) -> list[Entry]:
     ]
 
 
-def _progress(packed: bytes) -> Progress:
-    return Progress.from_row(json.loads(packed)) if packed else Progress()
+def _work(row: Sequence[Any]) -> Work:
+    owner, generation, position, progress = row
+    return Work.from_row([owner.decode(), generation, position, *json.loads(progress or "[]")])

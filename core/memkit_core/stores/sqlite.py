@@ -4,16 +4,16 @@ import os
 import secrets
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from memkit_core.errors import ConflictError, StoreError
-from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, no_store
+from memkit_core.stores.protocol import STRETCH, Entry, Head, Lease, Progress, Work, no_store
 from memkit_core.stores.sqlite_file import BUSY_SECONDS, SqliteFile
 
 _OWNER = "(SELECT key FROM owners WHERE name = ?)"
-_PROGRESS = "c.generation, c.position, c.failures, c.error, c.skipped"
+_WORK = "o.name, o.generation, o.position, c.generation, c.position, c.failures, c.error, c.skipped"
 _CURSORS = "cursors c JOIN owners o ON o.key = c.owner"
 _BURY = "UPDATE entries SET payload = NULL, attachment = NULL"
 _SCRUB_WAIT_MS = 2000
@@ -103,13 +103,34 @@ class SqliteStore:
     def delete(self, owner: str, ids: Collection[str], *, tombstones: bool) -> int:
         with self._db.writing() as db:
             key, _ = _enrol(db, owner)
+            db.executemany(
+                f"""DELETE FROM saved WHERE owner = ? AND stretch = (SELECT (position - 1) / {STRETCH}
+                FROM entries WHERE owner = ? AND id = ? AND payload NOT NULL)""",
+                [(key, key, id_) for id_ in ids],
+            )
             return _remove(db, key, "owner = ? AND id = ?", [(key, id_) for id_ in ids], tombstones)
 
     def erase(self, owner: str) -> int:
         with self._db.writing() as db:
             key, _ = _enrol(db, owner)
             db.execute("UPDATE owners SET header = NULL WHERE key = ?", (key,))
+            db.execute("DELETE FROM saved WHERE owner = ?", (key,))
             return _remove(db, key, "owner = ?", [(key,)], tombstones=True)
+
+    def save(self, owner: str, stretch: int, values: Mapping[str, bytes], *, generation: int) -> None:
+        with self._db.writing(durable=False) as db:
+            key, head = _enrol(db, owner)
+            if head.generation != generation:
+                raise ConflictError("the log has changed since it was read")
+            rows = [(key, stretch, *named) for named in values.items()]
+            db.executemany("REPLACE INTO saved VALUES (?, ?, ?, ?)", rows)
+
+    def saved(self, owner: str, name: str, stretches: range) -> list[tuple[int, bytes]]:
+        return self._rows(
+            f"""SELECT stretch, value FROM saved
+            WHERE owner = {_OWNER} AND name = ? AND stretch >= ? AND stretch < ? ORDER BY stretch""",
+            *(owner, name, stretches.start, stretches.stop),
+        )
 
     def scrub(self) -> list[str]:
         with self._db.reading() as db:
@@ -139,7 +160,7 @@ class SqliteStore:
 
     def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
         self._register(stage)
-        query = f"SELECT o.key, o.name, {_PROGRESS} FROM {_CURSORS} WHERE stage = ? AND "
+        query = f"SELECT o.key, {_WORK} FROM {_CURSORS} WHERE stage = ? AND "
         if owner is None:
             query, named = query + "behind AND due <= ? ORDER BY due LIMIT 1", []
         else:
@@ -147,7 +168,7 @@ class SqliteStore:
         # Look first, so that idle polling never takes the write lock.
         if not self._rows(query, stage, self.time(), *named):
             return None
-        with self._db.writing() as db:
+        with self._db.writing(durable=False) as db:
             row = db.execute(query, (stage, self.time(), *named)).fetchone()
             if row is None:
                 return None
@@ -156,10 +177,10 @@ class SqliteStore:
                 "UPDATE cursors SET token = ?, due = ? WHERE owner = ? AND stage = ?",
                 (token, self.time() + seconds, row[0], stage),
             )
-            return Lease(stage, row[1], token, Progress.from_row(row[2:]))
+            return Work.from_row(row[1:]).leased(stage, token)
 
     def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
-        with self._db.writing() as db:
+        with self._db.writing(durable=False) as db:
             key, head = _enrol(db, lease.owner)
             behind = progress.done != head
             db.execute(
@@ -168,15 +189,14 @@ class SqliteStore:
                 (behind, self.time() + wait, *progress.row(), key, lease.stage, lease.token),
             )
 
-    def backlog(self, stage: str, limit: int | None = None, *, skipped: bool = False) -> list[Work]:
+    def backlog(
+        self, stage: str, limit: int | None = None, *, skipped: bool = False, owner: str | None = None
+    ) -> list[Work]:
         self._register(stage)
-        rows = self._rows(
-            f"""SELECT o.name, o.generation, o.position, {_PROGRESS} FROM {_CURSORS}
-            WHERE stage = ? AND {"skipped NOT NULL" if skipped else "behind"} LIMIT ?""",
-            stage,
-            -1 if limit is None else limit,
-        )
-        return [Work(row[0], Head(*row[1:3]), Progress.from_row(row[3:])) for row in rows]
+        where = "skipped NOT NULL" if skipped else "behind"
+        where, named = (where, []) if owner is None else (f"{where} AND o.name = ?", [owner])
+        query = f"SELECT {_WORK} FROM {_CURSORS} WHERE stage = ? AND {where} LIMIT ?"
+        return list(map(Work.from_row, self._rows(query, stage, *named, -1 if limit is None else limit)))
 
     def time(self) -> float:
         return time.time()

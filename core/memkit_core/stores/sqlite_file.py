@@ -27,6 +27,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE UNIQUE INDEX entries_in_order ON entries (owner, position)",
         "CREATE UNIQUE INDEX entries_by_id ON entries (owner, id)",
         "CREATE INDEX entries_by_thread ON entries (owner, thread, position) WHERE thread != ''",
+        """CREATE TABLE saved (
+            owner INTEGER NOT NULL, stretch INTEGER NOT NULL, name TEXT NOT NULL, value BLOB NOT NULL,
+            PRIMARY KEY (owner, stretch, name))""",
         "CREATE TABLE stages (name TEXT PRIMARY KEY)",
         """CREATE TABLE cursors (
             stage TEXT NOT NULL, owner INTEGER NOT NULL, behind INTEGER NOT NULL DEFAULT 1,
@@ -65,8 +68,10 @@ class SqliteFile(ProcessAware):
                 raise StoreError(f"SQLite store {self._path or 'in RAM'}: {error}") from error
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
+        """What is not `durable` is lost in a power cut, with all after it, unless a durable write follows."""
         with self.reading() as db, db:
+            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             # A plain BEGIN fails at once, without waiting, when another process writes first.
             db.execute("BEGIN IMMEDIATE")
             yield db

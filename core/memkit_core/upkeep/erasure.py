@@ -11,7 +11,6 @@ from typing import Any
 
 import msgspec
 
-from memkit_core.background.indexing import mend_index
 from memkit_core.engine import Engine
 from memkit_core.facts.book import FactBook
 from memkit_core.facts.erasure import closures, stating
@@ -86,7 +85,7 @@ class Filter:
     def matches(self, log: Log, record: Record) -> bool:
         metadata = getattr(record, "metadata", {})
         return (
-            not record.transient
+            record.lane == "main"
             # These hold no content, and without them an old value or a dropped turn would come back.
             and not isinstance(record, Closure | Mark)
             and (not isinstance(record, Arrangement) or self == Filter(self.session))
@@ -117,7 +116,6 @@ def erase_records(
         log.append(ended)
 
     gone = delete_with_derived(log, chosen, erasing=True, ids=ids, before=keep_old_values_ended, spare=spare)
-    mend_index(log, gone.values())
     engine.views.drop(log)
     return list(gone.values())
 

@@ -111,13 +111,11 @@ class Round:
 
     def _learned_through(self) -> float:
         store, stages = self._engine.logs.store, [s for s in self._worker.stages if s.label in _LEARNING]
-        works = (
-            work for s in stages for aside in (False, True) for work in store.backlog(s.name, skipped=aside)
-        )
         behind = [
             work.progress.done.position if work.progress.skipped is None else work.progress.skipped
-            for work in works
-            if work.owner == self._log.key
+            for stage in stages
+            for aside in (False, True)
+            for work in store.backlog(stage.name, skipped=aside, owner=self._log.key)
         ]
         return min(behind, default=self._log.head().position)
 

@@ -60,7 +60,7 @@ def _write_log(file: IO[bytes], log: Log) -> Counter[str]:
 
 
 def _lines(log: Log) -> Iterator[dict[str, Any]]:
-    records = [record for record in log.records() if not record.transient and not isinstance(record, Gap)]
+    records = [record for record in log.records() if record.lane == "main" and not isinstance(record, Gap)]
     for start in range(0, len(records), _BATCH):
         batch = records[start : start + _BATCH]
         stored = log.get([record.id for record in batch if isinstance(record, Turn)])

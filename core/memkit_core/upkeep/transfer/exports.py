@@ -25,7 +25,7 @@ from memkit_core.upkeep.transfer.rows import BadRow, Row, blaming
 _KINDS = {
     kind.__name__.lower(): kind
     for kind in RECORD_TYPES
-    if not kind.transient and kind not in (Record, Gap) and not kind.__module__.endswith(".audit")
+    if kind.lane == "main" and kind not in (Record, Gap) and not kind.__module__.endswith(".audit")
 }
 #: These records are about their first parent, which is of this kind.
 _SOURCES: dict[type[Record], type[Record]] = {

@@ -18,7 +18,7 @@ class Target:
         self.logs = logs
         self.log = logs.of(owner)
         self.head = self.log.head()
-        self.records = {record.id: record for record in self.log.records() if not record.transient}
+        self.records = {record.id: record for record in self.log.records() if record.lane == "main"}
         self.transcripts: dict[str, list[Record]] = defaultdict(list)
         for record in self.records.values():
             if record.in_transcript:

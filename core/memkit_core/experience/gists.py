@@ -1,0 +1,45 @@
+"""The vectors of episodes and runs, by which they are found in other words."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+
+import numpy as np
+
+from memkit_core.recall.meaning import Probe
+from memkit_core.records import Record
+from memkit_core.records.experience import Gist
+
+#: Cosines up to the first count for nothing, and from the second for a full match.
+_UNRELATED, _ALIKE = 0.15, 0.75
+_BYTES_PER_GIST = 700
+
+#: Given ids, how near each that has a vector is to a question, from 0 to 1.
+Nearness = Callable[[Collection[str]], dict[str, float]]
+
+
+class Gists:
+    """A view's part."""
+
+    kinds = (Gist,)
+
+    def __init__(self) -> None:
+        #: By model, and the id of the episode or run.
+        self._vectors: dict[tuple[str, str], bytes] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return len(self._vectors) * _BYTES_PER_GIST
+
+    def extend(self, records: Sequence[Record], /) -> None:
+        self._vectors |= {(r.model, r.parents[0]): r.vector for r in records if isinstance(r, Gist)}
+
+    def near(self, probe: Probe) -> Nearness:
+        return partial(self._nearness, probe)
+
+    def _nearness(self, probe: Probe, ids: Collection[str]) -> dict[str, float]:
+        width, vectors = len(probe.vector), self._vectors
+        found = {id_: vector for id_ in ids if len(vector := vectors.get((probe.model, id_), b"")) == width}
+        table = np.frombuffer(b"".join(found.values()), np.int8).reshape(-1, width).astype(np.float32)
+        cosines = table @ probe.vector / np.maximum(np.linalg.norm(table, axis=1), 1e-6)
+        nearness = probe.trust * np.clip((cosines - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
+        return dict(zip(found, nearness.tolist(), strict=True))
