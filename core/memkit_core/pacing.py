@@ -1,32 +1,58 @@
 """Lets replies go first. Python runs one thread at a time, so busy background work slows them severalfold."""
 
+import math
+import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# While someone waits for a reply, background work gets about a fifth of the time.
-_WORK_SECONDS, _REST_SECONDS = 0.004, 0.016
+# After so much processor time, background work waits for the replies under way, though not for long.
+_WORK_SECONDS, _LONGEST_REST = 0.005, 0.1
 
-_replying: set[object] = set()
-_thread = threading.local()
+
+class _Pace(threading.local):
+    #: The thread's processor time when it last rested. Only paced threads ever rest.
+    rested = math.inf
+    hurried = False
+
+
+_replies: set[threading.Event] = set()
+_thread = _Pace()
 
 
 @contextmanager
 def replying() -> Iterator[None]:
-    _replying.add(token := object())
+    _replies.add(done := threading.Event())
     try:
         yield
     finally:
-        _replying.discard(token)
+        _replies.discard(done)
+        done.set()
 
 
 def pace_this_thread() -> None:
-    _thread.rested = time.monotonic()
+    _thread.rested = time.thread_time()
+
+
+@contextmanager
+def without_rest() -> Iterator[None]:
+    """While this thread holds something that a reply may be waiting for."""
+    hurried, _thread.hurried = _thread.hurried, True
+    try:
+        yield
+    finally:
+        _thread.hurried = hurried
 
 
 def give_way() -> None:
-    """On a paced thread, rest if it is time to. Call it with no lock held."""
-    if _replying and time.monotonic() > getattr(_thread, "rested", float("inf")) + _WORK_SECONDS:
-        time.sleep(_REST_SECONDS)
+    """On a paced thread, rest if it is time to. Any long loop of background work must call it."""
+    if _replies and not _thread.hurried and time.thread_time() > _thread.rested + _WORK_SECONDS:
+        until = time.monotonic() + _LONGEST_REST
+        for done in _replies.copy():
+            done.wait(max(0, until - time.monotonic()))
         pace_this_thread()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_replies.clear)

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import partial
 
 from memkit_core.api.facts import FactMethods
 from memkit_core.api.scope import asynchronous
@@ -161,7 +160,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
 
     def _setting(self, query: str, shared: str | None, briefing: Briefing) -> Setting:
         with self._view(self._shared[shared] if shared else None) as view:
-            ledger, reading = view.part(Ledger), partial(view.part(Readings).of, index=view.part(Index))
+            ledger, readings, index = view.part(Ledger), view.part(Readings), view.part(Index)
 
         def flags(turn: Turn) -> list[Flag]:
             found: list[Flag] = [(m.label, m.spans) for m in ledger.marks.get(turn.id, ()) if self._sees(m)]
@@ -169,7 +168,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
                 found += [("unverified", spans) for spans in self._unverified([turn]).values()]
             return found
 
-        return Setting(self._zone, query, shared, reading, flags, briefing.outdated)
+        return Setting(self._zone, query, shared, readings, index, flags, briefing.outdated)
 
     def _doubted(self, answers: Sequence[Message]) -> dict[str, Spans]:
         with self._view() as view:

@@ -19,7 +19,6 @@ from memkit_core.packing.working import Recollection
 from memkit_core.projections.entities import scopes
 from memkit_core.recall.ranking import Ranking
 from memkit_core.records.audit import AuditEvent
-from memkit_core.records.turns import Turn
 from memkit_core.text.checks import well_formed
 
 
@@ -27,7 +26,7 @@ class InspectionMethods(Opened):
     def sessions(self, user_id: str, *, shared: bool = False) -> list[str]:
         """The ids of a user's sessions that hold turns, in any domain, the latest to be spoken in first."""
         with self._engine.views.of(self._log_of(user_id, shared=shared)) as view:
-            turns = sorted((r.at, r.position, r.session) for r in view.records if isinstance(r, Turn))
+            turns = sorted((r.at, r.position, r.session) for r in view.turns.all)
         return list(dict.fromkeys(session for *_, session in reversed(turns)))
 
     def health(self) -> Health:
@@ -75,7 +74,7 @@ class InspectionMethods(Opened):
     def _dossier(self, user_id: str) -> Dossier:
         log, dossier = self._log_of(user_id), Dossier(user_id)
         with self._engine.views.of(log) as view:
-            if not view.records:
+            if not view.by_id:
                 raise ValueError(f"there is no memory of a user {user_id!r} here")
             domains = sorted(map(sorted, scopes(view.part(FactBook))))
         self._engine.audit.note(log, AuditEvent(self._engine.now(), INSPECTED))
@@ -85,7 +84,7 @@ class InspectionMethods(Opened):
 
     def _observer(self, user_id: str, **options: Any) -> "_Observer":
         with self._engine.views.of(self._log_of(user_id)) as view:
-            zone = next((r.zone for r in reversed(view.records) if isinstance(r, Turn)), "UTC")
+            zone = next((turn.zone for turn in reversed(view.turns.all)), "UTC")
         owner = Owner("user", user_id)
         return _Observer(self._engine, self._worker, owner, "memkit inspector", timezone=zone, **options)
 

@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from memkit_core.api.transcript import TranscriptMethods
 from memkit_core.errors import MemkitError
 from memkit_core.experience.wear import Wear
 from memkit_core.log.log import Log
+from memkit_core.models.deadline import in_background
 from memkit_core.models.expander import expansions
 from memkit_core.recall.excerpt import excerpt
 from memkit_core.recall.filters import Filters
@@ -17,6 +19,7 @@ from memkit_core.recall.index import Index
 from memkit_core.recall.meaning import Nearby, Probe, trust_in
 from memkit_core.recall.query import Query, understand
 from memkit_core.recall.ranking import Candidate, Ranking, merged, rank, reordered
+from memkit_core.recall.tables import Mask
 from memkit_core.records.turns import Turn
 from memkit_core.text.checks import checked_text, well_formed
 from memkit_core.text.indexable import indexable
@@ -29,6 +32,8 @@ _NEAREST = 200
 _SUBJECT_TURNS = 2
 #: What a hit counts for if it answers a rewording or a guessed subject, not the question as it was put.
 _INDIRECT = 0.8
+#: The score of a turn that a question follows up on.
+_FOLLOWED = 0.25
 _RERANKED, _RERANKED_CHARS = 30, 1000
 
 
@@ -77,25 +82,41 @@ class SearchMethods(TranscriptMethods):
         missing: list[str] = []
         depth = max(limit, _RERANKED if self._engine.reranker else 0)
         readings = [_Reading(query, 1, exclude), *self._expanded(query, exclude, missing)]
-        readings += _as_follow_up(query, recent, exclude)
-        texts = dict.fromkeys(reading.query.text for reading in readings if not query.small_talk)
-        probes = {text: self._probe(text, missing) for text in texts}
+        if subject := _subject(query, recent):
+            # The recent turns would match their own words best, and crowd out the older ones.
+            hidden = {*exclude, *(turn.id for turn in recent)}
+            readings.append(_Reading(query.about([*map(indexable, subject)]), _INDIRECT, hidden))
+        # The other readings are embedded while the first is searched for.
+        later = [in_background(partial(self._probe, other.query.text, missing)) for other in readings[1:]]
+        first = None if query.small_talk else self._probe(query.text, missing)
+        found = self._search(readings[0], first, depth, filters, missing)
+        for reading, probe in zip(readings[1:], later, strict=True):
+            found += self._search(reading, probe.result(), depth, filters, missing)
+        if subject:
+            with self._view() as view:
+                index = view.part(Index)
+                found += _followed(
+                    index, subject, filters.apply(index, index.visible(self._domains, exclude))
+                )
+        best = self._reranked(query, merged(found, depth), missing)
+        return Ranking(best[:limit], list(dict.fromkeys(missing)))
+
+    def _search(
+        self, reading: _Reading, probe: Probe | None, limit: int, filters: Filters, missing: list[str]
+    ) -> list[Candidate]:
         found = []
         for name, log in [(None, self._log), *self._shared.items()]:
             with self._view(log) as view:
                 index, wear = view.part(Index), view.part(Wear)
                 # A filter can leave none of the nearest, so then every vector is scanned.
-                nearby = self._nearby(log, index, probes, missing) if filters == Filters() else {}
-                for asked, weight, hidden in readings:
-                    visible = index.visible(self._domains, but=() if name else hidden)
-                    wanted = filters.apply(index, visible)
-                    probe, near = probes.get(asked.text), nearby.get(asked.text)
-                    for candidate in rank(index, asked, probe, visible, wanted, depth, near):
-                        candidate.shared = name
-                        candidate.score *= weight * wear.weight(candidate.record)
-                        found.append(candidate)
-        best = self._reranked(query, merged(found, depth), missing)
-        return Ranking(best[:limit], list(dict.fromkeys(missing)))
+                nearby = self._nearby(log, index, probe, missing) if probe and filters == Filters() else None
+                visible = index.visible(self._domains, but=() if name else reading.hidden)
+                wanted = filters.apply(index, visible)
+                for candidate in rank(index, reading.query, probe, visible, wanted, limit, nearby):
+                    candidate.shared = name
+                    candidate.score *= reading.weight * wear.weight(candidate.record)
+                    found.append(candidate)
+        return found
 
     def _probe(self, text: str, missing: list[str]) -> Probe | None:
         if embedder := self._engine.embedder:
@@ -103,20 +124,14 @@ class SearchMethods(TranscriptMethods):
                 return Probe(embedder.name, embedder.query(text), trust_in(embedder.name, text))
         return None
 
-    def _nearby(
-        self, log: Log, index: Index, probes: dict[str, Probe | None], missing: list[str]
-    ) -> dict[str, Nearby]:
-        """What Chroma, if there is one, finds nearest to each reading."""
-        if (chroma := self._engine.chroma) and index.records:
-            seen = [domains for domains in index.domains.numbers if domains <= self._domains]
+    def _nearby(self, log: Log, index: Index, probe: Probe, missing: list[str]) -> Nearby | None:
+        """What Chroma, if there is one, finds nearest."""
+        seen = [domains for domains in index.domains.numbers if domains <= self._domains]
+        if (chroma := self._engine.chroma) and seen:
             scopes = None if len(seen) == len(index.domains.numbers) else seen
             with self._optional("The vectors were scanned without their index", missing):
-                return {
-                    text: Nearby(*chroma.nearest(log.key, probe.model, probe.vector, _NEAREST, scopes))
-                    for text, probe in probes.items()
-                    if probe and seen
-                }
-        return {}
+                return Nearby(*chroma.nearest(log.key, probe.model, probe.vector, _NEAREST, scopes))
+        return None
 
     def _expanded(self, query: Query, exclude: Collection[str], missing: list[str]) -> list[_Reading]:
         if (expander := self._engine.expander) and not query.small_talk:
@@ -144,10 +159,14 @@ class SearchMethods(TranscriptMethods):
                 logger.warning("%s: %s", outcome, error)
 
 
-def _as_follow_up(query: Query, recent: Sequence[Turn], exclude: Collection[str]) -> list[_Reading]:
+def _subject(query: Query, recent: Sequence[Turn]) -> list[Turn]:
+    """The turns that a question follows up on, if it does."""
     if query.small_talk or not query.follows_up:
         return []
-    subject = [text for text in map(indexable, recent) if text != query.asked][-_SUBJECT_TURNS:]
-    # The recent turns match their own words best, so older ones also get a search without them.
-    views = [exclude, {*exclude, *(turn.id for turn in recent)}] if subject else []
-    return [_Reading(query.about(subject), _INDIRECT, hidden) for hidden in views]
+    return [turn for turn in recent if indexable(turn) != query.asked][-_SUBJECT_TURNS:]
+
+
+def _followed(index: Index, subject: Sequence[Turn], wanted: Mask) -> list[Candidate]:
+    rows = (index.row_of[turn.id] for turn in subject if turn.id in index.row_of)
+    why = "It is what the question follows up on."
+    return [Candidate(index.records[row], _FOLLOWED, lambda: why) for row in rows if wanted[row]]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import partial
 
 from memkit_core.background.promotion import reconsider
@@ -29,6 +30,7 @@ logger = logging.getLogger("memkit")
 
 #: A session that merely went quiet needs this many turns to be worth a summary.
 _FEWEST_TURNS = 4
+_SUMMARIES_AT_ONCE = 50
 #: The chat model is asked about the most recalled topics, and so many of them each time.
 _TOPICS, _TOPICS_AT_ONCE = 20, 3
 _FIRST_USAGE = derived_id("usage", None)
@@ -57,22 +59,16 @@ def summarise(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[l
     tick = max((record.at for record in records if isinstance(record, Usage)), default=None)
     if not (changed or spoken or tick):
         return
-    made: list[Record] = []
     with engine.views.of(log) as view:
-        journal, history = view.part(Journal), view.part(History)
-        summariser = _summariser(view)
-        for session in list(history.sessions) if tick else sorted(changed | spoken):
-            turns, outline = history.sessions.get(session), journal.outline(session)
-            if not turns:
-                continue
-            quiet = tick is not None and len(turns) >= _FEWEST_TURNS and tick - turns[-1].at >= IDLE
-            closing = quiet or journal.ended.get(session, 0) > turns[-1].position
-            # Most turns complete no stretch, and the last few show that.
-            grew = len(turns) > STRETCH and outline.covered.isdisjoint(t.id for t in turns[-STRETCH - 1 :])
-            if grew or tick or session in changed:
-                # Later answers have yet to be checked.
-                checked = [turn for turn in turns if turn.position <= records[-1].position]
-                made += summariser.due(checked, outline, closing=closing and len(checked) == len(turns))
+        sessions = list(view.turns.sessions) if tick else sorted(changed | spoken)
+    made: list[Record] = []
+    # One session at a time, since an import leaves thousands and replies wait for the view.
+    for session in sessions:
+        with engine.views.of(log) as view:
+            made += _due(view, session, records[-1].position, tick, changed=session in changed)
+        if len(made) >= _SUMMARIES_AT_ONCE:
+            yield made
+            made = []
     yield made
 
 
@@ -85,8 +81,8 @@ def reflect(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[lis
         if not used.days and used.id == _FIRST_USAGE:
             return  # Nothing has ever been recalled.
         yield [used]
+    notes = reflection.by_rule(*_topics(engine, log))
     with engine.views.of(log) as view:
-        notes = reflection.by_rule(*_topics(view), view.head.position)
         new: list[Record] = [note for note in notes if note.id not in view.by_id]
     yield new
 
@@ -124,9 +120,8 @@ def reflect_by_model(engine: Engine, log: Log, records: Sequence[Record]) -> Ite
     assert engine.llm
     if not any(isinstance(record, Usage) for record in records):
         return
-    with engine.views.of(log) as view:
-        (topics, standing), seen = _topics(view), view.head.position
-        topics = [topic._replace(statements=standing(topic.statements)) for topic in topics[:_TOPICS]]
+    topics, standing, seen = _topics(engine, log)
+    topics = [topic._replace(statements=standing(topic.statements)) for topic in topics[:_TOPICS]]
     by_id = {derived_id("reflection", t.turns): t for t in topics if len(t.turns) >= FEWEST_MEMORIES}
     done = log.get(list(by_id))
     for id_, topic in [pair for pair in by_id.items() if pair[0] not in done][:_TOPICS_AT_ONCE]:
@@ -146,11 +141,28 @@ def reconsider_recalled(engine: Engine, log: Log, records: Sequence[Record]) -> 
         yield from reconsider(engine, log, recalls)
 
 
+def _due(view: View, session: str, through: int, tick: datetime | None, *, changed: bool) -> list[Summary]:
+    if not (turns := view.turns.sessions.get(session)):
+        return []
+    journal = view.part(Journal)
+    outline = journal.outline(session)
+    quiet = tick is not None and len(turns) >= _FEWEST_TURNS and tick - turns[-1].at >= IDLE
+    closing = quiet or journal.ended.get(session, 0) > turns[-1].position
+    # Most turns complete no stretch, and the last few show that.
+    grew = len(turns) > STRETCH and outline.covered.isdisjoint(turn.id for turn in turns[-STRETCH - 1 :])
+    if not (grew or tick or changed):
+        return []
+    checked = [turn for turn in turns if turn.position <= through]  # Later answers have yet to be.
+    return _summariser(view).due(checked, outline, closing=closing and len(checked) == len(turns))
+
+
 def _summariser(view: View) -> Summariser:
     return Summariser(view.part(Journal), Reader(view.part(History)), view.head.position)
 
 
-def _topics(view: View) -> tuple[list[Topic], Standing]:
-    said = view.part(Statements)
-    standing = partial(said.standing, journal=view.part(Journal), reader=Reader(view.part(History)))
-    return said.topics(view.part(Wear).recalls), standing
+def _topics(engine: Engine, log: Log) -> tuple[list[Topic], Standing, int]:
+    """With the position in the log as of which they stand."""
+    with engine.views.of(log) as view:
+        said, recalls, seen = view.part(Statements), dict(view.part(Wear).recalls), view.head.position
+        standing = partial(said.standing, journal=view.part(Journal), reader=Reader(view.part(History)))
+    return said.topics(recalls), standing, seen

@@ -14,6 +14,7 @@ from memkit_core.records.state import Milestone
 from memkit_core.records.turns import Mark
 
 _BYTES_PER_RECORD = 200
+_KEPT_OUTLINES = 64
 
 
 class Journal:
@@ -25,7 +26,7 @@ class Journal:
         self.nbytes = 0
         #: By the id of the turn that they are on, or came from.
         self.marks: dict[str, list[Mark]] = {}
-        self.evidence: dict[str, list[Evidence]] = {}
+        self.evidence: dict[str, tuple[Evidence, ...]] = {}
         #: By the id of the summary.
         self.retellings: dict[str, str] = {}
         #: The position at which each session was ended, unless it was resumed.
@@ -45,7 +46,7 @@ class Journal:
         for record in records:
             match record:
                 case Evidence() if record.parents:
-                    self.evidence.setdefault(record.parents[0], []).append(record)
+                    self.evidence[record.parents[0]] = (*self.evidence.get(record.parents[0], ()), record)
                 case Episode():
                     self._episodes.append(record)
                     self.recorded += [] if record.parents else [record]
@@ -80,6 +81,8 @@ class Journal:
         if session not in self._summaries:
             return Outline([])
         if session not in self._outlines:
+            if len(self._outlines) >= _KEPT_OUTLINES:
+                del self._outlines[next(iter(self._outlines))]
             self._outlines[session] = Outline(list(filter(self._stands, self._summaries[session])))
         return self._outlines[session]
 

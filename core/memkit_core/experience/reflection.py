@@ -16,6 +16,7 @@ from memkit_core.extraction.gate import OFTEN
 from memkit_core.extraction.history import Reader
 from memkit_core.extraction.patterns import cues_for, expanded, lowered
 from memkit_core.languages import knowledge
+from memkit_core.pacing import give_way
 from memkit_core.recall.terms import is_unspaced, terms
 from memkit_core.records import Record
 from memkit_core.records.base import Domains, derived_id, narrowest
@@ -84,7 +85,10 @@ class Topic(NamedTuple):
 
 
 class Statements:
-    """A view's part: what users have stated, read when reflection first needs it."""
+    """A view's part: what users have stated, read when reflection first needs it.
+
+    That takes long, so it may be done after the view is released.
+    """
 
     kinds = (Turn,)
 
@@ -131,6 +135,7 @@ class Statements:
 
     def _of(self, turn: Turn) -> list[Statement]:
         if turn.id not in self._read:
+            give_way()
             self._read[turn.id] = _statements(turn)
         return self._read[turn.id]
 

@@ -116,7 +116,7 @@ def _signals(said: Said, own: Sequence[Clause], recalls: int) -> Signals:
     affirmed = " ".join(clause.lower for clause in own if not cues.NEGATION.search(clause.lower))
     pleased, upset = len(cues.PLEASED.findall(affirmed)), len(cues.UPSET.findall(affirmed))
     feeling = (pleased + upset) and pleased + upset + len(cues.EMPHASIS.findall(words))
-    repeats = sum(1 for _ in islice(before(said.turn, history.wordings(said.turn.text)), 9))
+    repeats = sum(1 for _ in islice(history.repeated(said.turn), 9))
     changes = islice(before(said.turn, history.states.get(said.turn.session, ())), _STATE_CHANGES)
     task = " ".join(as_text(value)[:1000] for change in changes for value in change.values.values())
     shared = len(set(terms(task)).intersection(terms(words))) if task else 0

@@ -9,18 +9,22 @@ from itertools import islice, takewhile
 from operator import attrgetter
 from typing import TypeVar
 
+import numpy as np
+
 from memkit_core.extraction.clauses import Clause, clauses
 from memkit_core.extraction.patterns import cues_for, lowered
 from memkit_core.extraction.statements import Earlier, Statement, statements
 from memkit_core.languages import knowledge
 from memkit_core.lazy import lazy
+from memkit_core.pacing import give_way
+from memkit_core.recall.tables import Column
 from memkit_core.records import Record
-from memkit_core.records.base import file_by_session
 from memkit_core.records.extraction import Reading
 from memkit_core.records.facts import USER, Evidence
 from memkit_core.records.state import StateChange
 from memkit_core.records.turns import Mark, Turn
 from memkit_core.text.indexable import blanked
+from memkit_core.transcript.turns import OnTurns, Turns
 
 R = TypeVar("R", bound=Record)
 
@@ -30,32 +34,31 @@ _LONGEST_ANSWER = 100
 _position = attrgetter("position")
 
 
-class History:
+class History(OnTurns):
     """A view's part. It only ever grows, so it may be read after the view is released."""
 
-    kinds = Turn, Reading, Evidence, Mark, StateChange
+    kinds = Reading, Evidence, Mark, StateChange
 
-    def __init__(self) -> None:
-        self.turns: list[Turn] = []
-        self.sessions = defaultdict[str, list[Turn]](list)
+    def __init__(self, turns: Turns) -> None:
+        super().__init__(turns)
+        self.turns, self.sessions = turns.all, turns.sessions
         #: By the id of the turn that they came from.
         self.readings: dict[str, Reading] = {}
-        self.evidence: dict[str, list[Evidence]] = defaultdict(list)
+        self.evidence: dict[str, tuple[Evidence, ...]] = {}
         self.marks: list[Mark] = []
         self.states: dict[str, list[StateChange]] = defaultdict(list)
         self.nbytes = 0
         self._lock = threading.Lock()
-        self._wordings, self._worded = defaultdict[str, list[Turn]](list), 0
+        self._hashes = Column(np.int64)
         self._playful: dict[str, tuple[list[Turn], int]] = {}
 
-    def wordings(self, text: str) -> list[Turn]:
-        """The user's turns that have this very text."""
+    def repeated(self, turn: Turn) -> Iterator[Turn]:
+        """The earlier turns in which the user said the very same, latest first."""
         with self._lock:
-            for turn in (fresh := self.turns[self._worded :]):
-                if turn.role == "user":
-                    self._wordings[turn.text].append(turn)
-            self._worded += len(fresh)
-            return self._wordings.get(text, [])
+            self._hashes.extend([hash(turn.text) for turn in self.turns[len(self._hashes.values) :]])
+        earlier = self._hashes.values[: bisect_left(self.turns, turn.position, key=_position)]
+        alike = (self.turns[n] for n in np.flatnonzero(earlier == hash(turn.text))[::-1])
+        return (t for t in alike if (t.role, t.text) == ("user", turn.text) and t.domains <= turn.domains)
 
     def playful(self, session: str) -> list[Turn]:
         """The user's turns in a session that may begin a role-play."""
@@ -66,14 +69,11 @@ class History:
         return found
 
     def extend(self, records: Sequence[Record], /) -> None:
-        turns = [record for record in records if type(record) is Turn]
-        self.turns += turns
-        file_by_session(turns, self.sessions)
-        for record in [record for record in records if type(record) is not Turn]:
+        for record in records:
             if isinstance(record, Reading):
                 self.readings[record.parents[0]] = record
             elif isinstance(record, Evidence) and record.parents:
-                self.evidence[record.parents[0]].append(record)
+                self.evidence[record.parents[0]] = (*self.evidence.get(record.parents[0], ()), record)
             elif isinstance(record, Mark) and record.label == "withdrawn":
                 self.marks.append(record)
             elif isinstance(record, StateChange):
@@ -99,6 +99,7 @@ def after(turn: Turn, turns: Sequence[Turn], count: int) -> Sequence[Turn]:
 
 def may_matter(turn: Turn) -> bool:
     """Whether a turn could state something or take it back, whatever was said before it."""
+    give_way()
     text, looks_back = blanked(turn), False
 
     def earlier() -> Earlier:
@@ -122,6 +123,7 @@ class Reader:
         self._read: dict[str, Said] = {}
 
     def read(self, turn: Turn) -> "Said":
+        give_way()
         return self._read.get(turn.id) or self._read.setdefault(turn.id, Said(turn, self))
 
 

@@ -14,8 +14,7 @@ _REFERENCE = re.compile(r"\{([A-Z_]+)\}")
 
 
 def expanded(table: str, tables: object) -> str:
-    source = _LAYOUT.sub(r"\1\2", table)
-    return _REFERENCE.sub(lambda name: f"(?:{expanded(getattr(tables, name[1]), tables)})", source)
+    return _REFERENCE.sub(lambda name: f"(?:{expanded(getattr(tables, name[1]), tables)})", _tight(table))
 
 
 class Cues:
@@ -41,6 +40,11 @@ def cues_for(text: str) -> Cues:
 def lowered(text: str) -> str:
     """Lower case with plain apostrophes and spaces, and every character where it was."""
     return text.replace("İ", "I").replace("’", "'").replace("\xa0", " ").replace("\r", " ").lower()
+
+
+@cache
+def _tight(table: str) -> str:
+    return _LAYOUT.sub(r"\1\2", table)
 
 
 _cues = cache(Cues)

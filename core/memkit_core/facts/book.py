@@ -54,6 +54,7 @@ class Known:
         self.closures, self._as_of = closures, as_of
         self._spelling: dict[str, tuple[datetime, str]] = {}
         self._folded: dict[Slot, Folded] = {}
+        self._ahead: dict[Slot, tuple[Folded, list[Evidence], list[Fact]]] = {}
         self._changes: list[Slot] = []
         self._followers: dict[object, tuple[Follower, int]] = {}
         self.add(evidence)
@@ -96,7 +97,14 @@ class Known:
         folded = self._folded.get(slot) or Folded([])
         if folded.size < len(evidence):
             folded = self._folded[slot] = self._following(slot, folded, evidence)
-        return (self._following(slot, folded, [*evidence, *coming]) if coming else folded).versions
+        if not coming:
+            return folded.versions
+        # Each sentence of an answer asks for the same.
+        basis, unstored, versions = self._ahead.get(slot) or (None, [], [])
+        if basis is not folded or unstored != list(coming):
+            versions = self._following(slot, folded, [*evidence, *coming]).versions
+            self._ahead[slot] = folded, list(coming), versions
+        return versions
 
     def slots(self, subject: str | None = None, attribute: str | None = None) -> list[Slot]:
         entities = self.entities if subject is None else [self.entity(subject)]

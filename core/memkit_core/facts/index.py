@@ -1,12 +1,12 @@
 """Finds the few attributes that a text may be about, without folding the thousands that it is not."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from memkit_core.facts.book import Known, Slot
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.fold import current
+from memkit_core.facts.latest import Latest
 from memkit_core.facts.lines import statement
 from memkit_core.facts.vocabulary import KNOWN, as_text
 from memkit_core.lazy import lazy
@@ -54,8 +54,7 @@ class FactIndex:
         #: Names, such as Will, that are all stop words.
         self.termless: list[str] = []
         self.attributes: dict[str, frozenset[str]] = {}
-        self._entities: dict[str, dict[str, None]] = defaultdict(dict)
-        self._slots: dict[str, dict[Slot, None]] = defaultdict(dict)
+        self._entities, self._slots = Latest[str](_LATEST), Latest[Slot](_LATEST)
         self._entries: dict[Slot, tuple[list[Fact], list[Entry]]] = {}
         self._indexed: dict[Slot, int] = {}
 
@@ -75,7 +74,7 @@ class FactIndex:
                 if text not in words:
                     words[text] = keywords(text)
                 for term in (*words[text], *self.attributes[name]):
-                    self._slots[term][slot] = None
+                    self._slots.add(term, slot)
                 if item.source == item.subject:
                     self.speakers.add(entity)
                 if item.core:
@@ -86,11 +85,11 @@ class FactIndex:
 
     def entities(self, words: Iterable[str]) -> set[str]:
         """Names that have one of these terms."""
-        return {name for word in words for name in islice(reversed(self._entities.get(word, {})), _LATEST)}
+        return {name for word in words for name in self._entities.of(word)}
 
     def slots(self, words: Iterable[str]) -> set[Slot]:
         """Slots whose attribute, or some value, has one of these terms."""
-        return {slot for word in words for slot in islice(reversed(self._slots.get(word, {})), _LATEST)}
+        return {slot for word in words for slot in self._slots.of(word)}
 
     def entries(self, known: Known, slot: Slot) -> list[Entry]:
         versions = known.versions(slot)
@@ -106,7 +105,7 @@ class FactIndex:
         if not self.names[name]:
             self.termless.append(name)
         for term in self.names[name]:
-            self._entities[term][name] = None
+            self._entities.add(term, name)
 
 
 def _may_conflict(evidence: Sequence[Evidence]) -> bool:

@@ -10,10 +10,11 @@ from typing import Any
 from memkit_core.facts.fact import masked
 from memkit_core.facts.lines import Line, duration, shortened
 from memkit_core.records import Record
-from memkit_core.records.base import Domains, file_by_session
+from memkit_core.records.base import Domains
 from memkit_core.records.state import Milestone, StateChange
 from memkit_core.records.turns import Turn
 from memkit_core.text.secrets import mask
+from memkit_core.transcript.turns import OnTurns, Turns
 
 IDLE = timedelta(minutes=30)
 RECAP_EVERY = timedelta(minutes=20)
@@ -51,7 +52,8 @@ class Timeline:
         self.began: datetime | None = None
         self.last: datetime | None = None
         self.ended = self.done = False
-        self.folded = 0
+        #: How far it has followed the log.
+        self.position = 0
 
     def add(self, record: Record) -> None:
         if self.last is None or self.archived(record.at):
@@ -71,33 +73,34 @@ class Timeline:
         return self.ended or (self.last is not None and now - self.last >= IDLE)
 
 
-class Timelines:
+class Timelines(OnTurns):
     """A view's part: the records of each session, folded when that session is asked for."""
 
-    kinds = Turn, StateChange, Milestone
+    kinds = StateChange, Milestone
 
-    def __init__(self) -> None:
+    def __init__(self, turns: Turns) -> None:
+        super().__init__(turns)
         self.nbytes = 0
-        self._records = defaultdict[str, list[Record]](list)
+        self._records: dict[str, list[Record]] = defaultdict(list)
         #: The id of each session's last change, in any domain. The latest to change is last.
         self.last_change: dict[str, str] = {}
         self._timelines: dict[tuple[str, Domains], Timeline] = {}
 
     def extend(self, records: Sequence[Record], /) -> None:
-        file_by_session(records, self._records)
-        for change in [record for record in records if type(record) is StateChange]:
-            self.last_change.pop(change.session, None)
-            self.last_change[change.session] = change.id
+        for record in records:
+            self._records[record.session].append(record)
+            if isinstance(record, StateChange):
+                self.last_change.pop(record.session, None)
+                self.last_change[record.session] = record.id
         self.nbytes += 16 * len(records)
 
     def of(self, session: str, domains: Domains) -> Timeline:
-        records = self._records.get(session, [])
         timeline = self._timelines.get((session, domains)) or Timeline(session)
-        for record in records[timeline.folded :]:
+        for record in self._turns.among(session, self._records.get(session, ()), timeline.position):
             if record.domains <= domains:
                 timeline.add(record)
-        if records:
-            timeline.folded = len(records)
+            timeline.position = record.position
+        if timeline.position:
             self._timelines[session, domains] = timeline
         return timeline
 

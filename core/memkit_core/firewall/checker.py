@@ -16,6 +16,7 @@ from memkit_core.firewall.sentences import sentences, trimmed
 from memkit_core.firewall.sources import Entry, Source
 from memkit_core.firewall.verdicts import Citation, Claim, Verdict
 from memkit_core.firewall.words import says, spellings
+from memkit_core.pacing import give_way
 from memkit_core.records.turns import Spans
 from memkit_core.text.secrets import mask
 
@@ -70,6 +71,7 @@ class Checker:
         """The sentences of a whole answer that fail. Those that plainly could not are passed over."""
         spans = []
         for start, end in sentences(answer):
+            give_way()
             sentence = self._reader.read(answer[start:end])
             worth_it = sentence and may_claim(sentence.text, self._rules) and self._could_fail(sentence)
             if sentence and worth_it and not all(judged.finding.ok for judged in self._judged(sentence)):

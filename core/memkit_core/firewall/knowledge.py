@@ -2,16 +2,18 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
 from memkit_core.facts.book import Known, Slot, covers
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.fold import fold
+from memkit_core.facts.latest import Latest
 from memkit_core.facts.vocabulary import as_text, attributes_in, canonical, family
 from memkit_core.firewall.finding import Finding
 from memkit_core.firewall.reading import Sentence
@@ -26,14 +28,17 @@ from memkit_core.records.turns import Mark
 _MOST_SLOTS = 20
 #: Of an attribute with more versions, only the latest and those that share a word are read.
 _MOST_VERSIONS = 8
+#: So many slots, and values of a slot, are kept for each word.
+_KEPT = 24
+_NUMBER = re.compile(r"\d{2,}")
 
 
 class FactIndex:
     """Follows what is known, to find the attributes that share words with a text."""
 
     def __init__(self) -> None:
-        self._slots: dict[str, dict[Slot, None]] = {}
-        self._values: dict[tuple[Slot, str], list[str]] = {}
+        self._slots = Latest[Slot](_KEPT)
+        self._values: dict[Slot, Latest[str]] = defaultdict(partial(Latest, _KEPT))
         self._read: Counter[Slot] = Counter()
 
     def update(self, known: Known, slots: Iterable[Slot], /) -> None:
@@ -41,24 +46,24 @@ class FactIndex:
             evidence = known.entities[slot[0]][slot[1]][self._read[slot] :]
             self._read[slot] += len(evidence)
             for word in _index_words(" ".join({*slot, *(item.subject for item in evidence)})):
-                self._slots.setdefault(word, {})[slot] = None
+                self._slots.add(word, slot)
             for value in dict.fromkeys(as_text(item.value) for item in evidence):
                 for word in _index_words(value):
-                    self._slots.setdefault(word, {})[slot] = None
-                    self._values.setdefault((slot, word), []).append(value)
+                    self._slots.add(word, slot)
+                    self._values[slot].add(word, value)
 
     def slots(self, mentioned: Iterable[str]) -> list[Slot]:
         """Those of the rarest words first, and of a common word the latest."""
-        rarest = sorted(filter(None, map(self._slots.get, mentioned)), key=len)
-        found = dict.fromkeys(slot for group in rarest for slot in islice(reversed(group), _MOST_SLOTS))
-        return list(found)[:_MOST_SLOTS]
+        rarest = sorted(map(self._slots.of, mentioned), key=len)
+        return list(dict.fromkeys(chain.from_iterable(rarest)))[:_MOST_SLOTS]
 
     def bearing(self, slot: Slot, versions: Sequence[Fact], mentioned: Iterable[str]) -> list[Fact]:
         """The few versions that are worth reading, of an attribute that may have thousands."""
         earlier, latest = versions[:-_MOST_VERSIONS], versions[-_MOST_VERSIONS:]
-        rarest = sorted((self._values.get((slot, word), []) for word in mentioned), key=len)
-        values = set(islice((value for group in rarest for value in reversed(group)), _MOST_VERSIONS))
-        last = {value: fact for fact in earlier if (value := as_text(fact.value)) in values} if values else {}
+        rarest = sorted(map(self._values[slot].of, mentioned), key=len)
+        values = set(islice(chain.from_iterable(rarest), _MOST_VERSIONS))
+        likely = [f for f in earlier if type(f.value) is not str or f.value in values] if values else []
+        last = {value: fact for fact in likely if (value := as_text(fact.value)) in values}
         return [*last.values(), *latest]
 
 
@@ -164,4 +169,4 @@ def _is_withdrawn(item: Evidence, marks: Sequence[Mark]) -> bool:
 
 
 def _index_words(text: str) -> set[str]:
-    return {*words(text), *re.findall(r"\d{2,}", text.replace(",", ""))}
+    return {*words(text), *_NUMBER.findall(text.replace(",", ""))}

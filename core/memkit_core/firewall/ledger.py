@@ -2,29 +2,34 @@
 
 import math
 import threading
+from array import array
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, islice
+from itertools import islice
+
+import numpy as np
 
 from memkit_core.records import Record
-from memkit_core.records.base import Domains, file_by_session
+from memkit_core.records.base import Domains
 from memkit_core.records.firewall import Checked
 from memkit_core.records.turns import Mark, Spans, Turn
+from memkit_core.transcript.turns import OnTurns, Turns
 
 _HITS_PER_SPELLING = 60
 _MOST_SPELLINGS_KEPT = 20_000
+_JOINED_AT_ONCE = 4096
+# No text's UTF-8 holds this byte.
+_END = b"\xff"
 
 
-class Ledger:
+class Ledger(OnTurns):
     """A view's part. It only grows, so it can be read after the view is let go."""
 
-    kinds = Turn, Mark, Checked
+    kinds = Mark, Checked
 
-    def __init__(self) -> None:
-        #: Every turn, and those that can be evidence.
-        self.sessions = defaultdict[str, list[Turn]](list)
-        self.said: list[Turn] = []
+    def __init__(self, turns: Turns) -> None:
+        super().__init__(turns)
+        self.sessions = turns.sessions
         self.marks: dict[str, list[Mark]] = {}
         self.checked_through = 0
         #: A byte for each position.
@@ -32,8 +37,10 @@ class Ledger:
         #: What was found of answers that were needed before the background reached them.
         self.checked_early: dict[str, Spans] = {}
         self._lock = threading.Lock()
+        self._said: list[Turn] = []
+        self._sifted = 0
         self._text = bytearray()
-        self._starts = [0]
+        self._starts = array("q", [0])
         self._hits: dict[str, tuple[list[int], int]] = {}
         self._hit_count = 0
 
@@ -42,16 +49,22 @@ class Ledger:
         return (
             len(self._text)
             + len(self._checked)
-            + 80 * len(self.said)
+            + 16 * len(self._said)
             + 40 * self._hit_count
             + 200 * len(self._hits)
         )
 
+    @property
+    def said(self) -> list[Turn]:
+        """The turns that can be evidence."""
+        with self._lock:
+            fresh = self._turns.all[self._sifted :]
+            self._said += [turn for turn in fresh if turn.role != "assistant"]
+            self._sifted += len(fresh)
+        return self._said
+
     def extend(self, records: Sequence[Record], /) -> None:
-        turns = [record for record in records if type(record) is Turn]
-        file_by_session(turns, self.sessions)
-        self.said += [turn for turn in turns if turn.role != "assistant"]
-        for record in [record for record in records if type(record) is not Turn]:
+        for record in records:
             if isinstance(record, Mark):
                 self.marks.setdefault(record.parents[0], []).append(record)
             elif isinstance(record, Checked):
@@ -78,14 +91,16 @@ class Ledger:
                 weight = math.log(1 + count / len(hits))
                 for n in scores:
                     scores[n] += weight * (hits[bisect_right(hits, n) - 1] == n)
-        best = (self.said[n] for n in sorted(scores, key=lambda n: (scores[n], n), reverse=True))
+        best = (self._said[n] for n in sorted(scores, key=lambda n: (scores[n], n), reverse=True))
         return list(islice(filter(sees, best), k))
 
     def _join(self) -> None:
         # Scanning bytes for a few words costs far less than indexing every word on a cold read.
-        fresh = [_searchable(turn.text) for turn in self.said[len(self._starts) - 1 :]]
-        self._starts += list(accumulate(map(len, fresh), initial=len(self._text)))[1:]
-        self._text += b"".join(fresh)
+        while turns := self._said[len(self._starts) - 1 :][:_JOINED_AT_ONCE]:
+            text = _searchable(turns)
+            ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(_END)) + len(self._text) + 1
+            self._starts.extend(ends.tolist())
+            self._text += text
         if len(self._hits) > _MOST_SPELLINGS_KEPT:
             self._hits, self._hit_count = {}, 0
 
@@ -110,6 +125,6 @@ def count_before(turns: Sequence[Turn], position: float) -> int:
     return bisect_left(turns, position, key=lambda turn: turn.position)
 
 
-def _searchable(text: str) -> bytes:
+def _searchable(turns: Sequence[Turn]) -> bytes:
     """Without case, or the separators that one spelling of a number has and another lacks."""
-    return text.encode().lower().translate(None, b",-_() ") + b"\n"
+    return (_END.join([turn.text.encode() for turn in turns]) + _END).lower().translate(None, b",-_() ")

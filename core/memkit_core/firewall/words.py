@@ -11,12 +11,13 @@ from memkit_core.recall.terms import fold, is_unspaced, terms
 Words = frozenset[str]
 
 _MOST_SPELLINGS = 14
+_ASCII_TOKEN = re.compile("[a-z]{1,40}")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def words(text: str) -> list[str]:
     """Stems and single characters, in order, with synonyms made one and filler left out."""
-    return [word for token in _token().findall(fold(text)) if (word := _word(token))]
+    return [word for token in _tokens(text) if (word := _word(token))]
 
 
 def key_words(key: str) -> Words:
@@ -28,7 +29,7 @@ def spellings(text: str) -> list[str]:
     """What to look for in raw text to find the same words, most literal first."""
     found: list[str] = []
     others: list[str] = []
-    tokens = [token for token in _token().findall(fold(text)) if _word(token)]
+    tokens = [token for token in _tokens(text) if _word(token)]
     for token, following in pairwise([*tokens, ""]):
         lone = len(token) == 1 and is_unspaced(token)
         found += [token, token + following] if lone else [_root(token)]
@@ -112,6 +113,10 @@ def _meanings() -> dict[str, str]:
     return filler | {
         _stem(word): concept for concept, group in _synonyms().items() for word in group if _stem(word)
     }
+
+
+def _tokens(text: str) -> list[str]:
+    return (_ASCII_TOKEN if text.isascii() else _token()).findall(fold(text))
 
 
 @cache

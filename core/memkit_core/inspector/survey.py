@@ -40,6 +40,7 @@ from memkit_core.projections.entities import scopes
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditBatch, AuditEvent
 from memkit_core.records.turns import Mark, Turn
+from memkit_core.transcript.turns import Turns
 from memkit_core.upkeep.footprint import footprints, size_of
 
 #: The gate's decisions are not stored. They are made again, for this many of each user's latest turns.
@@ -159,7 +160,7 @@ class _Tally:
             self._counts["stale"] += is_stale(fact, self._policy, self._now)
 
     def _add_decisions(self, records: Sequence[Record], turns: Sequence[Turn]) -> None:
-        history = History()
+        history = History(Turns([record for record in records if turns and isinstance(record, Turn)]))
         history.extend(records if turns else ())
         reader = Reader(history)
         withdrawn = withdrawn_spans([*history.marks, *withdrawals_around(turns, reader)])

@@ -4,26 +4,27 @@ import sys
 import threading
 from bisect import bisect_right
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from operator import attrgetter
-from typing import Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from memkit_core.errors import ConflictError
 from memkit_core.log.log import Log
 from memkit_core.log.scanning import scan
-from memkit_core.pacing import give_way
+from memkit_core.pacing import give_way, without_rest
 from memkit_core.process import ProcessAware
 from memkit_core.records import Record
+from memkit_core.records.turns import Turn
 from memkit_core.stores import Head
+from memkit_core.transcript.turns import OnTurns, Turns, position
 
 # What Python's objects add to a record's encoded size, and to an empty view.
 _RECORD_OVERHEAD = 450
 _VIEW_OVERHEAD = 2000
 _VOID = -1
+_NO_METADATA: dict[str, Any] = {}
 
-_position = attrgetter("position")
 _caught_up: ContextVar[dict[Log, tuple["View", int]]] = ContextVar("memkit_caught_up")
 
 
@@ -54,16 +55,21 @@ class View:
 
     def _reset(self, generation: int) -> None:
         self.head = Head(generation, 0)
-        self.records: list[Record] = []
+        #: In the log's order.
         self.by_id: dict[str, Record] = {}
-        self._by_kind: dict[type[Record], list[Record]] = defaultdict(list)
+        self.turns = Turns()
+        self._by_kind: dict[type[Record], list[Any]] = defaultdict(list, {Turn: self.turns.all})
         #: Each part, and the position up to which it has been handed records.
         self._parts: dict[object, tuple[Part, int]] = {}
         self._read_bytes = 0
 
-    def part(self, make: Callable[[], P]) -> P:
-        """The part that `make` builds, made on first use and brought up to date."""
-        part, seen = self._parts.get(make) or (make(), 0)
+    @property
+    def records(self) -> list[Record]:
+        return list(self.by_id.values())
+
+    def part(self, kind: type[P]) -> P:
+        """The part of this kind, made on first use and brought up to date."""
+        part, seen = self._parts.get(kind) or (kind(self.turns) if issubclass(kind, OnTurns) else kind(), 0)
         try:
             for records in self._batches(part.kinds, seen) if seen < self.head.position else ():
                 if records:
@@ -71,12 +77,12 @@ class View:
         except BaseException:
             self._reset(_VOID)  # A part that failed halfway must never be seen again.
             raise
-        self._parts[make] = part, self.head.position
+        self._parts[kind] = part, self.head.position
         return cast(P, part)
 
     @property
     def nbytes(self) -> int:
-        records = self._read_bytes + len(self.records) * _RECORD_OVERHEAD
+        records = self._read_bytes + len(self.by_id) * _RECORD_OVERHEAD
         return _VIEW_OVERHEAD + records + sum(part.nbytes for part, _ in self._parts.values())
 
     def catch_up(self) -> None:
@@ -89,13 +95,23 @@ class View:
 
     def _read(self, head: Head) -> None:
         for page in scan(self._log, "main", self.head.position, head):
-            self.records += page.records
-            for record in page.records:
-                record.session = sys.intern(record.session)
-                self.by_id[record.id] = record
-                self._by_kind[type(record)].append(record)
+            self._file(page.records)
             self._read_bytes += page.nbytes
             self.head = page.reached
+
+    def _file(self, records: Sequence[Record]) -> None:
+        """Records that repeat an id, a session or empty metadata share one object, which saves much RAM."""
+        by_id, turns = self.by_id, []
+        for record in records:
+            by_id[record.id] = record
+            record.session = sys.intern(record.session)
+            if type(record) is Turn:
+                record.metadata = record.metadata or _NO_METADATA
+                turns.append(record)
+            else:
+                record.parents = tuple([by_id[id_].id if id_ in by_id else id_ for id_ in record.parents])
+                self._by_kind[type(record)].append(record)
+        self.turns.extend(turns)
 
     def _batches(self, kinds: Sequence[type[Record]], after: int) -> Iterator[list[Record]]:
         """A page at a time where another lane is read, so that a long log's is never all in RAM."""
@@ -106,14 +122,10 @@ class View:
         yield self._between(kinds, after, self.head.position)
 
     def _between(self, kinds: Sequence[type[Record]], after: int, end: int) -> list[Record]:
-        runs = [
-            run
-            for held in filter(None, map(self._by_kind.get, kinds))
-            if (
-                run := held[bisect_right(held, after, key=_position) : bisect_right(held, end, key=_position)]
-            )
-        ]
-        return runs[0] if len(runs) == 1 else sorted((r for run in runs for r in run), key=_position)
+        found: list[Record] = []
+        for held in filter(None, map(self._by_kind.get, kinds)):
+            found += held[bisect_right(held, after, key=position) : bisect_right(held, end, key=position)]
+        return sorted(found, key=position)
 
 
 class Views(ProcessAware):
@@ -135,7 +147,7 @@ class Views(ProcessAware):
         with self._lock:
             view, _ = self._views[log.key] = self._views.get(log.key) or (View(log), 0)
             self._views.move_to_end(log.key)
-        with view.lock:
+        with view.lock, without_rest():
             if caught_up.get(log) != (now := (view, log.writes)) or view.head.generation == _VOID:
                 view.catch_up()
                 caught_up[log] = now

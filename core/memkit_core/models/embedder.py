@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from memkit_core.errors import MemkitError, UnavailableError, describe
 from memkit_core.lazy import lazy
 from memkit_core.models.deadline import Deadline, in_background
+from memkit_core.pacing import give_way
 from memkit_core.process import ProcessAware, native
 from memkit_core.records.base import derived_id
 
@@ -70,7 +71,11 @@ class _Local(ProcessAware):
     def documents(self, texts: Sequence[str]) -> Vectors:
         model = self._loaded(download_seconds=_DOWNLOAD_SECONDS)
         # One at a time: a quantised model's output depends on the rest of its batch.
-        return _unit([_run(model.passage_embed, text) for text in texts], len(texts))
+        vectors = []
+        for text in texts:
+            give_way()
+            vectors.append(_run(model.passage_embed, text))
+        return _unit(vectors, len(texts))
 
     def query(self, text: str) -> Vectors:
         vector: Vectors = _unit([_run(self._loaded(download_seconds=0).query_embed, text)], 1)[0]

@@ -124,8 +124,8 @@ class _Vocabulary(ProcessAware):
             patience = retry_after if self._download and self._download.done() else _HUNG_SECONDS
             if self._exact or (self._download and time.monotonic() < self._started + patience):
                 return
-            if encoding := _from_disk(self._name):
-                self._exact = Counter(partial(_count_encoded, encoding))
+            if parts := _from_disk(self._name):
+                self._exact = _counter(parts)
             else:
                 logger.warning("token counts are estimates until the vocabulary %s is downloaded", self._name)
                 self._started, self._download = time.monotonic(), in_background(self._fetch)
@@ -134,12 +134,9 @@ class _Vocabulary(ProcessAware):
         try:
             with native():
                 import requests  # noqa: F401 (tiktoken would import it where a fork could interrupt)
-                from tiktoken import Encoding
                 from tiktoken_ext import openai_public  # type: ignore[import-untyped]
             # Not `get_encoding`: it would hang holding a lock that the app's own tiktoken needs.
-            parts = getattr(openai_public, self._name)()
-            with native():
-                self._exact = Counter(partial(_count_encoded, Encoding(**parts)))
+            self._exact = _counter(getattr(openai_public, self._name)())
         except Exception as error:  # noqa: BLE001 (the estimate serves, whatever went wrong)
             logger.warning("the vocabulary %s could not be downloaded: %s", self._name, describe(error))
 
@@ -162,16 +159,25 @@ def _encoding_name(name: str) -> str:
     return _BASES.get(name, name)
 
 
-def _from_disk(name: str) -> _Encoding | None:
+def _from_disk(name: str) -> dict[str, Any] | None:
     file_name = hashlib.sha1(_ADDRESS.format(name).encode(), usedforsecurity=False).hexdigest()
     with native(), _environment:
         for folder in _folders():
             if _digest(folder / file_name) == _DIGESTS[name]:
-                import tiktoken
+                from tiktoken_ext import openai_public
 
                 with _cache_in(folder):
-                    return tiktoken.get_encoding(name)
+                    return dict(getattr(openai_public, name)())
     return None
+
+
+def _counter(parts: dict[str, Any]) -> Counter:
+    with native():
+        from tiktoken import Encoding
+
+        encoding = Encoding(**parts)
+    parts["mergeable_ranks"].clear()  # 25 MB, and the encoder counts with a copy of its own.
+    return Counter(partial(_count_encoded, encoding))
 
 
 def _folders() -> Iterator[Path]:

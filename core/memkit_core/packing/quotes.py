@@ -9,8 +9,9 @@ from typing import NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 from memkit_core.packing.block import Item, indented
-from memkit_core.packing.readings import Reading
+from memkit_core.packing.readings import Readings
 from memkit_core.packing.sizes import guess, guess_message
+from memkit_core.recall.index import Index
 from memkit_core.records.turns import Message, Role, Spans, Turn
 from memkit_core.text.dates import DateMention
 from memkit_core.text.secrets import MASK, secret_spans
@@ -36,7 +37,8 @@ class Setting(NamedTuple):
     query: str
     #: The shared space that they come from, or None for the user's own memory.
     shared: str | None
-    reading: Callable[[Turn], Reading]
+    readings: Readings
+    turns: Index
     #: These two are asked only of turns that are about to be shown.
     flags: Callable[[Turn], Sequence[Flag]]
     outdated: Callable[[Turn, str | None], str]
@@ -57,7 +59,7 @@ class Quote(Item):
         return self.turn.at, self.turn.position
 
     def text(self) -> str:
-        return self._setting.reading(self.turn).text
+        return self._setting.readings.text(self.turn)
 
     def line(self, text: str) -> str:
         turn, shared = self.turn, self._setting.shared
@@ -71,14 +73,14 @@ class Quote(Item):
         return f"{label}: {indented(text)}{self._dates(text)}"
 
     def excerpt(self, characters: int) -> str:
-        return self._setting.reading(self.turn).excerpts.about(self._setting.query, characters)
+        return self._setting.readings.excerpts(self.turn).about(self._setting.query, characters)
 
     def _day(self) -> date:
         return self.turn.at.astimezone(self._setting.zone).date()
 
     def _dates(self, text: str) -> str:
         """A line that says which days "yesterday" and the like were."""
-        if not (dates := self._setting.reading(self.turn).dates_in(text)):
+        if not (dates := self._setting.readings.dates(self.turn, text, self._setting.turns)):
             return ""
         notes = dict.fromkeys(
             f"{' '.join(text[found.start : found.end].split())} = {_days(found)}"

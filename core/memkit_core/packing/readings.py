@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
-from memkit_core.lazy import lazy
 from memkit_core.recall.analysis import OPENING
 from memkit_core.recall.excerpt import Excerpts
 from memkit_core.recall.index import Index
@@ -13,31 +12,7 @@ from memkit_core.text.dates import DateMention, find_dates
 from memkit_core.text.indexable import indexable
 
 _MOST_HELD = 5000
-_READING_BYTES = 500
-
-
-class Reading:
-    def __init__(self, turn: Turn, index: Index) -> None:
-        self._turn, self._index = turn, index
-        self.text = indexable(turn)
-        self.excerpts = Excerpts(self.text)
-
-    def dates_in(self, text: str) -> list[DateMention]:
-        """The dates in a form of its text that count from the day it was said."""
-        if self._turn.role not in ("user", "assistant"):
-            return []  # A document's "yesterday" need not count from the day that it was fetched.
-        if text == self.text:
-            return self._dates
-        return self._found_in(text)
-
-    @lazy
-    def _dates(self) -> list[DateMention]:
-        indexed = len(self.text) <= OPENING and self._turn.id in self._index.row_of
-        return self._index.relative_dates(self._turn) if indexed else self._found_in(self.text)
-
-    def _found_in(self, text: str) -> list[DateMention]:
-        now = self._turn.at.astimezone(ZoneInfo(self._turn.zone))
-        return [found for found in find_dates(text, now) if found.relative]
+_READING_BYTES = 200
 
 
 class Readings:
@@ -46,16 +21,39 @@ class Readings:
     kinds = ()
 
     def __init__(self) -> None:
-        self._held: dict[str, Reading] = {}
-        self.nbytes = 0
+        self._clear()
 
     def extend(self, records: Sequence[Record], /) -> None: ...
 
-    def of(self, turn: Turn, index: Index) -> Reading:
-        if (reading := self._held.get(turn.id)) is None:
-            if len(self._held) >= _MOST_HELD:
-                self._held.clear()
-                self.nbytes = 0
-            reading = self._held[turn.id] = Reading(turn, index)
-            self.nbytes += _READING_BYTES + len(reading.text)
-        return reading
+    def text(self, turn: Turn) -> str:
+        if (text := self._texts.get(turn.id)) is None:
+            if len(self._texts) >= _MOST_HELD:
+                self._clear()
+            text = self._texts[turn.id] = indexable(turn)
+            self.nbytes += _READING_BYTES + len(text)
+        return text
+
+    def excerpts(self, turn: Turn) -> Excerpts:
+        return self._excerpts.get(turn.id) or self._excerpts.setdefault(turn.id, Excerpts(self.text(turn)))
+
+    def dates(self, turn: Turn, text: str, index: Index) -> list[DateMention]:
+        """The dates in a form of its text that count from the day it was said."""
+        if turn.role not in ("user", "assistant"):
+            return []  # A document's "yesterday" need not count from the day that it was fetched.
+        if text != self.text(turn):
+            return _relative_dates(turn, text)
+        if len(text) <= OPENING and turn.id in index.row_of:
+            return index.relative_dates(turn)
+        if (dates := self._dates.get(turn.id)) is None:
+            dates = self._dates[turn.id] = _relative_dates(turn, text)
+        return dates
+
+    def _clear(self) -> None:
+        self._texts: dict[str, str] = {}
+        self._excerpts: dict[str, Excerpts] = {}
+        self._dates: dict[str, list[DateMention]] = {}
+        self.nbytes = 0
+
+
+def _relative_dates(turn: Turn, text: str) -> list[DateMention]:
+    return [found for found in find_dates(text, turn.at.astimezone(ZoneInfo(turn.zone))) if found.relative]

@@ -6,8 +6,9 @@ from itertools import chain, takewhile
 
 from memkit_core.packing.sizes import guess_message
 from memkit_core.records import Record
-from memkit_core.records.base import Domains, file_by_session
+from memkit_core.records.base import Domains
 from memkit_core.records.turns import Arrangement, Message, Turn
+from memkit_core.transcript.turns import OnTurns, Turns
 
 _PAGE = 64
 
@@ -28,23 +29,26 @@ class Transcript:
         self.sums.append(self.sums[-1] + guess_message(turn))
 
 
-class Transcripts:
+class Transcripts(OnTurns):
     """A view's part: each session's transcript, and the size of all that was said."""
 
     kinds = Turn, Arrangement
 
-    def __init__(self) -> None:
+    def __init__(self, turns: Turns) -> None:
+        super().__init__(turns)
         self.nbytes = 0
-        self._records = defaultdict[str, list[Record]](list)
+        self._arrangements: dict[str, list[Record]] = defaultdict(list)
         self._lengths: dict[Domains, int] = defaultdict(int)
+        #: Each with the position up to which it has followed the log.
         self._folded: dict[tuple[str, Domains], tuple[Transcript, int]] = {}
 
     def extend(self, records: Sequence[Record], /) -> None:
-        file_by_session(records, self._records)
         for record in records:
             if isinstance(record, Turn):
                 self._lengths[record.domains] += guess_message(record)
-        self.nbytes += 60 * len(records)
+            else:
+                self._arrangements[record.session].append(record)
+        self.nbytes += 50 * len(records)
 
     def tokens(self, domains: Domains) -> int:
         """A guess at every turn that these domains may see."""
@@ -52,12 +56,12 @@ class Transcripts:
 
     def of(self, session: str, domains: Domains, by_id: Callable[[str], Record | None]) -> Transcript:
         """It only ever grows at its end, so what has been read of it stays true outside the view."""
-        records = self._records.get(session)
-        if not records:
-            return Transcript()
         transcript, seen = self._folded.get((session, domains)) or (Transcript(), 0)
+        records = self._turns.among(session, self._arrangements.get(session, ()), seen)
+        if not records:
+            return transcript
         fresh: list[Record | None] = []
-        for record in records[seen:]:
+        for record in records:
             if isinstance(record, Arrangement) and record.domains <= domains:
                 transcript, fresh = Transcript(), [by_id(id_) for id_ in record.turns]
             else:
@@ -65,7 +69,7 @@ class Transcripts:
         for turn in fresh:
             if isinstance(turn, Turn) and turn.domains <= domains:
                 transcript.append(turn)
-        self._folded[session, domains] = transcript, len(records)
+        self._folded[session, domains] = transcript, records[-1].position
         return transcript
 
 

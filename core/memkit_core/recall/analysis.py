@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from memkit_core.pacing import give_way
 from memkit_core.recall.terms import fold, has, phrases, terms
 from memkit_core.records.recall import Block
 from memkit_core.records.turns import Turn
@@ -50,6 +51,7 @@ def hashed(words: Iterable[str]) -> NDArray[np.uint32]:
 def analyse(turns: Sequence[Turn]) -> Block:
     traits, counts, relative = [], [], []
     for turn in turns:
+        give_way()
         text = indexable(turn)
         words = terms(text)
         counts.append(Counter(words + phrases(words)))

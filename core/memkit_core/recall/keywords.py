@@ -1,6 +1,7 @@
 """The keyword channel: BM25, for single turns and for stretches of a conversation."""
 
 from collections.abc import Collection, Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from memkit_core.recall.tables import Floats, Mask, Rows
 _TURN_SATURATION, _STRETCH_SATURATION, _LENGTH_MATTERS = 0.8, 1.2, 0.6
 #: Stretches are scored on so many of a question's most telling terms.
 _MOST_TERMS = 48
+#: A term is common if more rows hold it than this; one of the question, if this share of them does too.
+_COMMON, _COMMON_SHARE = 2000, 1 / 16
 
 #: Turns on either side of a row that are read with it, and what each counts for.
 REACH = 4
@@ -108,6 +111,25 @@ class Keywords:
         lengths = self._lengths[self._rows] / self._usual_length
         matches: Floats = self._worth[self._which] * _saturated(self._counts, lengths, _TURN_SATURATION)
         return matches
+
+
+def telling(index: Index, terms: Mapping[str, float], visible: Mask) -> Mapping[str, float]:
+    """In a long history, without the minor terms that a large part of it holds."""
+    most = max(_COMMON, int(np.count_nonzero(visible) * _COMMON_SHARE))
+    kept = set(uncommon(index, [term for term, weight in terms.items() if weight < 1], visible, most))
+    return {term: weight for term, weight in terms.items() if weight >= 1 or term in kept}
+
+
+def uncommon(index: Index, terms: list[str], visible: Mask, most: int = _COMMON) -> list[str]:
+    """Those that no more than so many visible rows hold. The others say little, and take long to look up."""
+    if len(visible) <= most:
+        return terms
+    hashes, hidden = hashed(terms), len(visible) - np.count_nonzero(visible)
+    spread = index.postings.spread(hashes)
+    if (unsure := (spread > most) & (spread <= most + hidden)).any():
+        which, rows, _ = index.postings.find(hashes[unsure])
+        spread[unsure] = np.bincount(which, visible[rows])
+    return list(compress(terms, spread <= most))
 
 
 def _stretch_scores(counts: Floats, lengths: Floats, worth: Floats, steps: Floats) -> Floats:

@@ -135,6 +135,7 @@ class Meaning:
 
 def _standing(values: Floats, usual: Floats) -> Floats:
     variance = (usual.var() * len(usual) + _IMAGINED * _IMAGINED_SPREAD**2) / (len(usual) + _IMAGINED)
-    deviations = (values - usual.mean() * (len(usual) > 1)) / np.sqrt(variance)
-    standing: Floats = np.arcsinh(deviations / 3)  # Past a point, nearer is not much likelier.
+    thirds = (values - usual.mean() * (len(usual) > 1)) / (3 * np.sqrt(variance))
+    # Past a point, nearer is not much likelier. This is arcsinh, which numpy computes far more slowly.
+    standing: Floats = np.copysign(np.log(np.abs(thirds) + np.sqrt(thirds * thirds + 1)), thirds)
     return standing

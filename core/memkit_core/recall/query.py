@@ -15,7 +15,8 @@ from memkit_core.text.secrets import mask
 _LONGEST = 4000
 #: A question with more terms than this names its own subject.
 _FOLLOW_UP_TERMS = 3
-_SUBJECT_CHARS = 300
+#: Of a recent turn, so much lends its terms, and so much is embedded, which takes time by the word.
+_SUBJECT_CHARS, _EMBEDDED_SUBJECT_CHARS = 300, 160
 
 # What a term counts for, beside a plain one in the sentence that asks.
 _ASIDE, _FRAMING, _PHRASE, _SPEAKER, _BORROWED = 0.4, 0.3, 0.3, 0.05, 0.4
@@ -49,8 +50,10 @@ class Query:
 
     def about(self, subject: Sequence[str]) -> "Query":
         """The question as a follow-up to these texts."""
-        openings = [text[:_SUBJECT_CHARS] for text in subject]
-        return replace(self, text="\n".join([*openings, self.text]), terms=_borrowed(openings) | self.terms)
+        embedded = "\n".join([*(text[:_EMBEDDED_SUBJECT_CHARS] for text in subject), self.text])
+        return replace(
+            self, text=embedded, terms=_borrowed([t[:_SUBJECT_CHARS] for t in subject]) | self.terms
+        )
 
     def reworded(self, other: "Query") -> "Query":
         """The same question, about the same people and dates, in another's words."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from memkit_core.recall.analysis import instructs
 from memkit_core.recall.index import NOWHERE, Index
-from memkit_core.recall.keywords import REACH, Keywords
+from memkit_core.recall.keywords import REACH, Keywords, telling, uncommon
 from memkit_core.recall.meaning import Meaning, Nearby, Probe
 from memkit_core.recall.query import Query
 from memkit_core.recall.tables import Floats, Mask, Rows
@@ -20,6 +20,7 @@ from memkit_core.recall.timing import date_fit
 
 _PER_CHANNEL = 60
 _LEADS, _HOPS = 24, 5
+_LONG, _SAMPLED = 10_000, 13
 _HOP_CHARS = 600
 #: A turn that shares more of a lead's words than this is a variant of it, and must not overtake it.
 _MOST_HOP = 0.4
@@ -59,7 +60,7 @@ class Survey:
         nearby: Nearby | None,
     ) -> None:
         self._index, self._query, self._visible, self._wanted = index, query, visible, wanted
-        self._keywords = Keywords(index, query.terms, visible)
+        self._keywords = Keywords(index, telling(index, query.terms, visible), visible)
         self._meaning = Meaning(index, probe, visible)
         scores = self._keywords.scores()
         self._words = scores / max((scores * wanted).max(), scores.max() / 2, 1e-9)
@@ -75,10 +76,11 @@ class Survey:
     def signals(self, limit: int) -> Signals:
         trust, words, near, wanted = self._meaning.trust, self._words, self._near, self._wanted
         # The first look is the formula in round figures, and on the cheap signals only.
-        who = 2.5 * self._named + self._assistant * (self._query.asks_assistant - 3 * self._echo)
-        timely = 3.5 * self._said + 1.5 * self._spoken_of
-        rough = (6 - 2 * trust) * words + 4 * trust * near + timely + who + 3 * self._ids
-        rough += np.arange(len(rough)) * 1e-12  # Of equals, the newest.
+        answers = np.float32(self._query.asks_assistant - 3 * self._echo)
+        who = np.float32(2.5) * self._named + answers * self._assistant
+        timely = 3.5 * self._said + np.float32(1.5) * self._spoken_of
+        rough = np.arange(len(words), dtype=float) * 1e-12  # Of equals, the newest.
+        rough += (6 - 2 * trust) * words + 4 * trust * near + timely + who + 3 * self._ids
         matching = (words > 0) | (near > 0) | (timely > 0.5)
         leads = _best(rough, self._visible & matching, _LEADS)
         lead = np.zeros(len(rough) + 1)  # The spare last place is what NOWHERE reads.
@@ -121,7 +123,8 @@ class Survey:
         """How much each row shares the leads' rare words, those of the question aside."""
         # Only terms that the index has for a lead count, so a secret in its text lends nothing.
         said = terms("\n".join(self._index.records[row].text[:_HOP_CHARS] for row in leads))
-        theirs = {term: 1.0 for term in said if term not in self._query.terms}
+        others = [term for term in dict.fromkeys(said) if term not in self._query.terms]
+        theirs = dict.fromkeys(uncommon(self._index, others, self._visible), 1.0)
         lenders = np.zeros(len(self._visible))
         lenders[leads] = lead[leads]
         return np.minimum(Keywords(self._index, theirs, self._visible).shared_with(lenders), _MOST_HOP)
@@ -207,6 +210,9 @@ def softmax(values: Floats) -> Floats:
 
 def _best(scores: Floats, among: Mask, count: int) -> Rows:
     """The best of these rows, best first."""
+    # In a long history, a sample shows cheaply what the best must at least reach.
+    if len(among) > _LONG and len(sample := scores[::_SAMPLED][among[::_SAMPLED]]) > count:
+        among = among & (scores >= np.partition(sample, -count)[-count])
     rows = np.flatnonzero(among)
     if len(rows) > count:
         rows = rows[np.argpartition(scores[rows], -count)[-count:]]

@@ -17,8 +17,10 @@ Mask = NDArray[np.bool_]
 # A posting is one integer: a term's hash, then a row, then the term's count in that row.
 _COUNT_BITS, _ROW_BITS = 6, 26
 _SEGMENT_RATIO = 8
+# A merge holds its segments twice and keeps a reply waiting, so these are merged no further.
+_FULL_SEGMENT = 1 << 20
 # Few enough that their floats stay in the processor's cache.
-_VECTORS_AT_ONCE = 256
+_VECTORS_AT_ONCE = 1024
 _JOINED_VECTORS = 1024
 
 
@@ -39,7 +41,7 @@ class Column:
 
 
 class Postings:
-    """Which rows hold which terms: a few sorted segments, each much smaller than the one before."""
+    """Which rows hold which terms: sorted segments, each full or much smaller than the one before."""
 
     def __init__(self) -> None:
         self._segments: list[NDArray[np.uint64]] = []
@@ -59,13 +61,21 @@ class Postings:
         term = segment.view(np.uint32)[sys.byteorder == "little" :: 2]  # The upper halves, with no copy.
         firsts = segment[np.concatenate([[True], term[1:] != term[:-1]])]
         for older in self._segments:
-            starts, ends = _ranges(older, firsts >> 32)
-            firsts = firsts[starts == ends]
-        while self._segments and len(self._segments[-1]) < _SEGMENT_RATIO * len(segment):
+            nearest = older.take(older.searchsorted(firsts >> 32 << 32), mode="clip")
+            firsts = firsts[(nearest ^ firsts) >> 32 != 0]
+        while self._segments and len(self._segments[-1]) < min(_SEGMENT_RATIO * len(segment), _FULL_SEGMENT):
             segment = np.concatenate([self._segments.pop(), segment])
             segment.sort(kind="stable")  # Merges two sorted runs in one pass.
         self._segments.append(segment)
         return _rows(firsts)
+
+    def spread(self, hashes: NDArray[np.uint32]) -> Rows:
+        """How many rows hold each term."""
+        spread = np.zeros(len(hashes), np.intp)
+        for segment in self._segments:
+            starts, ends = _ranges(segment, hashes.astype(np.uint64))
+            spread += ends - starts
+        return spread
 
     def find(self, hashes: NDArray[np.uint32]) -> tuple[Rows, Rows, Floats]:
         """For each occurrence of these terms: which of them it is, its row, and its count there."""

@@ -3,12 +3,9 @@
 import hashlib
 import json
 import secrets
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from itertools import groupby
-from operator import attrgetter
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
@@ -60,15 +57,6 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False, tag=str.lower, 
 
 class Gap(Record):
     """Holds the place of a deleted record while a log is copied, so that positions stay the same."""
-
-
-R = TypeVar("R", bound=Record)
-
-
-def file_by_session(records: Iterable[R], sessions: defaultdict[str, list[R]]) -> None:
-    """Add each to its session's list. They mostly come in long runs, which this moves whole."""
-    for session, run in groupby(records, attrgetter("session")):
-        sessions[session] += run
 
 
 def narrowest(sources: Iterable[Record]) -> Domains:

@@ -132,7 +132,7 @@ def fact_records(engine: Engine, log: Log, fact: Fact | tuple[str, str]) -> set[
         book = view.part(FactBook)
         known = book.as_of(engine.facts, narrowest(book.records), None)
         evidence = stating(book, known, subject, attribute, value)
-        turns = [record for record in view.records if isinstance(record, Turn)]
+        turns = list(view.turns.all)
     ids = {id_ for item in evidence for id_ in (item.id, *item.parents[:1])}
     values = [item.value for item in evidence] if value is None else [value]
     said = {folded(as_text(value)) for value in values if value is not None}

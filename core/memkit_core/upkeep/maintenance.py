@@ -18,7 +18,6 @@ from memkit_core.log.log import Log
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditBatch, AuditEvent
 from memkit_core.records.experience import Note, Summary, Usage
-from memkit_core.records.turns import Turn
 from memkit_core.upkeep.erasure import erase_records
 from memkit_core.upkeep.footprint import footprint
 
@@ -52,7 +51,7 @@ class Round:
         engine, log = self._engine, self._log
         used = self._consolidate()
         with engine.views.of(log) as view:
-            last = next((r for r in reversed(view.records) if isinstance(r, Turn)), None)
+            last = next(reversed(view.turns.all), None)
         # A session that is still going on is summarised once it has gone quiet.
         due = (last.at + IDLE).timestamp() if last and used.at - last.at < IDLE else math.inf
         due = min(due, self._forget(self._plan()), (used.at + _LONGEST_REST).timestamp())
