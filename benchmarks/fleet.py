@@ -47,7 +47,7 @@ def opened(options: dict) -> Memory:
 
 
 def work(options: dict) -> None:
-    os.nice(10)
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))  # In a fleet it has cores of its own.
     opened(options).work()
 
 
@@ -55,9 +55,9 @@ def operate(chat: Session, kind: str, id_: str, text: str, question: str) -> str
     """Returns what the user was shown."""
     if kind == "add":
         role = "assistant" if id_[-1] in "13579" else "user"
-        return chat.add(f"{text} Signed by {chat.user_id}.", role, id=id_)
+        return chat.add(f"{text} Noted by {chat.user_id}.", role, id=id_)
     if kind == "context":
-        return chat.context(f"{question} Who signed it?").text
+        return chat.context(f"{question} Who noted it?").text
     if kind == "verify":
         return repr(chat.verify("Your order KX-1 was signed for on 3 March.").claims)
     return repr(chat.messages(last=20))
@@ -89,7 +89,7 @@ def serve(options: dict, users: int, rate: float, seconds: float, journal: Path,
             )
             time.sleep(max(0, start + n / rate - time.monotonic()))
             shown, failures = retried(request)
-            leaked = bool(set(re.findall(r"Signed by (user\d+)\.", shown)) - {user})
+            leaked = bool(set(re.findall(r"Noted by (user\d+)\.", shown)) - {user})
             print(kind, user, id_, time.monotonic() - start - n / rate, failures, int(leaked), file=notes)
     memory.close()
 

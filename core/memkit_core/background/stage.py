@@ -61,26 +61,40 @@ def advance(
 
     With no `now`, the stage's delay is waived.
     """
-    head, progress = lease.head, lease.progress
+    with steady():
+        progress, wait, added = _batch(stage, log, lease.head, lease.progress, now, stopping)
+        if added and not wait and progress.done == lease.head:
+            # Going on over what it added itself saves leasing the log again for next to nothing.
+            head = Head(lease.head.generation, lease.head.position + added)
+            progress, wait, _ = _batch(stage, log, head, progress, now, stopping)
+    return progress, wait
+
+
+def _batch(
+    stage: Stage, log: Log, head: Head, progress: Progress, now: datetime | None, stopping: Callable[[], bool]
+) -> tuple[Progress, float, int]:
+    """Also returns how many records it added."""
     page: Page | None = None
+    added = 0
     try:
         if stage.reconcile and head.generation != progress.done.generation:
             stage.reconcile(log)
         page, wait = _ripe(log.page(progress.done.position, head, stage.batch), stage.delay, now)
         if page.records:
-            with steady(), observed(f"background.{stage.label}", {"records": len(page.records)}):
+            with observed(f"background.{stage.label}", {"records": len(page.records)}):
                 for derived in (found for step in stage.steps for found in step(log, page.records)):
-                    log.append(derived, generation=head.generation)
+                    quiet = all(record.quiet for record in derived)
+                    added += sum(log.append(derived, generation=head.generation, quiet=quiet))
                     give_way()
                     if stopping():
-                        return progress, 0
+                        return progress, 0, 0
         stage.finish(log, progress.done, page.reached)
     except ConflictError:
-        return progress, 0  # A deletion voided this work; what remains is read again.
+        return progress, 0, 0  # A deletion voided this work; what remains is read again.
     except Exception as error:  # noqa: BLE001 (it is logged, and listed in the backlog)
-        return _after_failure(stage, progress, page, error)
+        return *_after_failure(stage, progress, page, error), 0
     error_text = progress.error if progress.skipped is not None else ""
-    return Progress(page.reached, 0, error_text, progress.skipped), wait
+    return Progress(page.reached, 0, error_text, progress.skipped), wait, added
 
 
 def _ripe(page: Page, delay: float, now: datetime | None) -> tuple[Page, float]:

@@ -222,12 +222,14 @@ class Log:
         )
 
     def _fetch(self, query: Callable[[], list[Entry]]) -> list[Stored]:
+        # The head only tells an erasure from damage, so it is not read unless something fails to decrypt.
+        with suppress(EncryptionError):
+            unlocked = self._unlocked
+            return _opened(query(), unlocked[1] if unlocked else self._names)
         while True:
             head, entries = self.head(), query()
-            try:
+            with suppress(ConflictError):
                 return self._decoding(head, partial(_opened, entries))
-            except ConflictError:
-                continue
 
     def _decoding(self, head: Head, decode: Callable[[Cipher], T]) -> T:
         """Raises `ConflictError` if an erasure replaced the key after `head` was read."""

@@ -30,6 +30,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False, tag=str.lower, 
     """One entry of a log. Views share these objects, so nothing may change one."""
 
     lane: ClassVar[Lane] = "main"
+    #: No stage acts on it, so none need be woken for it.
+    quiet: ClassVar[bool] = False
     #: It stays when the turns it came from are cleared, though not when they are erased.
     survives_clear: ClassVar[bool] = False
     #: It is read together with its session's transcript.

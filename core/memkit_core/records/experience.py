@@ -54,6 +54,7 @@ class Gist(Record, kw_only=True):
     """The vector of the episode or run that is its parent, in signed bytes."""
 
     lane: ClassVar[Lane] = "gists"
+    quiet: ClassVar[bool] = True
 
     model: str
     vector: bytes

@@ -139,14 +139,15 @@ class PostgresStore(ProcessAware):
         else:
             free, named = f"(token IS NULL OR due <= now()) AND owner = {_OWNER}", [owner.encode()]
         token = secrets.token_hex(8)
+        # A lease that is lost in a crash only repeats a batch, so the disk is not waited for.
         rows = self._rows(
             f"""UPDATE memkit_cursors c SET token = %s, due = now() + make_interval(secs => %s)
             FROM memkit_owners o WHERE o.key = c.owner AND stage = %s AND owner = (
                 SELECT owner FROM memkit_cursors WHERE stage = %s AND {free} LIMIT 1 FOR UPDATE SKIP LOCKED)
-            RETURNING {_WORK}""",
+            RETURNING {_WORK}, set_config('synchronous_commit', 'off', true)""",
             *(token, seconds, stage, stage, *named),
         )
-        return _work(rows[0]).leased(stage, token) if rows else None
+        return _work(rows[0][:-1]).leased(stage, token) if rows else None
 
     def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
         query = "SELECT memkit_release(%s, %s, %s, %s, %s, %s, %s, %s, %s)"
