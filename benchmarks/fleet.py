@@ -1,6 +1,6 @@
 """Four processes serve 1,000 users on each store: first for speed, then while things are killed.
 
-    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--rates 20 40 60 100]
+    python -m benchmarks.fleet [--stores sqlite postgres redis] [--users 1000] [--rates 100 120 140]
 
 It starts its own servers on loopback. docs/deployment.md gives the method.
 """
@@ -24,7 +24,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import synthetic
-from benchmarks.fleet_seed import HashEmbedder, seed
+from benchmarks.fleet_seed import HashEmbedder, come_to_rest, seed
 from memkit_core import Memory, Session, StoreError
 from scripts import servers
 
@@ -192,8 +192,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--stores", nargs="+", default=["sqlite", "postgres", "redis"])
     parser.add_argument("--users", type=int, default=1000)
-    parser.add_argument("--rates", nargs="*", type=int, default=[20, 40, 60, 100])
-    parser.add_argument("--seconds", type=float, default=12)
+    parser.add_argument("--rates", nargs="*", type=int, default=[100, 120, 140])
+    parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--projections", action="store_true", help="kill Chroma and Neo4j too")
     args = parser.parse_args()
     for name in args.stores:
@@ -205,11 +205,12 @@ def main() -> None:
                 killable += [servers.chroma(stack), servers.neo4j(stack)]
                 options |= {"chroma": killable[-2].url, "neo4j": killable[-1].url}
             seed(options, args.users)
+            come_to_rest(name, options["store"])
             fleet = Fleet(stack, options, args.users, folder)
             print("\n| Store | Operations/s | Median ms | context() ms | p99 ms | Backlog s |")
             speed(fleet, name, args.rates, args.seconds)
             print("\n| Store | Acknowledged writes | Requests retried | Lost | Doubled | Leaks |")
-            chaos(fleet, name, killable, 2 * args.seconds)
+            chaos(fleet, name, killable, max(args.seconds / 2, 8 * (len(killable) + 1)))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,15 @@
 """Fills a store with many users quickly: a few histories are analysed, and the rest are copies."""
 
+import os
+import time
 import zlib
 from collections.abc import Sequence
 from itertools import groupby, islice
 from typing import get_args
 
 import numpy as np
+import psycopg
+import redis
 
 from benchmarks import synthetic
 from memkit_core import Memory, Message
@@ -40,6 +44,19 @@ def seed(options: dict, users: int) -> None:
                 log.save(number, saved, generation=0)
             for stage in stages:
                 store.release(store.claim(stage.name, 60, log.key), Progress(log.head()))
+
+
+def come_to_rest(name: str, url: str) -> None:
+    """Have a server do now the housekeeping that millions of writes in a few minutes leave it."""
+    if name == "postgres":
+        with psycopg.connect(url, autocommit=True) as db:
+            db.execute("VACUUM ANALYZE")
+            db.execute("CHECKPOINT")
+    if name == "redis":
+        with redis.Redis.from_url(url) as client:
+            while client.info("persistence")["aof_rewrite_in_progress"]:
+                time.sleep(0.5)
+    os.sync()
 
 
 def _history(n: int) -> tuple[list, list[list]]:

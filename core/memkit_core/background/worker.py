@@ -179,7 +179,9 @@ class Worker(ProcessAware):
         if not self._store.backlog(stage.name, 1):
             return False
         stage.prepare()
-        while not self._stopped.is_set() and (lease := self._store.claim(stage.name, stage.lease)):
+        while not self._stopped.is_set() and (
+            lease := self._store.claim(stage.name, stage.lease, delay=stage.delay)
+        ):
             progress = self._advance(stage, lease, self._clock(), self._stopped.is_set)
             if progress.done != lease.progress.done:
                 self.wake()  # What it added is work for the other stages.
@@ -196,7 +198,7 @@ class Worker(ProcessAware):
             progress, pause = advance(stage, self._logs.at(lease.owner), lease, now, stopping)
         finally:
             del self._held[lease.token]
-            self._store.release(lease, progress, pause)
+            self._store.release(lease, progress, pause - stage.delay)  # Which a claim adds again.
         # The lease ran out, and may have gone to another who will be just as slow. Keep what is done.
         if time.monotonic() > started + stage.lease and (
             again := self._lease(stage, lease.owner, time.monotonic() + 2 * stage.lease)

@@ -289,8 +289,9 @@ class _Contest:
         return self._weight(item) >= (LOSES_BELOW if own_life else self._weight(earlier))
 
     def _withdraw(self, evidence: Sequence[Evidence], at: datetime, status: Status) -> None:
-        for claim in list(self._open) if evidence else ():
-            claim.standing = [item for item in claim.standing if item not in evidence]
+        gone = {item.id for item in evidence}
+        for claim in list(self._open) if gone else ():
+            claim.standing = [item for item in claim.standing if item.id not in gone]
             if not claim.standing:
                 held = claim.led or self._rule == "side_by_side"
                 claim.status, claim.until = (status, at) if held else ("rejected", claim.since)

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections import defaultdict
+from itertools import islice
 
 from memkit_core.errors import StoreError
 from memkit_core.log.log import AUDIT_SUFFIX, Log, Logs
@@ -25,7 +25,9 @@ class Audit(ProcessAware):
 
     def _reset(self) -> None:
         self._lock, self._writing = threading.Lock(), threading.Lock()
-        self._held: list[tuple[Log, AuditEvent]] = []
+        #: The log whose events have waited longest comes first.
+        self._held: dict[Log, list[AuditEvent]] = {}
+        self._count = 0
         self._timer: threading.Timer | None = None
 
     def trail(self, log: Log) -> Log:
@@ -34,13 +36,14 @@ class Audit(ProcessAware):
 
     def note(self, log: Log, event: AuditEvent) -> None:
         with self._lock:
-            self._held.append((log, event))
+            self._held.setdefault(log, []).append(event)
+            self._count += 1
             if self._threaded and self._timer is None:
                 self._timer = threading.Timer(_BATCH_SECONDS, self.flush)
                 self._timer.name, self._timer.daemon = "memkit-audit", True
                 self._timer.start()
-        if not self._threaded and len(self._held) % _BATCH_EVENTS == 0:
-            self.flush()
+        if not self._threaded and self._count >= _BATCH_EVENTS:
+            self.flush(logs=1)  # The caller waits for this, and must not for a write to each of many users.
 
     def events(self, log: Log) -> list[AuditEvent]:
         """Everything noted about a log, oldest first."""
@@ -48,21 +51,21 @@ class Audit(ProcessAware):
         batches = (record for record in self.trail(log).records() if isinstance(record, AuditBatch))
         return sorted((event for batch in batches for event in batch.events), key=lambda event: event.at)
 
-    def flush(self) -> None:
+    def flush(self, logs: int | None = None) -> None:
+        """Write what is held, or only that of so many logs."""
         with self._writing:
             with self._lock:
-                held, self._held, timer, self._timer = self._held, [], self._timer, None
+                batches = {log: self._held.pop(log) for log in list(islice(self._held, logs))}
+                self._count -= sum(map(len, batches.values()))
+                timer, self._timer = self._timer, None
             if timer:
                 timer.cancel()
-            batches: dict[Log, list[AuditEvent]] = defaultdict(list)
-            for log, event in held:
-                batches[log].append(event)
             try:
                 for log, events in list(batches.items()):
                     self.trail(log).append([AuditBatch(at=events[0].at, events=events)], quiet=True)
                     del batches[log]
             except StoreError as error:
-                self._hold_again([(log, event) for log, event in held if log in batches], error)
+                self._hold_again(batches, error)
 
     def before_exit(self) -> None:
         self.flush()
@@ -70,8 +73,14 @@ class Audit(ProcessAware):
     def after_fork_in_child(self) -> None:
         self._reset()  # The parent writes what it held.
 
-    def _hold_again(self, unwritten: list[tuple[Log, AuditEvent]], error: StoreError) -> None:
-        dropped = max(0, len(unwritten) - _MOST_HELD)
-        logger.warning("%d audit events are unwritten, %d dropped: %s", len(unwritten), dropped, error)
+    def _hold_again(self, batches: dict[Log, list[AuditEvent]], error: StoreError) -> None:
+        unwritten = sum(map(len, batches.values()))
         with self._lock:
-            self._held[:0] = unwritten[dropped:]
+            for log, events in self._held.items():
+                batches.setdefault(log, []).extend(events)
+            self._held, self._count = batches, self._count + unwritten
+            dropped = 0
+            while self._count - dropped > _MOST_HELD:
+                dropped += len(batches.pop(next(iter(batches))))
+            self._count -= dropped
+        logger.warning("%d audit events are unwritten, %d dropped: %s", unwritten, dropped, error)

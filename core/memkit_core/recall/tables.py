@@ -19,8 +19,8 @@ _COUNT_BITS, _ROW_BITS = 6, 26
 _SEGMENT_RATIO = 8
 # A merge holds its segments twice and keeps a reply waiting, so these are merged no further.
 _FULL_SEGMENT = 1 << 20
-# Few enough that their floats stay in the processor's cache.
-_VECTORS_AT_ONCE = 1024
+# Few enough to stay in the processor's cache, and for BLAS to start no threads, which would spin afterwards.
+_FLOATS_AT_ONCE = 400_000
 _JOINED_VECTORS = 1024
 
 
@@ -152,8 +152,9 @@ def pack(vectors: Floats) -> bytes:
 
 
 def _as_floats(chunk: NDArray[np.int8]) -> Iterator[Floats]:
-    for start in range(0, len(chunk), _VECTORS_AT_ONCE):
-        yield chunk[start : start + _VECTORS_AT_ONCE].astype(np.float32)
+    step = max(1, _FLOATS_AT_ONCE // chunk.shape[1])
+    for start in range(0, len(chunk), step):
+        yield chunk[start : start + step].astype(np.float32)
 
 
 def _ranges(segment: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> tuple[Rows, Rows]:

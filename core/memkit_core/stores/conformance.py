@@ -209,6 +209,16 @@ class StoreConformance:
         assert store.backlog("stage", owner="ana", skipped=True) == [Work("ana", Head(0, 1), set_aside)]
         assert store.backlog("stage", owner="ana") == store.backlog("stage", owner="Ana", skipped=True) == []
 
+    def test_a_claim_can_wait_until_a_log_has_been_due_for_a_while(self, store: Store) -> None:
+        store.backlog("stage")
+        store.append("ana", _entries("a"))
+        assert store.claim("stage", 60, delay=60) is None
+        lease = store.claim("stage", 60)
+        assert lease
+        store.release(lease, Progress(), wait=-61)
+        store.append("ana", _entries("b"))
+        assert store.claim("stage", 60, delay=60)
+
     def test_a_quiet_append_is_no_work(self, store: Store) -> None:
         store.backlog("stage")
         store.append("ana", _entries("a"), quiet=True)

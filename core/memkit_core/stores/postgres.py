@@ -132,10 +132,13 @@ class PostgresStore(ProcessAware):
             key = rows[-1][0]
             yield from (name.decode() for _, name in rows)
 
-    def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
+    def claim(
+        self, stage: str, seconds: float, owner: str | None = None, *, delay: float = 0
+    ) -> Lease | None:
         self._register(stage)
+        named: list[object]
         if owner is None:
-            free, named = "behind AND due <= now() ORDER BY due", []
+            free, named = "behind AND due <= now() - make_interval(secs => %s) ORDER BY due", [delay]
         else:
             free, named = f"(token IS NULL OR due <= now()) AND owner = {_OWNER}", [owner.encode()]
         token = secrets.token_hex(8)

@@ -46,8 +46,9 @@ MIGRATIONS: tuple[str, ...] = (
 
     CREATE FUNCTION memkit_put_stages_behind(_key bigint) RETURNS void LANGUAGE plpgsql AS $$
     BEGIN
-        INSERT INTO memkit_cursors AS c (owner, stage) SELECT _key, name FROM memkit_stages
-        ON CONFLICT (owner, stage) DO UPDATE SET behind = true WHERE NOT c.behind;
+        INSERT INTO memkit_cursors AS c (owner, stage, due) SELECT _key, name, now() FROM memkit_stages
+        ON CONFLICT (owner, stage) DO UPDATE SET behind = true, due = greatest(c.due, now())
+        WHERE NOT c.behind;
     END $$;
 
     -- Which entries were new, or null if the head is not the one expected.

@@ -141,15 +141,18 @@ class Store(Protocol):
     def owners(self) -> Iterator[str]:
         """Every owner that has, or has had, entries or a header."""
 
-    def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
-        """Lease a log in which the stage is behind the head, if one is free and due.
+    def claim(
+        self, stage: str, seconds: float, owner: str | None = None, *, delay: float = 0
+    ) -> Lease | None:
+        """Lease a log in which the stage is behind, if one is free and has been due for `delay` seconds.
 
-        A stage that is new to the store starts at the beginning of every log. Naming an `owner`
-        takes that log if it exists and nobody holds it, behind and due or not.
+        A log is due from when the stage falls behind its head. A stage that is new to the store starts
+        at the beginning of every log. Naming an `owner` takes that log if it exists and nobody holds it,
+        behind and due or not.
         """
 
     def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
-        """Record the progress and end the lease; the log is due again in `wait` seconds.
+        """Record the progress and end the lease; the log is due again in `wait` seconds, which may be past.
 
         Does nothing if the lease has since gone to someone else.
         """

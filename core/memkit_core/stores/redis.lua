@@ -38,7 +38,7 @@ end
 
 local function put_stages_behind()
   for _, stage in ipairs(call('SMEMBERS', bucket .. 'stages')) do
-    call('ZADD', key('queue', stage), 'NX', 0, owner)
+    call('ZADD', key('queue', stage), 'NX', now(), owner)
   end
 end
 
@@ -170,7 +170,7 @@ end
 function operations.claim()
   local stage, seconds, token, any = ARGV[3], ARGV[4], ARGV[5], ARGV[6] == '1'
   register(stage)
-  if any then owner = call('ZRANGEBYSCORE', key('queue', stage), '-inf', now(), 'LIMIT', 0, 1)[1] end
+  if any then owner = call('ZRANGEBYSCORE', key('queue', stage), '-inf', now() - ARGV[7], 'LIMIT', 0, 1)[1] end
   if not owner or not call('ZSCORE', bucket .. 'owners', owner) then return false end
   local progress, holder, expiry = cursor(stage, owner)
   if holder ~= '' and expiry > now() then

@@ -127,11 +127,13 @@ class RedisStore:
                 found = {name.decode() for name, _ in self._client.zscan_iter(f"{bucket}owners", count=5000)}
             yield from found
 
-    def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
+    def claim(
+        self, stage: str, seconds: float, owner: str | None = None, *, delay: float = 0
+    ) -> Lease | None:
         token = secrets.token_hex(8)
         for bucket in self._buckets_of(owner):
             if found := self._run(
-                "claim", owner or "", stage, seconds, token, int(owner is None), bucket=bucket
+                "claim", owner or "", stage, seconds, token, int(owner is None), delay, bucket=bucket
             ):
                 return _work(found).leased(stage, token)
         return None

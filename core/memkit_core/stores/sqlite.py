@@ -158,11 +158,14 @@ class SqliteStore:
     def owners(self) -> Iterator[str]:
         return (name for (name,) in self._rows("SELECT name FROM owners"))
 
-    def claim(self, stage: str, seconds: float, owner: str | None = None) -> Lease | None:
+    def claim(
+        self, stage: str, seconds: float, owner: str | None = None, *, delay: float = 0
+    ) -> Lease | None:
         self._register(stage)
         query = f"SELECT o.key, {_WORK} FROM {_CURSORS} WHERE stage = ? AND "
+        named: list[object]
         if owner is None:
-            query, named = query + "behind AND due <= ? ORDER BY due LIMIT 1", []
+            query, named = query + "behind AND due <= ? - ? ORDER BY due LIMIT 1", [delay]
         else:
             query, named = query + "(token IS NULL OR due <= ?) AND o.name = ?", [owner]
         # Look first, so that idle polling never takes the write lock.
@@ -232,9 +235,9 @@ def _enrol(db: sqlite3.Connection, owner: str) -> tuple[int, Head]:
 
 def _put_stages_behind(db: sqlite3.Connection, key: int) -> None:
     db.execute(
-        """INSERT INTO cursors (stage, owner) SELECT name, ? FROM stages WHERE true
-        ON CONFLICT (owner, stage) DO UPDATE SET behind = 1 WHERE NOT behind""",
-        (key,),
+        """INSERT INTO cursors (stage, owner, due) SELECT name, ?, ? FROM stages WHERE true
+        ON CONFLICT (owner, stage) DO UPDATE SET behind = 1, due = max(due, excluded.due) WHERE NOT behind""",
+        (key, time.time()),
     )
 
 
