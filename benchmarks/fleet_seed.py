@@ -18,16 +18,17 @@ from memkit_core.stores import Progress
 
 TURNS = 1000
 _HISTORIES = 10
+_DIRECTIONS = np.random.default_rng(0).standard_normal((384, 384), np.float32)
 
 
 class HashEmbedder:
-    """As wide as the default embedder, and next to free."""
+    """As wide and as dense as the default embedder's vectors, and next to free."""
 
     model = "hashed words"
 
     def embed_documents(self, texts: Sequence[str]) -> np.ndarray:
         words = ([zlib.crc32(word.encode()) % 384 for word in ["", *text.lower().split()]] for text in texts)
-        return np.array([np.bincount(some, minlength=384) for some in words], np.float32)
+        return np.array([_DIRECTIONS[some].sum(axis=0) for some in words])
 
     def embed_query(self, text: str) -> np.ndarray:
         return self.embed_documents([text])[0]

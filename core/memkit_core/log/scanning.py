@@ -7,26 +7,34 @@ from memkit_core.records.base import Lane
 from memkit_core.stores import STRETCH, Head
 
 
-def scan(log: Log, lane: Lane, after: int, head: Head) -> Iterator[Page]:
-    """The lane's records past a position, up to a head and no further."""
-    while after < head.position:
-        end = Head(head.generation, min(head.position, after // STRETCH * STRETCH + PAGE))
-        pieces = list(_pieces(log, lane, after, end))
-        yield Page([r for piece in pieces for r in piece.records], end, sum(piece.nbytes for piece in pieces))
-        after = end.position
+class Scanner:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        #: The last few entries that were read, and past which position: the next lane will want them too.
+        self._last: tuple[int, Page] | None = None
 
+    def pages(self, lane: Lane, after: int, head: Head) -> Iterator[Page]:
+        """The lane's records past a position, up to a head and no further."""
+        while after < head.position:
+            end = Head(head.generation, min(head.position, after // STRETCH * STRETCH + PAGE))
+            pieces = list(self._pieces(lane, after, end))
+            yield Page([r for piece in pieces for r in piece.records], end, sum(p.nbytes for p in pieces))
+            after = end.position
 
-def _pieces(log: Log, lane: Lane, after: int, end: Head) -> Iterator[Page]:
-    whole = range((after + STRETCH - 1) // STRETCH, end.position // STRETCH)
-    for stretch in log.saved(lane, whole, end):
-        if after < (start := stretch.reached.position - STRETCH):
-            yield _unsaved(log, lane, after, Head(end.generation, start))
-        yield stretch
-        after = stretch.reached.position
-    if after < end.position:
-        yield _unsaved(log, lane, after, end)
+    def _pieces(self, lane: Lane, after: int, end: Head) -> Iterator[Page]:
+        whole = range((after + STRETCH - 1) // STRETCH, end.position // STRETCH)
+        for stretch in self._log.saved(lane, whole, end):
+            if after < (start := stretch.reached.position - STRETCH):
+                yield self._unsaved(lane, after, Head(end.generation, start))
+            yield stretch
+            after = stretch.reached.position
+        if after < end.position:
+            yield self._unsaved(lane, after, end)
 
-
-def _unsaved(log: Log, lane: Lane, after: int, end: Head) -> Page:
-    page = log.between(after, end)
-    return page.keeping([record for record in page.records if record.lane == lane])
+    def _unsaved(self, lane: Lane, after: int, end: Head) -> Page:
+        if self._last and (self._last[0], self._last[1].reached) == (after, end):
+            page = self._last[1]
+        else:
+            page = self._log.between(after, end)
+            self._last = (after, page) if len(page.records) < 2 * STRETCH else None
+        return page.keeping([record for record in page.records if record.lane == lane])

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from memkit_core.errors import ConflictError
 from memkit_core.log.log import Log
-from memkit_core.log.scanning import scan
+from memkit_core.log.scanning import Scanner
 from memkit_core.pacing import give_way, without_rest
 from memkit_core.process import ProcessAware
 from memkit_core.records import Record
@@ -23,6 +23,7 @@ from memkit_core.transcript.turns import OnTurns, Turns, position
 _RECORD_OVERHEAD = 450
 _VIEW_OVERHEAD = 2000
 _VOID = -1
+_LONG_LOG = 4000
 _NO_METADATA: dict[str, Any] = {}
 
 _caught_up: ContextVar[dict[Log, tuple["View", int]]] = ContextVar("memkit_caught_up")
@@ -55,6 +56,7 @@ class View:
 
     def _reset(self, generation: int) -> None:
         self.head = Head(generation, 0)
+        self._scanner = Scanner(self._log)
         #: In the log's order.
         self.by_id: dict[str, Record] = {}
         self.turns = Turns()
@@ -94,30 +96,34 @@ class View:
                 return
 
     def _read(self, head: Head) -> None:
-        for page in scan(self._log, "main", self.head.position, head):
+        for page in self._scanner.pages("main", self.head.position, head):
             self._file(page.records)
             self._read_bytes += page.nbytes
             self.head = page.reached
 
     def _file(self, records: Sequence[Record]) -> None:
+        self.by_id.update({record.id: record for record in records})
+        if len(self.by_id) > _LONG_LOG:
+            self._share(records)
+        self.turns.extend([record for record in records if type(record) is Turn])
+        for record in [record for record in records if type(record) is not Turn]:
+            self._by_kind[type(record)].append(record)
+
+    def _share(self, records: Sequence[Record]) -> None:
         """Records that repeat an id, a session or empty metadata share one object, which saves much RAM."""
-        by_id, turns = self.by_id, []
+        by_id = self.by_id
         for record in records:
-            by_id[record.id] = record
             record.session = sys.intern(record.session)
             if type(record) is Turn:
                 record.metadata = record.metadata or _NO_METADATA
-                turns.append(record)
             else:
                 record.parents = tuple([by_id[id_].id if id_ in by_id else id_ for id_ in record.parents])
-                self._by_kind[type(record)].append(record)
-        self.turns.extend(turns)
 
     def _batches(self, kinds: Sequence[type[Record]], after: int) -> Iterator[list[Record]]:
         """A page at a time where another lane is read, so that a long log's is never all in RAM."""
         if lane := next((kind.lane for kind in kinds if kind.lane != "main"), None):
             with suppress(ConflictError):  # The log was erased after this view was caught up.
-                for page in scan(self._log, lane, after, self.head):
+                for page in self._scanner.pages(lane, after, self.head):
                     yield self._between(kinds, after, after := page.reached.position) + page.records
         yield self._between(kinds, after, self.head.position)
 

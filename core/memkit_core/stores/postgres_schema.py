@@ -21,8 +21,12 @@ MIGRATIONS: tuple[str, ...] = (
         owner bigint NOT NULL, stretch bigint NOT NULL, name text NOT NULL, value bytea NOT NULL,
         PRIMARY KEY (owner, stretch, name)
     );
-    -- Cold reads wait for these, and decompressing takes longer than the rest of the query.
-    ALTER TABLE memkit_saved ALTER value SET STORAGE EXTERNAL;
+    -- Cold reads wait for these, and the default compression is slower to undo than the rest of the query.
+    DO $$ BEGIN
+        EXECUTE 'ALTER TABLE memkit_saved ALTER value SET COMPRESSION lz4';
+    EXCEPTION WHEN feature_not_supported OR syntax_error THEN
+        ALTER TABLE memkit_saved ALTER value SET STORAGE EXTERNAL;
+    END $$;
     CREATE TABLE memkit_stages (name text PRIMARY KEY, started boolean NOT NULL DEFAULT false);
     CREATE TABLE memkit_cursors (
         owner bigint NOT NULL, stage text NOT NULL, behind boolean NOT NULL DEFAULT true,

@@ -105,12 +105,18 @@ def _candidates(text: str) -> Iterator[Span]:
 
 def _cues(text: str) -> Iterator[re.Match[str]]:
     lowered = text.replace("İ", "I").lower()  # Only that letter would change length.
-    for stem in (stem for language in knowledge("secrets").values() for stem in language.STEMS):
+    for stem in filter(lowered.__contains__, _stems(ascii_only=lowered.isascii())):
         at = lowered.find(stem)
         while at >= 0:
             near = _any_cue().finditer(text, max(0, at - 10), at + _REACH)
             yield from (cue for cue in near if cue.start() <= at < cue.end())
             at = lowered.find(stem, at + 1)
+
+
+@cache
+def _stems(*, ascii_only: bool) -> list[str]:
+    stems = (stem for language in knowledge("secrets").values() for stem in language.STEMS)
+    return [stem for stem in stems if stem.isascii() or not ascii_only]
 
 
 @cache
