@@ -39,10 +39,11 @@ def seed(options: dict, users: int) -> None:
     with Memory(**options, embedder=HashEmbedder(), background=False) as memory:
         store, stages = memory._engine.logs.store, memory._worker.stages
         for n in range(users):
-            log, (records, stretches) = memory._log_of(f"user{n}"), histories[n % len(histories)]
+            log, (records, stretches, trail) = memory._log_of(f"user{n}"), histories[n % len(histories)]
             log.append(records)
             for number, saved in enumerate(stretches):
                 log.save(number, saved, generation=0)
+            memory._engine.audit.trail(log).append(trail, quiet=True)
             for stage in stages:
                 store.release(store.claim(stage.name, 60, log.key), Progress(log.head()))
 
@@ -60,8 +61,8 @@ def come_to_rest(name: str, url: str) -> None:
     os.sync()
 
 
-def _history(n: int) -> tuple[list, list[list]]:
-    """One user's records, and what is saved of each stretch of them."""
+def _history(n: int) -> tuple[list, list[list], list]:
+    """One user's records, what is saved of each stretch of them, and their audit trail."""
     with Memory(embedder=HashEmbedder(), background=False) as memory:
         for session, turns in groupby(islice(synthetic.turns(str(n)), TURNS), lambda turn: turn.session):
             memory.session("ana", session).add_many(Message(t.text, t.role, at=t.at) for t in turns)
@@ -69,4 +70,4 @@ def _history(n: int) -> tuple[list, list[list]]:
         log = memory._log_of("ana")
         lanes = [log.saved(lane, range(TURNS), log.head()) for lane in get_args(Lane)]
         stretches = [[r for page in pages for r in page.records] for pages in zip(*lanes, strict=True)]
-        return list(log.records()), stretches
+        return list(log.records()), stretches, list(memory._engine.audit.trail(log).records())

@@ -50,9 +50,10 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
         with self._audited("context") as event, steady():
             count = self._engine.tokenizer.counter()
             with self._view() as view:
-                part = view.part(Transcripts)
-                everything = part.tokens(self._domains)
-                last = part.of(self.session_id, self._domains, view.by_id.get).ids[-_RECENT:]
+                everything = view.part(Index).tokens(self._domains)
+                last = (
+                    view.part(Transcripts).of(self.session_id, self._domains, view.by_id.get).ids[-_RECENT:]
+                )
                 recent = [turn for id_ in last if isinstance(turn := view.by_id[id_], Turn)]
             # Apps often store the question before they ask for its context.
             asked = [turn.id for turn in recent[-1:] if turn.role == "user" and turn.text == query]

@@ -90,7 +90,7 @@ class HitMethods(ContextMethods):
             turn, setting = found.record, settings[found.shared]
             labels = [label for label, _ in setting.flags(turn)] + ["unverified"] * bool(turn.unverified)
             marks = dict.fromkeys(filter(None, [*labels, setting.outdated(turn, found.shared)]))
-            about = turn.at, turn.session, "turn", turn.role, turn.name, mask_values(turn.metadata)
+            about = turn.at, turn.session, "turn", turn.role, turn.name, mask_values(turn.metadata or {})
             hits.append(Hit(turn.id, found.text, found.score, found.why, *about, found.shared, tuple(marks)))
         return hits
 

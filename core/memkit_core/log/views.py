@@ -24,7 +24,6 @@ _RECORD_OVERHEAD = 450
 _VIEW_OVERHEAD = 2000
 _VOID = -1
 _LONG_LOG = 4000
-_NO_METADATA: dict[str, Any] = {}
 
 _caught_up: ContextVar[dict[Log, tuple["View", int]]] = ContextVar("memkit_caught_up")
 
@@ -110,13 +109,11 @@ class View:
             self._by_kind[type(record)].append(record)
 
     def _share(self, records: Sequence[Record]) -> None:
-        """Records that repeat an id, a session or empty metadata share one object, which saves much RAM."""
+        """Records that repeat an id or a session share one object, which saves much RAM."""
         by_id = self.by_id
         for record in records:
             record.session = sys.intern(record.session)
-            if type(record) is Turn:
-                record.metadata = record.metadata or _NO_METADATA
-            else:
+            if record.parents:
                 record.parents = tuple([by_id[id_].id if id_ in by_id else id_ for id_ in record.parents])
 
     def _batches(self, kinds: Sequence[type[Record]], after: int) -> Iterator[list[Record]]:

@@ -30,29 +30,20 @@ class Transcript:
 
 
 class Transcripts(OnTurns):
-    """A view's part: each session's transcript, and the size of all that was said."""
+    """A view's part: each session's transcript."""
 
-    kinds = Turn, Arrangement
+    kinds = (Arrangement,)
 
     def __init__(self, turns: Turns) -> None:
         super().__init__(turns)
         self.nbytes = 0
         self._arrangements: dict[str, list[Record]] = defaultdict(list)
-        self._lengths: dict[Domains, int] = defaultdict(int)
         #: Each with the position up to which it has followed the log.
         self._folded: dict[tuple[str, Domains], tuple[Transcript, int]] = {}
 
     def extend(self, records: Sequence[Record], /) -> None:
         for record in records:
-            if isinstance(record, Turn):
-                self._lengths[record.domains] += guess_message(record)
-            else:
-                self._arrangements[record.session].append(record)
-        self.nbytes += 50 * len(records)
-
-    def tokens(self, domains: Domains) -> int:
-        """A guess at every turn that these domains may see."""
-        return sum(tokens for needed, tokens in self._lengths.items() if needed <= domains)
+            self._arrangements[record.session].append(record)
 
     def of(self, session: str, domains: Domains, by_id: Callable[[str], Record | None]) -> Transcript:
         """It only ever grows at its end, so what has been read of it stays true outside the view."""
@@ -69,6 +60,7 @@ class Transcripts(OnTurns):
         for turn in fresh:
             if isinstance(turn, Turn) and turn.domains <= domains:
                 transcript.append(turn)
+        self.nbytes += 60 * len(records)
         self._folded[session, domains] = transcript, records[-1].position
         return transcript
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memkit_core.pacing import give_way
+from memkit_core.packing.sizes import guess_message
 from memkit_core.recall.terms import fold, has, phrases, terms
 from memkit_core.records.recall import Block
 from memkit_core.records.turns import Turn
@@ -27,6 +28,7 @@ TRAITS = np.dtype(
         ("first_day", "<i4"),  # The first stretch of days that the text speaks of, or zeros.
         ("last_day", "<i4"),
         ("relative", "<i4"),  # How many of the block's `DATES` are its own.
+        ("tokens", "<i4"),  # At a glance, as a message.
         ("length", "<i4"),
         ("distinct", "<i4"),
         ("asks", "?"),
@@ -58,13 +60,22 @@ def analyse(turns: Sequence[Turn]) -> Block:
         local = turn.at.astimezone(ZoneInfo(turn.zone))
         dates = find_dates(text[:OPENING], local)
         relative += [(d.start, d.end, d.first.toordinal(), d.last.toordinal()) for d in dates if d.relative]
-        traits.append((*_times(local, dates), len(words), len(counts[-1]), *_manner(text), _sketch(words)))
+        traits.append(
+            (
+                *_times(local, dates),
+                guess_message(turn),
+                len(words),
+                len(counts[-1]),
+                *_manner(text),
+                _sketch(words),
+            )
+        )
     found = np.empty(sum(map(len, counts)), TERMS)
     found["hash"] = hashed(term for count in counts for term in count)
     found["count"] = np.minimum([n for count in counts for n in count.values()], 255)
     return Block(
         at=turns[-1].at,
-        parents=tuple(turn.id for turn in turns),
+        parents=(turns[0].id, turns[-1].id),
         version=VERSION,
         traits=np.array(traits, TRAITS).tobytes(),
         terms=found.tobytes(),

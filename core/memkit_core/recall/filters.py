@@ -51,5 +51,7 @@ class Filters:
         wanted &= "turn" in self.kinds
         if self.metadata:
             rows = np.flatnonzero(wanted).tolist()
-            wanted[rows] = [self.metadata.items() <= index.records[row].metadata.items() for row in rows]
+            wanted[rows] = [
+                self.metadata.items() <= (index.records[row].metadata or {}).items() for row in rows
+            ]
         return wanted

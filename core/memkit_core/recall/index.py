@@ -1,8 +1,10 @@
 """A log's turns as columns: a row for each, in the log's order."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from datetime import date
-from itertools import pairwise, repeat
+from itertools import count, pairwise, repeat
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -29,17 +31,15 @@ class Labels(Generic[T]):
     """A column of values that repeat, each kept as a number."""
 
     def __init__(self) -> None:
-        self.numbers: dict[T, int] = {}
+        self.numbers: dict[T, int] = defaultdict(count().__next__)
         self._column = Column(np.intp)
 
     @property
     def values(self) -> NDArray[np.intp]:
         return self._column.values
 
-    def extend(self, labels: Sequence[T]) -> None:
-        for label in dict.fromkeys(labels):
-            self.numbers.setdefault(label, len(self.numbers))
-        self._column.extend(np.fromiter(map(self.numbers.__getitem__, labels), np.intp, len(labels)))
+    def extend(self, labels: Iterable[T]) -> None:
+        self._column.extend(np.fromiter(map(self.numbers.__getitem__, labels), np.intp))
 
     def among(self, labels: Iterable[T]) -> Mask:
         """The rows that have one of these."""
@@ -87,6 +87,10 @@ class Index:
         visible[[self.row_of[id_] for id_ in but if id_ in self.row_of]] = False
         return visible
 
+    def tokens(self, domains: Domains) -> int:
+        """A guess at every turn that these domains may see."""
+        return int(self["tokens"].sum(where=self.visible(domains), dtype=int))
+
     def names(self, domains: Domains) -> list[str]:
         """The names of the people and assistants who have spoken in sight of these domains."""
         named = {n: name for (role, name), n in self.speakers.numbers.items() if name and role != "tool"}
@@ -105,10 +109,10 @@ class Index:
         found = np.array(lines)
         return np.where(visible[found], found, NOWHERE)
 
-    def last_of(self, session: str, count: int, domains: Domains) -> list[Turn]:
+    def last_of(self, session: str, most: int, domains: Domains) -> list[Turn]:
         """The visible ones among a session's last turns, oldest first."""
         row, turns = self.latest.get(session, NOWHERE), list[Turn]()
-        while row != NOWHERE and len(turns) < count:
+        while row != NOWHERE and len(turns) < most:
             turns.insert(0, self.records[row])
             row = self["before"][row]
         return [turn for turn in turns if turn.domains <= domains]
@@ -139,7 +143,7 @@ class Index:
         self.row_of.update(zip([turn.id for turn in turns], range(start, end), strict=True))
         self.sessions.extend([turn.session for turn in turns])
         self.domains.extend([turn.domains for turn in turns])
-        self.speakers.extend([(turn.role, turn.name) for turn in turns])
+        self.speakers.extend(map(attrgetter("role", "name"), turns))
         # Within a run of one session's turns, each follows the row above it.
         before = np.arange(start - 1, end - 1)
         breaks = (np.flatnonzero(np.diff(self.sessions.values[start:])) + 1).tolist()
@@ -156,12 +160,11 @@ class Index:
         blocks: list[Block] = []
         reached = start
         for block in saved:
-            # A deletion since the turns were read leaves a block that is not of these very turns.
-            first = self.row_of.get(block.parents[0], NOWHERE)
-            theirs = tuple([turn.id for turn in self.records[first : first + len(block.parents)]])
-            if first >= reached and theirs == block.parents:
+            first, last = (self.row_of.get(id_, NOWHERE) for id_ in block.parents)
+            # After a deletion since the turns were read, a block may lack some of them.
+            if first >= reached and last + 1 - first == len(block.traits) // TRAITS.itemsize:
                 blocks += [*_analysed(self.records[reached:first]), block]
-                reached = first + len(theirs)
+                reached = last + 1
         blocks += _analysed(self.records[reached:])
         traits = np.frombuffer(b"".join(block.traits for block in blocks), TRAITS)
         terms = np.frombuffer(b"".join(block.terms for block in blocks), TERMS)

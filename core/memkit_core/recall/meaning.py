@@ -134,8 +134,9 @@ class Meaning:
 
 
 def _standing(values: Floats, usual: Floats) -> Floats:
-    variance = (usual.var() * len(usual) + _IMAGINED * _IMAGINED_SPREAD**2) / (len(usual) + _IMAGINED)
-    thirds = (values - usual.mean() * (len(usual) > 1)) / (3 * np.sqrt(variance))
+    mean = usual.sum() / len(usual)
+    variance = ((usual - mean) @ (usual - mean) + _IMAGINED * _IMAGINED_SPREAD**2) / (len(usual) + _IMAGINED)
+    thirds = (values - mean * (len(usual) > 1)) / (3 * np.sqrt(variance))
     # Past a point, nearer is not much likelier. This is arcsinh, which numpy computes far more slowly.
     standing: Floats = np.copysign(np.log(np.abs(thirds) + np.sqrt(thirds * thirds + 1)), thirds)
     return standing

@@ -24,7 +24,7 @@ class Embedding(Record, kw_only=True):
 
 
 class Block(Record, kw_only=True):
-    """The keyword analysis of its parents, in their order, as the arrays of `recall.analysis`.
+    """The keyword analysis of the turns from one parent to the other, as the arrays of `recall.analysis`.
 
     It is never an entry of a log, only a part of what is saved of a stretch.
     """

@@ -65,7 +65,8 @@ class Turn(Record, kw_only=True):
     name: str | None = None
     #: The speaker's time zone, which gives "yesterday" its meaning.
     zone: str = "UTC"
-    metadata: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+    #: Not {} by default, which would be one more object for every turn of a view.
+    metadata: dict[str, Any] | None = None
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
     failed: bool = False

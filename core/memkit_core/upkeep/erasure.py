@@ -83,7 +83,7 @@ class Filter:
     containing: str | None = None
 
     def matches(self, log: Log, record: Record) -> bool:
-        metadata = getattr(record, "metadata", {})
+        metadata = getattr(record, "metadata", None) or {}
         return (
             record.lane == "main"
             # These hold no content, and without them an old value or a dropped turn would come back.
