@@ -128,6 +128,18 @@ def test_a_follow_up_takes_its_subject_from_the_recent_turns(memory, old, recent
     assert "old" in found(memory, query, 3)
 
 
+def test_a_follow_up_recalls_the_turns_that_it_follows_unless_they_are_left_out(memory):
+    say(memory, 20, Message("The Brompton came to 1,450 euros", id="old"))
+    chat = memory.session("ana", "now")
+    chat.add("I rode the Brompton to work", id="rode")
+    chat.add("Good for you!", "assistant", id="reply")
+    why = {hit.id: hit.why for hit in chat.search("and how much was it?")}
+    assert why["reply"] == "It is what the question follows up on."
+    assert {"old", "rode"} <= why.keys()
+    assert "reply" not in [hit.id for hit in chat.search("and how much was it?", role="user")]
+    assert "rode" not in chat.context("and how much was it?", exclude=["rode"]).report.shown
+
+
 def test_a_pronoun_does_not_hide_a_questions_own_subject(memory):
     say(memory, 20, Message("The locker code is 4471", id="code"))
     memory.session("ana", "now").add("My kayak needs a new paddle")

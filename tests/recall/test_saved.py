@@ -1,4 +1,4 @@
-"""Vectors and keyword analysis are saved in the log."""
+"""Vectors are kept in the log, and keyword analysis with its saved stretches."""
 
 import random
 

@@ -1,0 +1,143 @@
+"""A process that has not seen a user reads saved stretches, and learns just what the entries would tell."""
+
+import sqlite3
+from collections import Counter
+from contextlib import closing
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memkit_core import Memory, Message
+from memkit_core.stores import STRETCH, open_store
+from support import Clock, raw_bytes, word_vectors
+
+SAID = [
+    "I live in Ghent",
+    "I moved to Lyon last week",
+    "I love figs",
+    "just kidding",
+    "The deploy failed yesterday",
+    "My locker is 4471",
+    "我对花生过敏",
+]
+QUESTIONS = "Where do I live?", "What went wrong?", "figs locker 花生"
+
+
+class Counting:
+    """A real store that counts its calls, and the entries that it returns."""
+
+    def __init__(self, path):
+        self._store, self.calls = open_store(path), Counter()
+
+    def __getattr__(self, name):
+        self.calls[name] += 1
+        return getattr(self._store, name)
+
+    def read(self, *arguments):
+        rows = self._store.read(*arguments)
+        self.calls["entries"] += len(rows)
+        return rows
+
+    def saved(self, owner, name, stretches):
+        self.calls[name] += 1
+        return self._store.saved(owner, name, stretches)
+
+
+def opened(store, **options):
+    return Memory(store, **{"embedder": word_vectors, "background": False, "clock": Clock()} | options)
+
+
+def seen(memory):
+    chat = memory.session("ana", "now")
+    hits = [[(h.id, pytest.approx(h.score, abs=1e-3), h.marks) for h in chat.search(q)] for q in QUESTIONS]
+    return hits, chat.history(), chat.episodes("deploy"), chat.verify("You live in Ghent.").ok
+
+
+@settings(max_examples=5)
+@given(st.randoms(use_true_random=True), st.sampled_from([None, "a key of sufficient length"]))
+def test_saved_stretches_tell_what_the_entries_do(tmp_path_factory, chance, key):
+    path, ids = tmp_path_factory.mktemp("cold") / "memory.db", []
+    with opened(path, key=key) as memory:
+        for round_ in range(6):
+            chat = memory.session("ana", f"s{chance.randrange(3)}")
+            ids += chat.add_many(Message(f"{chance.choice(SAID)}. Note {round_}.{n}") for n in range(25))
+            memory.flush()
+            if round_ % 2:
+                chance.choice([chat.clear, lambda: memory.erase("ana", ids=chance.sample(ids, 2))])()
+    with opened(path, key=key) as memory:
+        from_saved = seen(memory)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("DELETE FROM saved")
+    with opened(path, key=key) as memory:
+        assert seen(memory) == from_saved
+
+
+@pytest.fixture
+def filled(path):
+    with opened(path) as memory:
+        memory.session("ana", "old").add_many(Message(f"Is shelf {n} free?", id=str(n)) for n in range(400))
+        memory.flush()
+    return path
+
+
+def test_a_cold_read_asks_for_the_head_once_and_for_few_entries(filled):
+    with opened(store := Counting(filled)) as memory:
+        store.calls.clear()
+        assert "shelf 17 free" in memory.session("ana", "new").context("shelf 17").text
+        assert (store.calls["head"], store.calls["main"], store.calls["index"]) == (1, 1, 1)
+        assert store.calls["entries"] < STRETCH
+
+
+def test_checking_an_answer_reads_no_index(filled):
+    with opened(store := Counting(filled)) as memory:
+        assert not memory.session("ana", "new").verify("Your order 88213 has shipped.").ok
+        assert (store.calls["main"], store.calls["index"]) == (1, 0)
+
+
+@pytest.mark.parametrize("only", [{"ids": ["17"]}, {}])
+def test_what_a_deletion_takes_is_saved_again_without_the_erased_turn(filled, only):
+    assert raw_bytes(filled).count(b"shelf 17 free") >= 2
+    with opened(filled) as memory:
+        memory.erase("ana", **only)
+        memory.session("ana", "new").add_many(Message(f"Is box {n} free?") for n in range(100))
+        memory.flush()
+    assert b"shelf 17 free" not in raw_bytes(filled)
+    with opened(store := Counting(filled)) as memory:
+        assert memory.session("ana", "new").search("box 3")[0].text == "Is box 3 free?"
+        assert store.calls["entries"] < STRETCH
+
+
+def test_a_very_long_history_ranks_the_same_cold_and_whatever_is_hidden(path):
+    def scores(memory, user):
+        hits = memory.session(user, "now").search("Is there a free shelf near aisle 77 or box 4000?", 5)
+        return [(hit.id, pytest.approx(hit.score, abs=1e-3)) for hit in hits]
+
+    kinds = "box", "crate", "bin", "tray", "drum", "case"
+    turns = [
+        Message(f"Shelf {n} holds {kinds[n % 6]} {n * 7 % 9001}", "tool", id=str(n)) for n in range(10_200)
+    ]
+    with opened(path, embedder=None) as memory:
+        for user in "ana", "ben":
+            memory.session(user, "old").add_many(turns)
+        warm = scores(memory, "ana")
+        assert {"11", "4000"} <= {id_ for id_, _ in warm}
+        memory.session("ben", "work", domain="work").add_many(
+            Message("box crate", "tool") for _ in range(500)
+        )
+        assert scores(memory, "ben") == warm
+        memory.flush(user_id="ana")
+    with opened(path, embedder=None) as memory:
+        assert scores(memory, "ana") == warm
+
+
+def test_without_threads_no_call_writes_the_audit_trails_of_many_users(path):
+    with opened(store := Counting(path), embedder=None) as memory:
+        for n in range(1500):
+            store.calls.clear()
+            memory.session(f"user{n % 50}", "s").messages()
+            assert store.calls["append"] <= 1
+        with opened(path, embedder=None) as other:
+            assert other.audit("user0")
+    with opened(path, embedder=None) as memory:
+        assert {len(memory.audit(f"user{n}")) for n in range(50)} == {30}
