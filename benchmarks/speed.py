@@ -6,6 +6,7 @@ Seeded stores stay in the work folder for the next run. Each is timed on a copy,
 """
 
 import argparse
+import math
 import multiprocessing
 import os
 import shutil
@@ -135,6 +136,8 @@ def serve(store: Store, folder: Path, rounds: int, seconds: float) -> Figures:
             raise RuntimeError(f"{store.name} recalled nothing")
         first_read = (time.perf_counter() - start) * 1000
         adds, reads, ready, searches = [], [], [], []
+        # More where they hardly add to the history, since a 99th percentile of few is mostly luck.
+        rounds, seconds = max(rounds, store.turns // 100), math.inf if kind is Memkit else seconds
         for _ in _rounds(rounds, seconds):
             adds.append(_timed(system.add, USER, next(turns)))
             reads.append(_timed(system.read, USER, next(questions)))
@@ -193,7 +196,7 @@ def _row(store: Store, figures: Figures) -> str:
         spread(figures.adds),
         ready.get(store.system, "with add"),
         spread(figures.searches or figures.reads),
-        spread(figures.reads) if figures.searches else "",
+        f"{spread(figures.reads)} / {max(figures.reads):,.0f}" if figures.searches else "",
         f"{figures.first_read:,.0f}",
         f"{figures.peak_megabytes:,.0f}",
     ]
@@ -207,7 +210,7 @@ def _heading(store: Store) -> str:
     return (
         f"\n### {store.turns:,} turns{crowd}\n\n"
         "| System | add, median / p99 ms | vector ready, ms | search, median / p99 ms "
-        "| context, median / p99 ms | open and first read, ms | peak RSS, MB |\n|---|---|---|---|---|---|---|"
+        "| context, median / p99 / slowest ms | open and first read, ms | peak RSS, MB |\n|---|---|---|---|---|---|---|"
     )
 
 
@@ -219,8 +222,8 @@ def _arguments() -> argparse.Namespace:
     add("--sizes", nargs="+", type=int, default=[1_000, 10_000, 100_000], help="the user's turns")
     add("--users", type=int, default=1_000, help="the first size is run again among so many; 1 skips that")
     add("--turns-each", type=int, default=20, help="the turns of each other user")
-    add("--rounds", type=int, default=200, help="writes and reads to time")
-    add("--seconds", type=float, default=8, help="a slow system's rounds stop after this long")
+    add("--rounds", type=int, default=200, help="the fewest writes and reads to time")
+    add("--seconds", type=float, default=12, help="a peer's rounds stop after this long")
     add("--reseed", nargs="+", choices=SYSTEMS, default=[], help="whose kept stores are out of date")
     add("--seed-only", action="store_true")
     return parser.parse_args()

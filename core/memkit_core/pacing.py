@@ -15,6 +15,8 @@ class _Pace(threading.local):
     #: The thread's processor time when it last rested. Only paced threads ever rest.
     rested = math.inf
     hurried = False
+    #: Set once the reply that this thread is making is done.
+    reply: threading.Event | None = None
 
 
 _replies: set[threading.Event] = set()
@@ -22,13 +24,13 @@ _thread = _Pace()
 
 
 @contextmanager
-def replying() -> Iterator[None]:
-    _replies.add(done := threading.Event())
+def replying(busy: bool = True) -> Iterator[None]:
+    """Background work gives way meanwhile, unless the reply is not `busy` and only waits for a model."""
+    before = _set_busy(busy)
     try:
         yield
     finally:
-        _replies.discard(done)
-        done.set()
+        _set_busy(before)
 
 
 def pace_this_thread() -> None:
@@ -52,6 +54,19 @@ def give_way() -> None:
         for done in _replies.copy():
             done.wait(max(0, until - time.monotonic()))
         pace_this_thread()
+
+
+def _set_busy(busy: bool) -> bool:
+    """Returns whether this thread was."""
+    reply = _thread.reply
+    if busy and not reply:
+        _thread.reply = threading.Event()
+        _replies.add(_thread.reply)
+    elif reply and not busy:
+        _thread.reply = None
+        _replies.discard(reply)
+        reply.set()
+    return reply is not None
 
 
 if hasattr(os, "register_at_fork"):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memkit_core import Memory, Message
+from memkit_core import Memory, Message, StoreError
 from memkit_core.stores import STRETCH, open_store
 from support import Clock, raw_bytes, word_vectors
 
@@ -63,8 +63,10 @@ def test_saved_stretches_tell_what_the_entries_do(tmp_path_factory, chance, key)
             chat = memory.session("ana", f"s{chance.randrange(3)}")
             ids += chat.add_many(Message(f"{chance.choice(SAID)}. Note {round_}.{n}") for n in range(25))
             memory.flush()
-            if round_ % 2:
-                chance.choice([chat.clear, lambda: memory.erase("ana", ids=chance.sample(ids, 2))])()
+            if round_ % 2 and chance.random() < 0.5:
+                chat.clear()
+            elif round_ % 2:
+                memory.erase("ana", ids=chance.sample(ids, 2))
     with opened(path, key=key) as memory:
         from_saved = seen(memory)
     with closing(sqlite3.connect(path)) as db, db:
@@ -122,6 +124,7 @@ def test_a_very_long_history_ranks_the_same_cold_and_whatever_is_hidden(path):
             memory.session(user, "old").add_many(turns)
         warm = scores(memory, "ana")
         assert {"11", "4000"} <= {id_ for id_, _ in warm}
+        assert memory.session("ana", "now").search("I saw a shelf. Any thoughts?")
         memory.session("ben", "work", domain="work").add_many(
             Message("box crate", "tool") for _ in range(500)
         )
@@ -141,3 +144,36 @@ def test_without_threads_no_call_writes_the_audit_trails_of_many_users(path):
             assert other.audit("user0")
     with opened(path, embedder=None) as memory:
         assert {len(memory.audit(f"user{n}")) for n in range(50)} == {30}
+
+
+def test_an_audit_trail_that_cannot_be_written_is_not_tried_at_every_call(path):
+    def refuse(*arguments, **options):
+        store.calls["refused"] += 1
+        raise StoreError("read-only")
+
+    with opened(store := Counting(path), embedder=None) as memory:
+        chat = memory.session("ana", "s")
+        store.append = refuse
+        for _ in range(2500):
+            chat.messages()
+        assert store.calls["refused"] == 2
+        del store.append
+        assert len(memory.audit("ana")) == 2500
+
+
+def test_a_write_between_two_batches_of_one_lease_is_seen_by_the_second(path):
+    def append(owner, entries, **options):
+        added = store._store.append(owner, entries, **options)
+        if not store.calls["ended"]:
+            store.calls["ended"] += 1
+            chat.end()
+        return added
+
+    with opened(store := Counting(path), embedder=None) as memory:
+        chat = memory.session("ana", "s")
+        chat.add_many(Message(text) for text in ["Help me plan the kitchen renovation", "The deploy failed"])
+        chat.add("Your order 88213 has shipped.", "assistant")
+        store.append = append
+        memory.flush()
+        memory.flush()
+        assert "kitchen" in chat.summary().text

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memkit_core import Memory, Message, ToolCall
+from memkit_core import ConflictError, Memory, Message, ToolCall
 from memkit_core.adapters import Native
 from support import Clock, python, raw_bytes, word_vectors
 
@@ -174,6 +174,14 @@ def test_neither_a_retry_nor_a_resent_thread_brings_it_back(path, memory, chat, 
         chat.set_messages([*thread, *map(Message, more)])
         assert texts(chat) == more
     assert b"arfarin" not in raw_bytes(path)
+
+
+def test_a_refused_write_does_not_bring_an_erased_name_back(memory, chat):
+    chat.add("I keep bees", id="bees")
+    memory.erase("ana")
+    with pytest.raises(ConflictError):
+        chat.add("I keep goats", id="bees")
+    assert memory.users() == []
 
 
 def test_work_in_flight_cannot_bring_it_back(path):

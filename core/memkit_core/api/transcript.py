@@ -48,9 +48,9 @@ class TranscriptMethods(Scope):
             drafts = [self._draft(message, everywhere) for message in given]
             kept = [draft for draft, message in zip(drafts, given, strict=True) if not only_injected(message)]
             named = {message.id for message in given}
-            if len(kept) > 1:  # The others would be stored beside one that is refused.
-                self._refuse_taken_ids([turn for turn, _ in kept if turn.id in named])
+            self._refuse_taken_ids([turn for turn, _ in kept if turn.id in named])
             added = self._store(kept)
+            # Another writer may have taken an id since it was checked.
             self._refuse_taken_ids([turn for (turn, _), new in zip(kept, added, strict=True) if not new])
             event.ids = tuple(turn.id for turn, _ in kept)
         return [turn.id for turn, _ in drafts]

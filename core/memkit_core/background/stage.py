@@ -39,8 +39,8 @@ class Stage:
     reconcile: Callable[[Log], None] | None = None
     #: Removes all such copies of a log, so that they can be made afresh.
     discard: Callable[[Log], None] | None = None
-    #: Called after each batch, with how far the stage had come and how far it has now.
-    finish: Callable[[Log, Head, Head], None] = lambda log, before, now: None
+    #: Called after each batch, with how far the stage had come and has now. False if it stopped early.
+    finish: Callable[[Log, Head, Head, Callable[[], bool]], bool] = lambda *_: True
     #: Seconds for which a turn is left alone, unless someone flushes.
     delay: float = 0
     batch: int = 256
@@ -57,16 +57,15 @@ class Stage:
 def advance(
     stage: Stage, log: Log, lease: Lease, now: datetime | None, stopping: Callable[[], bool]
 ) -> tuple[Progress, float]:
-    """Work on one batch. Returns the new progress, and how long to wait before the next.
+    """Work on one batch and on what that adds. Returns the new progress, and how long to wait for the next.
 
     With no `now`, the stage's delay is waived.
     """
-    with steady():
-        progress, wait, added = _batch(stage, log, lease.head, lease.progress, now, stopping)
-        if added and not wait and progress.done == lease.head:
-            # Going on over what it added itself saves leasing the log again for next to nothing.
-            head = Head(lease.head.generation, lease.head.position + added)
-            progress, wait, _ = _batch(stage, log, head, progress, now, stopping)
+    progress, wait, added = _batch(stage, log, lease.head, lease.progress, now, stopping)
+    if added and not wait and progress.done == lease.head:
+        # It saves leasing the log again for next to nothing.
+        head = Head(lease.head.generation, lease.head.position + added)
+        progress, wait, _ = _batch(stage, log, head, progress, now, stopping)
     return progress, wait
 
 
@@ -81,14 +80,16 @@ def _batch(
             stage.reconcile(log)
         page, wait = _ripe(log.page(progress.done.position, head, stage.batch), stage.delay, now)
         if page.records:
-            with observed(f"background.{stage.label}", {"records": len(page.records)}):
+            # Only now, so that the steps' views hold every record of the page.
+            with steady(), observed(f"background.{stage.label}", {"records": len(page.records)}):
                 for derived in (found for step in stage.steps for found in step(log, page.records)):
                     quiet = all(record.quiet for record in derived)
                     added += sum(log.append(derived, generation=head.generation, quiet=quiet))
                     give_way()
                     if stopping():
                         return progress, 0, 0
-        stage.finish(log, progress.done, page.reached)
+        if not stage.finish(log, progress.done, page.reached, stopping):
+            return progress, 0, 0
     except ConflictError:
         return progress, 0, 0  # A deletion voided this work; what remains is read again.
     except Exception as error:  # noqa: BLE001 (it is logged, and listed in the backlog)

@@ -27,7 +27,8 @@ class Audit(ProcessAware):
         self._lock, self._writing = threading.Lock(), threading.Lock()
         #: The log whose events have waited longest comes first.
         self._held: dict[Log, list[AuditEvent]] = {}
-        self._count = 0
+        #: How many are held, and how many may be before a call writes some.
+        self._count, self._room = 0, _BATCH_EVENTS
         self._timer: threading.Timer | None = None
 
     def trail(self, log: Log) -> Log:
@@ -42,7 +43,7 @@ class Audit(ProcessAware):
                 self._timer = threading.Timer(_BATCH_SECONDS, self.flush)
                 self._timer.name, self._timer.daemon = "memkit-audit", True
                 self._timer.start()
-        if not self._threaded and self._count >= _BATCH_EVENTS:
+        if not self._threaded and self._count >= self._room:
             self.flush(logs=1)  # The caller waits for this, and must not for a write to each of many users.
 
     def events(self, log: Log) -> list[AuditEvent]:
@@ -64,6 +65,7 @@ class Audit(ProcessAware):
                 for log, events in list(batches.items()):
                     self.trail(log).append([AuditBatch(at=events[0].at, events=events)], quiet=True)
                     del batches[log]
+                self._room = _BATCH_EVENTS
             except StoreError as error:
                 self._hold_again(batches, error)
 
@@ -78,9 +80,11 @@ class Audit(ProcessAware):
         with self._lock:
             for log, events in self._held.items():
                 batches.setdefault(log, []).extend(events)
-            self._held, self._count = batches, self._count + unwritten
-            dropped = 0
-            while self._count - dropped > _MOST_HELD:
-                dropped += len(batches.pop(next(iter(batches))))
+            self._count += unwritten
+            dropped = excess = max(0, self._count - _MOST_HELD)
+            for log in list(batches) if excess else ():
+                batches[log], excess = batches[log][excess:], max(0, excess - len(batches[log]))
+            self._held = {log: events for log, events in batches.items() if events}
             self._count -= dropped
+            self._room = self._count + _BATCH_EVENTS  # A store that is down is not tried at every call.
         logger.warning("%d audit events are unwritten, %d dropped: %s", unwritten, dropped, error)

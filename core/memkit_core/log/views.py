@@ -1,4 +1,4 @@
-"""In-process views of logs, caught up before every read and held in a cache bounded by bytes."""
+"""In-process views of logs, caught up once for each read and held in a cache bounded by bytes."""
 
 import sys
 import threading
@@ -121,7 +121,8 @@ class View:
         if lane := next((kind.lane for kind in kinds if kind.lane != "main"), None):
             with suppress(ConflictError):  # The log was erased after this view was caught up.
                 for page in self._scanner.pages(lane, after, self.head):
-                    yield self._between(kinds, after, after := page.reached.position) + page.records
+                    yield self._between(kinds, after, page.reached.position) + page.records
+                    after = page.reached.position
         yield self._between(kinds, after, self.head.position)
 
     def _between(self, kinds: Sequence[type[Record]], after: int, end: int) -> list[Record]:
@@ -144,7 +145,7 @@ class Views(ProcessAware):
 
     @contextmanager
     def of(self, log: Log) -> Iterator[View]:
-        """The log's view, up to date and locked. Call no model, and open no other view, inside."""
+        """The log's view, caught up and locked. Call no model, and open no other view, inside."""
         give_way()
         caught_up = _caught_up.get({})
         with self._lock:

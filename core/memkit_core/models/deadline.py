@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from memkit_core.errors import UnavailableError, describe
+from memkit_core.pacing import replying
 
 T = TypeVar("T")
 
@@ -43,7 +44,9 @@ class Deadline:
         if (hung := self._hung) and not hung[0]() and time.monotonic() < hung[1]:
             raise UnavailableError(f"{self._what} has stopped answering")
         future = in_background(call)
-        if not wait([future], seconds).done:
+        with replying(busy=False):
+            wait([future], seconds)
+        if not future.done():
             self._hung = future.done, time.monotonic() + _COOL_DOWN
             raise UnavailableError(f"{self._what} did not answer in {seconds:g} s")
         if error := future.exception():

@@ -16,6 +16,7 @@ _TURN_SATURATION, _STRETCH_SATURATION, _LENGTH_MATTERS = 0.8, 1.2, 0.6
 _MOST_TERMS = 48
 #: A term is common if more rows hold it than this; one of the question, if this share of them does too.
 _COMMON, _COMMON_SHARE = 2000, 1 / 16
+_MOST_COMMON = 6
 
 #: Turns on either side of a row that are read with it, and what each counts for.
 REACH = 4
@@ -114,10 +115,13 @@ class Keywords:
 
 
 def telling(index: Index, terms: Mapping[str, float], visible: Mask) -> Mapping[str, float]:
-    """In a long history, without the minor terms that a large part of it holds."""
+    """In a long history, with only a few of the minor terms that a large part of it holds."""
     most = max(_COMMON, int(np.count_nonzero(visible) * _COMMON_SHARE))
-    kept = set(uncommon(index, [term for term, weight in terms.items() if weight < 1], visible, most))
-    return {term: weight for term, weight in terms.items() if weight >= 1 or term in kept}
+    minor = [term for term, weight in terms.items() if weight < 1]
+    rare = set(uncommon(index, minor, visible, most))
+    common = sorted((term for term in minor if term not in rare), key=lambda term: -terms[term])
+    dropped = set(common[_MOST_COMMON:])
+    return {term: weight for term, weight in terms.items() if term not in dropped}
 
 
 def uncommon(index: Index, terms: list[str], visible: Mask, most: int = _COMMON) -> list[str]:

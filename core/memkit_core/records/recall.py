@@ -9,7 +9,7 @@ from memkit_core.records.base import Lane, Record
 
 
 class Embedding(Record, kw_only=True):
-    """The vectors of its one parent's passages: `width` signed bytes each."""
+    """Vectors of `width` signed bytes: of its parent's passages, or one a parent if `condensed`."""
 
     lane: ClassVar[Lane] = "index"
 

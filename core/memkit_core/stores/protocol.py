@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from memkit_core.errors import StoreError
 
 #: Stretch 0 of a log is its positions 1 to 64, stretch 1 is 65 to 128, and so on.
+#: It is part of the format: PostgreSQL's functions and Redis's script delete by the same number.
 STRETCH = 64
 
 
