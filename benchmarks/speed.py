@@ -210,7 +210,8 @@ def _heading(store: Store) -> str:
     return (
         f"\n### {store.turns:,} turns{crowd}\n\n"
         "| System | add, median / p99 ms | vector ready, ms | search, median / p99 ms "
-        "| context, median / p99 / slowest ms | open and first read, ms | peak RSS, MB |\n|---|---|---|---|---|---|---|"
+        "| context, median / p99 / slowest ms | open and first read, ms | peak RSS, MB |\n"
+        "|---|---|---|---|---|---|---|"
     )
 
 

@@ -162,18 +162,16 @@ def test_an_audit_trail_that_cannot_be_written_is_not_tried_at_every_call(path):
 
 
 def test_a_write_between_two_batches_of_one_lease_is_seen_by_the_second(path):
-    def append(owner, entries, **options):
-        added = store._store.append(owner, entries, **options)
-        if not store.calls["ended"]:
-            store.calls["ended"] += 1
+    def read(owner, after, limit):
+        if after and limit > STRETCH:  # Only a stage asks for so many, and it has done one batch.
+            del store.read
             chat.end()
-        return added
+        return store._store.read(owner, after, limit)
 
     with opened(store := Counting(path), embedder=None) as memory:
         chat = memory.session("ana", "s")
-        chat.add_many(Message(text) for text in ["Help me plan the kitchen renovation", "The deploy failed"])
-        chat.add("Your order 88213 has shipped.", "assistant")
-        store.append = append
+        chat.add_many(Message(text) for text in ["Help me plan the kitchen renovation", "I live in Ghent"])
+        store.read = read
         memory.flush()
-        memory.flush()
+        assert chat.archived()
         assert "kitchen" in chat.summary().text
