@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # After so much processor time, background work waits for the replies under way, though not for long.
-_WORK_SECONDS, _LONGEST_REST = 0.005, 0.1
+_WORK_SECONDS, _LONGEST_REST = 0.003, 0.1
+_QUICK_REPLY = 0.003
 
 
 class _Pace(threading.local):
@@ -50,10 +51,17 @@ def without_rest() -> Iterator[None]:
 def give_way() -> None:
     """On a paced thread, rest if it is time to. Any long loop of background work must call it."""
     if _replies and not _thread.hurried and time.thread_time() > _thread.rested + _WORK_SECONDS:
-        until = time.monotonic() + _LONGEST_REST
-        for done in _replies.copy():
-            done.wait(max(0, until - time.monotonic()))
+        _await_replies(_LONGEST_REST)
+        # A write often follows at once, and would take several times as long beside this thread.
+        time.sleep(_QUICK_REPLY / 4)
+        _await_replies(_QUICK_REPLY)
         pace_this_thread()
+
+
+def _await_replies(seconds: float) -> None:
+    until = time.monotonic() + seconds
+    for done in _replies.copy():
+        done.wait(max(0, until - time.monotonic()))
 
 
 def _set_busy(busy: bool) -> bool:

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from memkit_core.errors import MemkitError, UnavailableError, describe
 from memkit_core.lazy import lazy
 from memkit_core.models.deadline import Deadline, in_background
-from memkit_core.pacing import give_way
 from memkit_core.process import ProcessAware, native
 from memkit_core.records.base import derived_id
 
@@ -71,11 +70,7 @@ class _Local(ProcessAware):
     def documents(self, texts: Sequence[str]) -> Vectors:
         model = self._loaded(download_seconds=_DOWNLOAD_SECONDS)
         # One at a time: a quantised model's output depends on the rest of its batch.
-        vectors = []
-        for text in texts:
-            give_way()
-            vectors.append(_run(model.passage_embed, text))
-        return _unit(vectors, len(texts))
+        return _unit([_run(model.passage_embed, text) for text in texts], len(texts))
 
     def query(self, text: str) -> Vectors:
         vector: Vectors = _unit([_run(self._loaded(download_seconds=0).query_embed, text)], 1)[0]
