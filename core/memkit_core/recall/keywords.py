@@ -99,13 +99,14 @@ class Keywords:
         """How often the most telling terms occur in these rows, along a new last axis; and which terms."""
         telling = np.argsort(-self._worth * (self._spread > 0), kind="stable")
         telling = telling[: min(_MOST_TERMS, np.count_nonzero(self._spread))]
-        # Postings of other rows and terms land in a spare line and column. NOWHERE reads an empty line.
+        # Postings of other terms land in a spare column. NOWHERE reads an empty line.
         column = np.full(len(self._terms), len(telling))
         column[telling] = np.arange(len(telling))
         line = np.full(self._size + 1, rows.size, np.int32)
         line[rows.ravel()] = np.arange(rows.size)
-        table = np.zeros((rows.size + 1, len(telling) + 1), np.float32)
-        table[line[self._rows], column[self._which]] = self._counts
+        table = np.zeros((rows.size, len(telling) + 1), np.float32)
+        theirs = np.flatnonzero(line[self._rows] < rows.size)
+        table[line[self._rows[theirs]], column[self._which[theirs]]] = self._counts[theirs]
         return table[line[rows], :-1], telling
 
     def _matches(self) -> Floats:
