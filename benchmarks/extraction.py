@@ -23,6 +23,7 @@ from memkit_core.background.promotion import by_rules
 from memkit_core.extraction.history import History, Reader
 from memkit_core.facts.book import FactBook
 from memkit_core.records.turns import Turn
+from memkit_core.transcript.turns import Turns
 
 
 def histories(folder):
@@ -37,17 +38,15 @@ def language(text):
 
 def versions(turns):
     """Every version of every fact that a history gives, by the steps of promotion but with no store."""
-    history, book = History(), FactBook()
-    history.extend(
-        [
-            Turn(
-                at=datetime.fromisoformat(turn["at"]).replace(tzinfo=UTC),
-                position=position,
-                **{field: turn[field] for field in ("session", "role", "name", "text")},
-            )
-            for position, turn in enumerate(turns, 1)
-        ]
-    )
+    records = [
+        Turn(
+            at=datetime.fromisoformat(turn["at"]).replace(tzinfo=UTC),
+            position=position,
+            **{field: turn[field] for field in ("session", "role", "name", "text")},
+        )
+        for position, turn in enumerate(turns, 1)
+    ]
+    history, book = History(Turns(records)), FactBook()
     book.extend(by_rules([turn for turn in history.turns if turn.role == "user"], Reader(history)))
     return book.as_of(FactPolicy(), frozenset(), None).history(), {t.id: t.text for t in history.turns}
 
