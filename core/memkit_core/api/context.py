@@ -51,10 +51,8 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
             count = self._engine.tokenizer.counter()
             with self._view() as view:
                 everything = view.part(Index).tokens(self._domains)
-                last = (
-                    view.part(Transcripts).of(self.session_id, self._domains, view.by_id.get).ids[-_RECENT:]
-                )
-                recent = [turn for id_ in last if isinstance(turn := view.by_id[id_], Turn)]
+                stored = view.part(Transcripts).of(self.session_id, self._domains, view.by_id.get)
+                recent = [turn for id_ in stored.ids[-_RECENT:] if isinstance(turn := view.by_id[id_], Turn)]
             # Apps often store the question before they ask for its context.
             asked = [turn.id for turn in recent[-1:] if turn.role == "user" and turn.text == query]
             known = {*checked_names("exclude", exclude), *asked}

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice, takewhile
-from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
@@ -24,14 +23,13 @@ from memkit_core.records.facts import USER, Evidence
 from memkit_core.records.state import StateChange
 from memkit_core.records.turns import Mark, Turn
 from memkit_core.text.indexable import blanked
-from memkit_core.transcript.turns import OnTurns, Turns
+from memkit_core.transcript.turns import OnTurns, Turns, position
 
 R = TypeVar("R", bound=Record)
 
 _BYTES_PER_RECORD = 200
 _REPLY_ENDING = 300
 _LONGEST_ANSWER = 100
-_position = attrgetter("position")
 
 
 class History(OnTurns):
@@ -56,7 +54,7 @@ class History(OnTurns):
         """The earlier turns in which the user said the very same, latest first."""
         with self._lock:
             self._hashes.extend([hash(turn.text) for turn in self.turns[len(self._hashes.values) :]])
-        earlier = self._hashes.values[: bisect_left(self.turns, turn.position, key=_position)]
+        earlier = self._hashes.values[: bisect_left(self.turns, turn.position, key=position)]
         alike = (self.turns[n] for n in np.flatnonzero(earlier == hash(turn.text))[::-1])
         return (t for t in alike if (t.role, t.text) == ("user", turn.text) and t.domains <= turn.domains)
 
@@ -88,12 +86,12 @@ def _names_a_role(text: str) -> bool:
 
 def before(turn: Turn, records: Sequence[R]) -> Iterator[R]:
     """Those of the records that its speaker could see when saying it, latest first."""
-    places = reversed(range(bisect_left(records, turn.position, key=_position)))
+    places = reversed(range(bisect_left(records, turn.position, key=position)))
     return (records[n] for n in places if records[n].domains <= turn.domains)
 
 
 def after(turn: Turn, turns: Sequence[Turn], count: int) -> Sequence[Turn]:
-    start = bisect_left(turns, turn.position + 1, key=_position)
+    start = bisect_left(turns, turn.position + 1, key=position)
     return turns[start : start + count]
 
 

@@ -80,7 +80,7 @@ class Fact(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def hearsay(self) -> bool:
         """Only the assistant says so, which is no evidence for its answers."""
-        return {citation.source for citation in self.evidence if citation.kind not in DENIALS} == {ASSISTANT}
+        return self.sources == (ASSISTANT,)
 
     @property
     def safe_value(self) -> str:

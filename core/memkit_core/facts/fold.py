@@ -123,7 +123,7 @@ def _is_vaguer(item: Evidence, earlier: Evidence) -> bool:
     """Whether a turn only says less than was known: "Ana" after "Ana Silva", "a bank" after "Norvik"."""
     if not item.span or item.kind != "statement" or item.source != earlier.source:
         return False
-    if item.value == earlier.value or canonical(item.attribute) not in _MAY_BE_VAGUE:
+    if item.value == earlier.value:
         return False
     (name, new), (_, old) = _key(item), _key(earlier)
     if name == "employer":

@@ -130,14 +130,11 @@ def _states(turn: Turn, text: str, fact: Fact) -> bool:
 
 
 def _same(one: Fact, other: Fact) -> bool:
-    if canonical(one.attribute) != canonical(other.attribute) or value_key(one.value) != value_key(
-        other.value
-    ):
-        return False
-    return value_key(one.context) == value_key(other.context)
+    said = {(canonical(f.attribute), value_key(f.value), value_key(f.context)) for f in (one, other)}
+    return len(said) == 1
 
 
 def _replaces(new: Fact, old: Fact) -> bool:
-    if new.context != old.context and value_key(new.context) != value_key(old.context):
+    if value_key(new.context) != value_key(old.context):
         return False
     return not new.many or value_key(new.value) == value_key(old.value)

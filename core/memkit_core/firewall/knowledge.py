@@ -81,9 +81,8 @@ def histories(known: Known, text: str, ahead: Sequence[Record]) -> Iterator[list
     for (entity, attribute), unstored in coming.items():
         stored = known.entities.get(entity, {}).get(attribute, [])
         new = [item for item in unstored if not _is_withdrawn(item, marks)]
-        if marks and len(standing := [item for item in stored if not _is_withdrawn(item, marks)]) < len(
-            stored
-        ):
+        standing = [item for item in stored if not _is_withdrawn(item, marks)] if marks else stored
+        if len(standing) < len(stored):
             standing += new
             versions = fold(known.name(entity), standing, known.policy, known.closures) if standing else []
         else:

@@ -222,10 +222,10 @@ class Log:
         )
 
     def _fetch(self, query: Callable[[], list[Entry]]) -> list[Stored]:
-        # The head only tells an erasure from damage, so it is not read unless something fails to decrypt.
+        # The head only tells an erasure from damage, so it is not read while the key in hand serves.
         with suppress(EncryptionError):
-            unlocked = self._unlocked
-            return _opened(query(), unlocked[1] if unlocked else self._names)
+            if cipher := self._cipher_in_hand():
+                return _opened(query(), cipher)
         while True:
             head, entries = self.head(), query()
             with suppress(ConflictError):
@@ -234,10 +234,8 @@ class Log:
     def _decoding(self, head: Head, decode: Callable[[Cipher], T]) -> T:
         """Raises `ConflictError` if an erasure replaced the key after `head` was read."""
         with suppress(EncryptionError):  # The key in hand may be one that was erased.
-            if not self._names.key:
-                return decode(self._names)
-            if unlocked := self._unlocked:
-                return decode(unlocked[1])
+            if cipher := self._cipher_in_hand():
+                return decode(cipher)
         unlocked = self._unlock()
         try:
             # With no header, only tombstones are left, and any key reads those.
@@ -246,6 +244,11 @@ class Log:
             if self.head().generation != head.generation:
                 raise ConflictError("the log was erased while it was being read") from None
             raise
+
+    def _cipher_in_hand(self) -> Cipher | None:
+        if not self._names.key:
+            return self._names
+        return unlocked[1] if (unlocked := self._unlocked) else None
 
     def _unlock(self) -> tuple[bytes, Cipher] | None:
         data = self._store.header(self.key)

@@ -31,11 +31,8 @@ def guess(text: str) -> int:
 
 
 def guess_message(message: Message | Turn) -> int:
-    tokens = MESSAGE_TOKENS + guess(message.text)
-    if message.tool_calls or message.media:
-        calls = sum(CALL_TOKENS + guess(call.arguments) for call in message.tool_calls)
-        return tokens + calls + MEDIA_TOKENS * len(message.media)
-    return tokens
+    calls = sum(CALL_TOKENS + guess(call.arguments) for call in message.tool_calls)
+    return MESSAGE_TOKENS + guess(message.text) + calls + MEDIA_TOKENS * len(message.media)
 
 
 def size(text: str, count: Count, limit: int) -> int:
