@@ -150,7 +150,7 @@ class MemkitMemory(BaseMemory):
         await asyncio.to_thread(self.add, messages, await current_run())
 
     def add(self, messages: Sequence[ChatMessage], run: Run) -> None:
-        """StoreLike the messages, all or none, with what is known of the run that made them."""
+        """Store the messages, all or none, with what is known of the run that made them."""
         self.session.add_many(to_history(messages, run))
 
     def set(self, messages: Sequence[ChatMessage]) -> None:
