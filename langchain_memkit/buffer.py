@@ -10,12 +10,12 @@ from langchain_core.chat_history import BaseChatMessageHistory, InMemoryChatMess
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from pydantic import ConfigDict, Field, PositiveInt, PrivateAttr
 
-from langchain_memkit.history import DEFAULT_TOKEN_LIMIT, MemkitChatMessageHistory
-from langchain_memkit.messages import text_of, with_memory, with_verdict
+from langchain_memkit.history import MemkitChatMessageHistory
+from langchain_memkit.messages import as_sent, text_of, with_verdict
 from langchain_memkit.mirror import Mirror
 from langchain_memkit.sessions import pop_scope
 from memkit_core import Session
-from memkit_core.adapters import Report, Spans, StoreLike
+from memkit_core.adapters import Part, Report, Spans, StoreLike, only_injected
 
 if TYPE_CHECKING or not langchain_core.__version__.startswith("0."):
     from langchain_classic.memory import ConversationBufferMemory as Original
@@ -29,6 +29,9 @@ _SIDE_OUTPUTS = {"source_documents", "sources", "generated_question", "intermedi
 class ConversationBufferMemory(Original):
     """The original, until the history passes `max_token_limit`; then recent turns plus relevant ones.
 
+    A limit that you set is never passed. The default gives way to a long message, and rises to 12,000
+    if `window` gives the model's context window.
+
     With `store=`, `user_id=` and `session_id=` it is durable, and recalls the user's other sessions.
     `domain`, `timezone`, `shared` and `grants` are those of `Memory.session()`.
     """
@@ -36,7 +39,8 @@ class ConversationBufferMemory(Original):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     chat_memory: BaseChatMessageHistory = Field(default_factory=lambda: PrivateHistory())
-    max_token_limit: PositiveInt = DEFAULT_TOKEN_LIMIT
+    max_token_limit: PositiveInt = 4000
+    window: PositiveInt | None = None
 
     _mirror: Mirror = PrivateAttr()
     _report: Report | None = None
@@ -103,7 +107,7 @@ class ConversationBufferMemory(Original):
 
     def _load(self, inputs: dict[str, Any], messages: list[BaseMessage]) -> dict[str, Any]:
         whole = None if self.return_messages else self._buffer_as_str(messages)
-        if not self._stored and self._mirror.fits(messages, whole, self.max_token_limit):
+        if not self._stored and not self.window and self._mirror.fits(messages, whole, self.max_token_limit):
             history, self._report = messages if whole is None else whole, None
         else:
             history = self._fitted(self._question(inputs), messages)
@@ -114,18 +118,28 @@ class ConversationBufferMemory(Original):
     def _fitted(self, question: str, messages: list[BaseMessage]) -> str | list[BaseMessage]:
         session = self._stored.session if self._stored else self._mirror.session(messages)
         fit = self._stored._fit if self._stored else partial(self._mirror.fit, messages)
-        limit = self.max_token_limit
+        # Only a limit that the app chose is a hard one.
+        limit = self.max_token_limit if "max_token_limit" in self.model_fields_set else None
         while True:
-            prompt, kept = fit(question, limit)
-            memory, self._report = prompt.memory, prompt.report
+            prompt, sent = fit(question, budget=limit, window=self.window)
+            self._report = prompt.report
             if self.return_messages:
-                return with_memory(kept, memory, at_question=False)
-            text = "\n\n".join(filter(None, [memory, self._buffer_as_str(kept)]))
+                return sent
+            text = self._as_string(prompt.parts)
             # Long prefixes take more room than the overhead that the core counts for a message.
-            tokens = session.count_tokens(text)
-            if tokens <= self.max_token_limit or limit == 1:
+            if limit is None or limit == 1 or (tokens := session.count_tokens(text)) <= self.max_token_limit:
                 return text
-            limit = max(1, limit * self.max_token_limit // tokens - 1)
+            limit = max(1, prompt.tokens * self.max_token_limit // tokens - 1)
+
+    def _as_string(self, parts: list[Part]) -> str:
+        """Memory stands between the lines of the history, under nobody's prefix."""
+        lines = []
+        for message, memory in parts:
+            if not only_injected(message):
+                lines += [f"{memory}\n"] * bool(memory) + [self._buffer_as_str([as_sent(Part(message))])]
+            elif message.role == "user":
+                lines.append(f"{message.text}\n")
+        return "\n".join(lines)
 
     def _question(self, inputs: dict[str, Any]) -> str:
         """What to recall for. Where saving would refuse to guess the input, all of them are used."""

@@ -11,11 +11,10 @@ from langchain_core.runnables import ensure_config
 from msgspec.structs import replace
 
 from langchain_memkit import native
-from langchain_memkit.messages import from_turn, to_turn, unseen, with_memory
+from langchain_memkit.blocks import with_tool_messages
+from langchain_memkit.messages import as_sent, from_turn, to_turn, unseen, without_thinking
 from memkit_core import Message, Prompt, Session
 from memkit_core.adapters import Link, Scope, StoreLike, derived_id
-
-DEFAULT_TOKEN_LIMIT = 4000
 
 
 class _Lent(NamedTuple):
@@ -55,23 +54,35 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
             held = [self._lent[turn.id] for turn in live]
             by_object = {id(lent.message): lent for lent in held}
             by_id = {lent.message.id: lent for lent in held if lent.message.id}
-            sources = [(m, by_object.get(id(m)) or by_id.get(getattr(m, "id", ""))) for m in messages]
+            sources = [
+                (m, by_object.get(id(m)) or by_id.get(getattr(m, "id", "")))
+                for m in with_tool_messages(messages)
+            ]
             self._set([self._revised(lent, m) if lent else self._turn(m) for m, lent in sources])
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Store the messages, all or none. Sending the same ones again, ids and all, does nothing."""
-        turns = [self._turn(message) for message in messages]
+        turns = [self._turn(message) for message in with_tool_messages(messages)]
         self._before_run = None
         self._save_edits()
         self.session.add_many(self._with_repeats(turns))
 
-    def fitted(self, question: str, max_token_limit: int = DEFAULT_TOKEN_LIMIT) -> list[BaseMessage]:
-        """The recent messages, and what is recalled for this question, within the limit."""
-        prompt, messages = self._fit(question, max_token_limit)
-        return with_memory(messages, prompt.memory, at_question=False)
+    def fitted(
+        self, question: str, max_token_limit: int | None = None, *, window: int | None = None
+    ) -> list[BaseMessage]:
+        """The history and memory to send before this question. It extends what the last call gave.
 
-    async def afitted(self, question: str, max_token_limit: int = DEFAULT_TOKEN_LIMIT) -> list[BaseMessage]:
-        return await asyncio.to_thread(self.fitted, question, max_token_limit)
+        Args:
+            max_token_limit: The most tokens to give. By default about 4,000, or 12,000 with a `window`,
+                and more after a long message.
+            window: The model's context window.
+        """
+        return self._fit(question, budget=max_token_limit, window=window)[1]
+
+    async def afitted(
+        self, question: str, max_token_limit: int | None = None, *, window: int | None = None
+    ) -> list[BaseMessage]:
+        return await asyncio.to_thread(self.fitted, question, max_token_limit, window=window)
 
     def clear(self) -> None:
         """Delete this session's turns. A private history forgets its facts too."""
@@ -100,10 +111,10 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
         self._before_run = list(messages if self._before_run is None else self._read())
         return list(self._before_run)
 
-    def _fit(self, question: str, limit: int) -> tuple[Prompt, list[BaseMessage]]:
+    def _fit(self, question: str, **limits: Any) -> tuple[Prompt, list[BaseMessage]]:
         self._save_edits()
-        prompt = self.session.prompt(query=question, budget=limit, unseen=unseen)
-        return prompt, [from_turn(turn) for turn in prompt.messages]
+        prompt = prompt_before(self.session, question, **limits)
+        return prompt, [as_sent(part) for part in prompt.parts]
 
     def _turn(self, message: BaseMessage) -> Message:
         turn = to_turn(message, self.session)
@@ -128,8 +139,8 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
             return lent.turn
         turn = self._turn(message)
         turn = replace(turn, id=derived_id(lent.turn.id, turn.native), at=lent.turn.at)
-        # Stored at once: with the same text, it would otherwise be taken for the old one sent again.
-        self.session.add_many([turn])
+        if turn.text == lent.turn.text:  # It would otherwise be taken for the old one sent again.
+            self.session.add_many([turn])
         return turn
 
     def _set(self, turns: list[Message]) -> None:
@@ -158,6 +169,14 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._link.memory.location!r}, {self.session!r})"
+
+
+def prompt_before(session: Session, question: str, window: int | None, **options: Any) -> Prompt:
+    """The prompt for a question that the app's template places, and that needs its part of the window."""
+    window = window and max(0, window - session.count_tokens(question))
+    return session.prompt(
+        query=question, window=window, unseen=unseen, without_thinking=without_thinking, **options
+    )
 
 
 def _lend(turn: Message) -> _Lent:

@@ -7,6 +7,7 @@ from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage
 from msgspec.structs import replace
 
+from langchain_memkit.blocks import with_tool_messages
 from langchain_memkit.messages import to_turn
 from memkit_core import Memory
 from memkit_core.adapters import Imported, ImportOptions, Location, memory_at
@@ -24,5 +25,7 @@ def import_history(
     memory = memory_at(store)
     session = memory.session(user_id, session_id)
     messages = history.messages if isinstance(history, BaseChatMessageHistory) else history
-    turns = [replace(to_turn(message, session), id=message.id or None) for message in messages]
+    turns = [
+        replace(to_turn(message, session), id=message.id or None) for message in with_tool_messages(messages)
+    ]
     return memory.import_messages({session_id: turns}, user_id, **options)

@@ -1,7 +1,6 @@
 """LangChain's messages to memkit's, and back."""
 
 import json
-from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from langchain_core.messages import (
@@ -16,8 +15,18 @@ from langchain_core.messages import (
 from msgspec.structs import replace
 
 from langchain_memkit import native
+from langchain_memkit.blocks import blocks_of, is_media, text_in, unseen_in, unthinking
 from memkit_core import Message, Session, ToolCall
-from memkit_core.adapters import RECALLED, Role, Spans, derived_id, was_cut_short, without_frames
+from memkit_core.adapters import (
+    RECALLED,
+    Part,
+    Role,
+    Spans,
+    derived_id,
+    provider_name,
+    was_cut_short,
+    without_frames,
+)
 
 M = TypeVar("M", bound=BaseMessage)
 
@@ -29,9 +38,6 @@ _ROLES: dict[str, Role] = {
     "tool": "tool",
     "function": "tool",
 }
-_MEDIA = ("image", "audio", "video", "file", "document", "media", "text-plain")
-_CALLS = ("tool_use", "tool_call", "function_call")
-_OPAQUE = ("type", "id", "index", "signature", "encrypted_content", "extras")
 
 
 def plain(message: BaseMessage) -> Message:
@@ -47,7 +53,7 @@ def plain(message: BaseMessage) -> Message:
         tool_call_id=message.tool_call_id if isinstance(message, ToolMessage) else None,
         failed=isinstance(message, ToolMessage) and message.status == "error",
         cut_short=was_cut_short(message.response_metadata),
-        media=tuple(derived_id(block) for block in _blocks(message) if _is_media(block)),
+        media=tuple(derived_id(block) for block in blocks_of(message.content) if is_media(block)),
         unverified=_unverified(message, text),
     )
 
@@ -71,7 +77,8 @@ def from_turn(turn: Message) -> BaseMessage:
     """A stored message, whichever framework wrote it."""
     if turn.native and turn.native.framework == native.FRAMEWORK:
         return native.load(turn.native)
-    common: dict[str, Any] = {"content": turn.text, "name": turn.name, "id": turn.id}
+    name = turn.name if turn.role == "tool" else provider_name(turn.name)
+    common: dict[str, Any] = {"content": turn.text, "name": name, "id": turn.id}
     if turn.role == "assistant":
         return AIMessage(**common, tool_calls=[_as_call(call) for call in turn.tool_calls])
     if turn.role == "tool" and turn.tool_call_id:
@@ -84,37 +91,38 @@ def from_turn(turn: Message) -> BaseMessage:
     return SystemMessage(**common) if turn.role == "system" else HumanMessage(**common)
 
 
-def as_kept(kept: Message, original: BaseMessage | None) -> BaseMessage:
-    """A message as the truncation detector left it: the app's own object, unless it was changed."""
-    if original is None or kept.tool_calls != _tool_calls(original):
-        return from_turn(kept)
-    return original if kept.text == text_of(original) else with_text(original, kept.text)
-
-
-def with_memory(messages: Sequence[BaseMessage], memory: str, *, at_question: bool) -> list[BaseMessage]:
-    """The messages with recalled memory in front of the first or the last thing that the user said.
-
-    A message of its own would break the providers that take one system message, or alternating roles.
-    """
-    joined = list(messages)
-    said = [n for n, message in enumerate(joined) if role_of(message) == "user"]
-    if memory and said:
-        n = said[-1 if at_question else 0]
-        content = joined[n].content
-        lead = f"{memory}\n\n"
-        content = lead + content if isinstance(content, str) else [{"type": "text", "text": lead}, *content]
-        joined[n] = joined[n].model_copy(update={"content": content})
-    elif memory:
-        systems = next((n for n, message in enumerate(joined) if role_of(message) != "system"), len(joined))
-        joined.insert(systems, HumanMessage(memory))
-    return joined
+def as_sent(part: Part, given: tuple[Message, BaseMessage] | None = None) -> BaseMessage:
+    """A part of a prompt. It is the app's own message, `given` with its turn, unless that was changed."""
+    kept = part.message
+    unchanged = given and (kept.native, kept.role) == (given[0].native, given[0].role)
+    message = given[1] if given and unchanged else from_turn(kept)
+    if kept.text != text_of(message):
+        message = with_text(message, kept.text)
+    if kept.role != "tool" and kept.name != (message.name or None):
+        message = message.model_copy(update={"name": kept.name})
+    if not part.memory:
+        return message
+    content, lead = message.content, f"{part.memory}\n\n"
+    content = lead + content if isinstance(content, str) else [{"type": "text", "text": lead}, *content]
+    return message.model_copy(update={"content": content})
 
 
 def unseen(turn: Message) -> str:
-    """What the model is sent of a stored message besides its text, media and calls: thinking, mostly."""
-    blocks = [block for block in _blocks(from_turn(turn)) if isinstance(block, dict)]
-    others = [b for b in blocks if _text_in(b) is None and not _is_media(b) and b.get("type") not in _CALLS]
-    return " ".join(str(value) for block in others for key, value in block.items() if key not in _OPAQUE)
+    """What the model is sent of a stored message besides its text and calls: thinking and documents."""
+    if turn.native is None or turn.native.framework != native.FRAMEWORK:
+        return ""
+    fields = native.fields(turn.native)
+    reasoning = str((fields.get("additional_kwargs") or {}).get("reasoning_content") or "")
+    return "\n".join(filter(None, [reasoning, *map(unseen_in, blocks_of(fields["content"]))]))
+
+
+def without_thinking(turn: Message) -> Message:
+    # Most answers have none, and need not be loaded to find that out.
+    if turn.native and ("thinking" in turn.native.data or "reasoning" in turn.native.data):
+        message = from_turn(turn)
+        if (bare := unthinking(message)) is not message:
+            return replace(turn, native=native.dump(bare))
+    return turn
 
 
 def is_summary(message: BaseMessage) -> bool:
@@ -128,7 +136,7 @@ def role_of(message: BaseMessage) -> Role:
 
 
 def text_of(message: BaseMessage) -> str:
-    return "".join(text for block in _blocks(message) if (text := _text_in(block)))
+    return "".join(text for block in blocks_of(message.content) if (text := text_in(block)))
 
 
 def with_text(message: M, text: str) -> M:
@@ -136,8 +144,8 @@ def with_text(message: M, text: str) -> M:
     if isinstance(message.content, str):
         return message.model_copy(update={"content": text})
     blocks = message.content
-    first = next((n for n, block in enumerate(blocks) if _text_in(block) is not None), len(blocks))
-    rest = [block for block in blocks[first:] if _text_in(block) is None]
+    first = next((n for n, block in enumerate(blocks) if text_in(block) is not None), len(blocks))
+    rest = [block for block in blocks[first:] if text_in(block) is None]
     old = blocks[first] if first < len(blocks) else ""
     said = [{**(old if isinstance(old, dict) else {"type": "text"}), "text": text}] if text else []
     return message.model_copy(update={"content": [*blocks[:first], *said, *rest]})
@@ -155,21 +163,6 @@ def _unverified(message: BaseMessage, text: str) -> Spans | None:
     if not isinstance(verdict, dict) or verdict.get("digest") != derived_id(text):
         return None
     return tuple((start, end) for start, end in verdict["unverified"])
-
-
-def _blocks(message: BaseMessage) -> Sequence[str | dict[Any, Any]]:
-    return [message.content] if isinstance(message.content, str) else message.content
-
-
-def _text_in(block: str | dict[Any, Any]) -> str | None:
-    if isinstance(block, str):
-        return block
-    text = block.get("text") if block.get("type", "text") in ("text", "input_text", "output_text") else None
-    return text if isinstance(text, str) else None
-
-
-def _is_media(block: str | dict[Any, Any]) -> bool:
-    return isinstance(block, dict) and str(block.get("type")).removeprefix("input_").startswith(_MEDIA)
 
 
 def _tool_calls(message: BaseMessage) -> tuple[ToolCall, ...]:

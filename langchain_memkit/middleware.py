@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NotRequired, Unpack
 
@@ -23,28 +22,33 @@ from langgraph.channels import UntrackedValue
 from langgraph.runtime import Runtime
 from pydantic_core import to_jsonable_python
 
+from langchain_memkit.blocks import unthinking
 from langchain_memkit.checking.chunks import as_shown
 from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.readers import refuse_own_readers
 from langchain_memkit.checking.watch import OnVerification, Watch
-from langchain_memkit.history import DEFAULT_TOKEN_LIMIT
-from langchain_memkit.messages import is_summary, text_of
+from langchain_memkit.messages import is_summary, text_of, without_thinking
 from langchain_memkit.sessions import session_of_run
 from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
-from memkit_core import Memory, Message, Session, UnverifiedError
+from langchain_memkit.workers import OuterState, is_task
+from memkit_core import Message, Session, UnverifiedError
 from memkit_core.adapters import Link, Policy, Scope, StoreLike, checked_policy
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
 
-#: The memory and user of the agent whose tool is running.
-_caller: ContextVar[tuple[Memory, str] | None] = ContextVar("memkit_caller", default=None)
+#: How much of a thread's history is compared with the store at each call, if no limit is set.
+_COMPARED_TOKENS = 16_000
 
 
 class _State(AgentState[Any]):
     #: A thread that memory has never seen, as it came in. It is in no checkpoint or output.
     memkit_incoming: NotRequired[Annotated[list[AnyMessage], UntrackedValue, PrivateStateAttr]]
+    memkit_outer: NotRequired[Annotated[Any, PrivateStateAttr, OuterState]]
+    #: Whether this run is a graph's task, and whether a run on this branch has ended. See `Thread`.
+    memkit_worker: NotRequired[Annotated[bool, PrivateStateAttr]]
+    memkit_answered: NotRequired[Annotated[bool, PrivateStateAttr]]
 
 
 class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
@@ -55,16 +59,20 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
     Args:
         store: A path, a URL or a `Memory`. With None, memory is in RAM.
         max_token_limit: The most tokens for the system prompt and messages of one model call. By
-            default, 4,000 on top of the system prompt and the current exchange.
+            default, history and memory grow to about 12,000 (4,000 if the window is unknown), and
+            further after a long message.
         window: The model's context window, if its profile doesn't say. Tool schemas count against it.
         policy: "flag", "redact", "block", "retry" or "raise"; by default, that of the memory's firewall.
         on_verification: Called with the `Verification` of each answer.
         tools: Give the model tools to search, remember and correct.
+        worker: Whether the agent's human messages come from a graph and not from the user, in which
+            case they are not stored. By default, it compares them with the state of that graph.
         scope: `user_id`, `session_id`, `domain`, `timezone`, `shared` and `grants`, if they are the
             same for every run.
     """
 
     state_schema = _State
+    _worker: bool | None = None
 
     def __init__(
         self,
@@ -75,6 +83,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         policy: Policy | None = None,
         on_verification: OnVerification | None = None,
         tools: bool = False,
+        worker: bool | None = None,
         **scope: Unpack[Scope],
     ) -> None:
         for name, tokens in ("max_token_limit", max_token_limit), ("window", window):
@@ -86,6 +95,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         self._policy = policy and checked_policy(policy)
         self._on_verification = on_verification
         self._has_tools = tools
+        self._worker = worker
 
     @property
     def tools(self) -> list[BaseTool]:  # type: ignore[override]
@@ -94,7 +104,13 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
         # Nothing is stored yet: hooks that run before the model may redact what the user sent.
         unseen = len(state["messages"]) > 1 and not session_of_run(self._link).messages(last=1)
-        return {"memkit_incoming": state["messages"]} if unseen else None
+        update: dict[str, Any] = {"memkit_incoming": state["messages"]} if unseen else {}
+        private: Mapping[str, Any] = state
+        if self._worker is None and (read_outer := private.get("memkit_outer")):
+            # An agent that keeps its own thread has had its earlier messages judged already.
+            fresh = state["messages"][-1:] if "memkit_worker" in state else state["messages"]
+            update["memkit_worker"] = is_task(fresh, read_outer())
+        return update or None
 
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
         return await asyncio.to_thread(self.before_agent, state, runtime)
@@ -117,54 +133,40 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
             if checked := await asyncio.to_thread(call.check, response):
                 return checked
 
-    def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        with self._calling():
-            return handler(request)
-
-    async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
-        with self._calling():
-            return await handler(request)
-
-    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
         # Answers are stored from state, so that they are as other middleware and reviewers left them.
-        self._thread(session_of_run(self._link), state["messages"], 0).save()
+        self._thread(session_of_run(self._link), state, state["messages"], 0).save()
+        return None if state.get("memkit_answered") else {"memkit_answered": True}
 
-    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        await asyncio.to_thread(self.after_agent, state, runtime)
+    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return await asyncio.to_thread(self.after_agent, state, runtime)
 
-    @contextmanager
-    def _calling(self) -> Iterator[None]:
-        token = _caller.set((self._link.memory, session_of_run(self._link).user_id))
-        try:
-            yield
-        finally:
-            _caller.reset(token)
-
-    def _thread(self, session: Session, state: list[AnyMessage], tokens: int) -> Thread:
-        delegated = _caller.get() == (self._link.memory, session.user_id)
-        return Thread(session, state, tokens, delegated=delegated)
+    def _thread(
+        self, session: Session, state: Mapping[str, Any], messages: list[AnyMessage], tokens: int
+    ) -> Thread:
+        worker = bool(self._worker or state.get("memkit_worker"))
+        return Thread(session, messages, tokens, worker=worker, answered=bool(state.get("memkit_answered")))
 
     def _prepare(self, request: Request) -> "_ModelCall":
         session = session_of_run(self._link)
         policy = self._policy or session.firewall.policy
         if policy != "flag":
             refuse_own_readers(request.model)
-        state = [*_summarized_unseen(request.state), *request.state["messages"]]
-        thread = self._thread(session, state, self._limit or DEFAULT_TOKEN_LIMIT)
+        said = [*_summarized_unseen(request.state), *request.state["messages"]]
+        thread = self._thread(session, request.state, said, self._limit or _COMPARED_TOKENS)
         thread.save()
-        system = text_of(request.system_message) if request.system_message else ""
-        messages: Any = thread.fit(request.messages, system, self._limit, self._room(request, session))
+        schemas = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
+        messages: Any = thread.fit(
+            request.messages,
+            text_of(request.system_message) if request.system_message else "",
+            budget=self._limit,
+            window=self._window or (getattr(request.model, "profile", None) or {}).get("max_input_tokens"),
+            tools=json.dumps(schemas, ensure_ascii=False, default=str) if schemas else "",
+            without_thinking=None if _must_keep_thinking(request) else without_thinking,
+        )
         return _ModelCall(
             request.override(messages=messages), session, thread.stored, policy, self._on_verification
         )
-
-    def _room(self, request: Request, session: Session) -> int | None:
-        """The model's window, less what its tools take."""
-        window = self._window or (getattr(request.model, "profile", None) or {}).get("max_input_tokens")
-        if not window or not request.tools:
-            return window
-        schemas = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
-        return max(0, window - session.count_tokens(json.dumps(schemas, ensure_ascii=False, default=str)))
 
 
 @dataclass
@@ -190,6 +192,9 @@ class _ModelCall:
 
     def check(self, response: Response) -> Response | None:
         """The response as it may be shown, or None if the model is to try again."""
+        if self.retried and not _must_keep_thinking(self.request):
+            # Its thinking was signed against the note, which no later request will have.
+            response = replace(response, result=[unthinking(message) for message in response.result])
         answer = response.result[0] if response.result else None
         structured = response.structured_response is not None
         if not isinstance(answer, AIMessage) or not (structured or text_of(answer)):
@@ -207,6 +212,18 @@ class _ModelCall:
                 raise UnverifiedError(verification)  # Nothing can be cut out of an object.
             return response
         return replace(response, result=[as_shown(answer, verification), *response.result[1:]])
+
+
+def _must_keep_thinking(request: Request) -> bool:
+    """Claude with a thinking budget demands the thinking of a turn in progress, and checks no prefix."""
+    sources = [request.model_settings, vars(request.model)]
+    sources += [
+        source.get(key) or {}
+        for source in sources
+        for key in ("model_kwargs", "additional_model_request_fields")
+    ]
+    settings = (source.get("thinking") for source in sources)
+    return any(isinstance(setting, dict) and setting.get("type") == "enabled" for setting in settings)
 
 
 def _summarized_unseen(state: Mapping[str, Any]) -> list[AnyMessage]:

@@ -8,7 +8,10 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from msgspec.structs import replace
 
-from langchain_memkit.messages import as_kept, plain
+from langchain_memkit import native
+from langchain_memkit.blocks import with_tool_messages
+from langchain_memkit.history import prompt_before
+from langchain_memkit.messages import as_sent, plain, unseen
 from memkit_core import Message, Prompt, Session
 from memkit_core.adapters import Link, lazy
 
@@ -37,8 +40,8 @@ class Mirror:
     def note(self, messages: Sequence[BaseMessage]) -> None:
         """These have just been added to the history."""
         with self._lock:
-            self._seen += map(plain, messages)
-            self._times += [datetime.now(UTC)] * len(messages)
+            self._seen += (turns := _turns(messages))
+            self._times += [datetime.now(UTC)] * len(turns)
             if self._ids:
                 self._store()
 
@@ -49,14 +52,15 @@ class Mirror:
             return self._store()
 
     def fit(
-        self, messages: Sequence[BaseMessage], question: str, limit: int
+        self, messages: Sequence[BaseMessage], question: str, **limits: Any
     ) -> tuple[Prompt, list[BaseMessage]]:
         """What is recalled for the question, and the messages that fit beside it."""
         with self._lock:
             session = self.session(messages)
-            prompt = session.prompt(query=question, budget=limit, recall=False)
-            originals: dict[str | None, BaseMessage] = dict(zip(self._ids, messages, strict=True))
-        return prompt, [as_kept(kept, originals.get(kept.id)) for kept in prompt.messages]
+            prompt = prompt_before(session, question, recall=False, **limits)
+            pairs = zip(self._seen, with_tool_messages(messages), strict=True)
+            given: dict[str | None, tuple[Message, BaseMessage]] = dict(zip(self._ids, pairs, strict=True))
+        return prompt, [as_sent(part, given.get(part.message.id)) for part in prompt.parts]
 
     def fits(self, messages: Sequence[BaseMessage], rendered: str | None, limit: int) -> bool:
         """Whether the history is within the limit: as this string, or else as messages."""
@@ -64,9 +68,12 @@ class Mirror:
             self._follow(messages)
             if rendered is not None:
                 return _bytes(rendered) <= limit or self._store().count_tokens(rendered) <= limit
-            simple = not any(turn.media or turn.tool_calls for turn in self._seen)
+            simple = not any(turn.native or turn.tool_calls for turn in self._seen)
             most = sum(_bytes(turn.text + (turn.name or "")) + _MOST_OVERHEAD for turn in self._seen)
-            return (simple and most <= limit) or self._store().count_tokens(self._seen) <= limit
+            if simple and most <= limit:
+                return True
+            count = self._store().count_tokens
+            return count(self._seen) + sum(count(unseen(turn)) for turn in self._seen) <= limit
 
     def forget(self) -> None:
         with self._lock:
@@ -75,7 +82,7 @@ class Mirror:
             self._seen, self._times, self._ids = [], [], []
 
     def _follow(self, messages: Sequence[BaseMessage]) -> None:
-        current = [plain(message) for message in messages]
+        current = _turns(messages)
         times = self._times
         if current[: len(self._seen)] != self._seen:
             # What the app took out of its history must not be recalled either.
@@ -98,6 +105,16 @@ class Mirror:
     def __eq__(self, other: object) -> bool:
         """It holds nothing that the history doesn't, so it never makes two memories differ."""
         return isinstance(other, Mirror)
+
+
+def _turns(messages: Sequence[BaseMessage]) -> list[Message]:
+    """Only a message that is more than text keeps its own form, by which the rest is counted."""
+    return [
+        plain(m)
+        if isinstance(m.content, str) and not m.additional_kwargs
+        else replace(plain(m), native=native.dump(m))
+        for m in with_tool_messages(messages)
+    ]
 
 
 def _bytes(text: str) -> int:

@@ -21,18 +21,22 @@ _DEEPEST = 100
 _KINDS: dict[str, Callable[[Any], object]] = {
     "bytes": base64.b64decode,
     "dict": dict,
-    "document": lambda fields: Document(**fields),
+    "document": lambda given: Document(**given),
     "tuple": tuple,
 }
 
 
 def dump(message: BaseMessage) -> Native:
-    fields = dict(message)
-    return Native(FRAMEWORK, json.dumps({"type": message.type, "data": _tagged(fields, _DEEPEST)}))
+    return Native(FRAMEWORK, json.dumps({"type": message.type, "data": _tagged(dict(message), _DEEPEST)}))
 
 
 def load(native: Native) -> BaseMessage:
     return messages_from_dict([json.loads(native.data, object_hook=_untagged)])[0]
+
+
+def fields(native: Native) -> Any:
+    """The message's fields, which are quicker to get than the message."""
+    return json.loads(native.data, object_hook=_untagged)["data"]
 
 
 def _tagged(value: object, depth: int) -> object:

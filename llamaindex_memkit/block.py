@@ -10,7 +10,7 @@ from pydantic import Field
 from llamaindex_memkit.history import Run, current_run, is_open, to_history
 from llamaindex_memkit.messages import literal
 from memkit_core import Memory
-from memkit_core.adapters import Link, Location, Options
+from memkit_core.adapters import Link, Location, Options, add_missing
 
 
 class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
@@ -74,7 +74,5 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
         messages = [message.model_copy(deep=True) for message in flushed]
         session_ids = [message.additional_kwargs.pop("session_id", None) for message in messages]
         session = self.link.session(session_id=session_ids[0])
-        transcript = session.messages()
         # These are the oldest of the window, and mostly stored. Only a line-up with it can tell.
-        session.set_messages(to_history(messages, Run(), session))
-        session.set_messages(transcript)
+        add_missing(session, to_history(messages, Run(), session))

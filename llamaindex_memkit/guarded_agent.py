@@ -21,7 +21,7 @@ from pydantic import InstanceOf
 
 from llamaindex_memkit.checking import Checking, refused_spans, required_memory
 from llamaindex_memkit.history import CHECKED
-from llamaindex_memkit.messages import as_json, followed_by, text_of, with_text
+from llamaindex_memkit.messages import as_json, followed_by, text_of, unthinking, with_text
 from llamaindex_memkit.relay import Relay
 from memkit_core import Message, ToolCall, UnverifiedError
 from memkit_core.adapters import Screen
@@ -68,11 +68,33 @@ class GuardedAgent(BaseWorkflowAgent):
             output, instruction = await self._checked_step(ctx, llm_input, tools, memory)
             if instruction:
                 await ctx.store.set(_RETRIED, True)
-                llm_input = [*llm_input[:-1], followed_by(llm_input[-1], instruction)]
-                output, _ = await self._checked_step(ctx, llm_input, tools, memory, is_retry=True)
+                output = await self._retried(ctx, llm_input, tools, memory, instruction)
         except UnverifiedError:
             await self._abandon(ctx, memory)
             raise
+        return output
+
+    async def _retried(
+        self,
+        ctx: AgentContext,
+        llm_input: list[ChatMessage],
+        tools: Sequence[AsyncBaseTool],
+        memory: BaseMemory,
+        instruction: str,
+    ) -> AgentOutput:
+        """The step taken again, with a note that later requests will not have."""
+        steps = await ctx.store.get(self._steps_key)
+        is_react = isinstance(self.agent, ReActAgent)
+        if is_react or not steps:
+            llm_input = [*llm_input[:-1], followed_by(llm_input[-1], instruction)]
+        else:
+            # The thinking of this run's calls was signed against the question as it is.
+            await ctx.store.set(self._steps_key, [*steps, ChatMessage(instruction)])
+        before = list(steps)
+        output, _ = await self._checked_step(ctx, llm_input, tools, memory, is_retry=True)
+        if not is_react:
+            *_, answer = await ctx.store.get(self._steps_key)
+            await ctx.store.set(self._steps_key, [*before, unthinking(answer)])
         return output
 
     async def _checked_step(

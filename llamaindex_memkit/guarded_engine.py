@@ -16,7 +16,7 @@ from llama_index.core.types import Thread
 from llamaindex_memkit.checking import Checking, refused_spans, required_memory
 from llamaindex_memkit.history import Run, to_history
 from llamaindex_memkit.memory import MemkitMemory
-from llamaindex_memkit.messages import followed_by, with_text
+from llamaindex_memkit.messages import followed_by, unthinking, with_text
 from llamaindex_memkit.retriever import WHY
 from memkit_core.adapters import Screen, describe
 
@@ -139,7 +139,8 @@ class _Draft:
 
     def put(self, message: ChatMessage) -> None:
         if message.role != "user":
-            self._answer = message
+            # A retry's thinking was signed against its note, which no later request will have.
+            self._answer = unthinking(message) if self._instruction else message
         elif not self._instruction:
             self._memory.put(message)
 

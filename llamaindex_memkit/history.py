@@ -11,9 +11,18 @@ from msgspec.structs import replace
 from workflows.errors import WorkflowRuntimeError
 
 from llamaindex_memkit import react
-from llamaindex_memkit.messages import FRAMEWORK, from_core, thinking, to_core
+from llamaindex_memkit.messages import (
+    FRAMEWORK,
+    besides_text,
+    from_core,
+    inject,
+    text_of,
+    to_core,
+    unthinking,
+    with_text,
+)
 from memkit_core import Message, Session
-from memkit_core.adapters import Spans
+from memkit_core.adapters import Part, Spans, without_frames
 
 #: Where a guard leaves `Run.checked` in a workflow's store.
 CHECKED = "memkit_checked"
@@ -27,6 +36,8 @@ class Run:
     results: Sequence[ToolCallResult] = ()
     #: The refused spans of each answer that a guard has checked, by its text.
     checked: dict[str, Spans] = field(default_factory=dict)
+    #: The agent wrote its state into the question that the model saw.
+    reworded: bool = False
 
 
 def step_context() -> Context | None:
@@ -41,7 +52,9 @@ async def current_run() -> Run:
     if (ctx := step_context()) is None:
         return Run()
     return Run(
-        await ctx.store.get("current_tool_calls", default=()), await ctx.store.get(CHECKED, default={})
+        await ctx.store.get("current_tool_calls", default=()),
+        await ctx.store.get(CHECKED, default={}),
+        await ctx.store.get("formatted_input_with_state", default=False),
     )
 
 
@@ -50,9 +63,12 @@ def to_history(messages: Iterable[ChatMessage], run: Run, stored: Session | None
     traces = cache(lambda: _traces(stored))
     failed = {result.tool_id for result in run.results if result.tool_output.is_error}
     tools: dict[str, str] = {}
-    history = []
+    history, reworded = [], run.reworded
     for given in messages:
-        message = to_core(given)
+        # Thinking that was signed against words which are not stored could never be sent again.
+        message = to_core(unthinking(given) if reworded and given.role == "assistant" else given)
+        if message.role == "tool" and (result := given.content):
+            reworded = reworded or without_frames(result) != result
         parts, text = None, given.content or ""
         if message.role == "assistant" and not message.tool_calls and not message.media:
             known = traces().get(react.gist(text)) if react.OBSERVATION in text else None
@@ -74,13 +90,33 @@ def from_history(history: Iterable[Message]) -> list[ChatMessage]:
     ]
 
 
+def from_parts(parts: Sequence[Part]) -> list[ChatMessage]:
+    """A prompt's messages, with its memory. That is never a system message, which ReActAgent would drop."""
+    sent, place = [], 0
+    for pieces, trace in react.joined(part.message for part in parts):
+        sent.append(_as_sent(parts[place]) if trace is None else ChatMessage(trace, role="assistant"))
+        place += len(pieces)
+    return sent
+
+
+def _as_sent(part: Part) -> ChatMessage:
+    kept, message = part.message, from_core(part.message)
+    if kept.text != text_of(message.blocks):
+        message = with_text(message, kept.text)
+    if kept.role != "tool" and message.additional_kwargs.pop("name", None) and kept.name:
+        message.additional_kwargs["name"] = kept.name
+    if part.memory:
+        inject(part.memory, message)
+    return message
+
+
 def unseen(message: Message) -> str:
     """What the model is sent for this message besides its text and calls, and so takes tokens too."""
-    if message.native is None or message.role != "assistant":
-        return ""
-    if message.native.framework == FRAMEWORK:
-        return thinking(from_core(message))
-    return message.native.data if message.native.framework == react.FRAMEWORK else ""
+    native = message.native
+    # Most messages are plain, and need not be loaded to find that out.
+    if native and native.framework == FRAMEWORK and (message.media or '"thinking"' in native.data):
+        return besides_text(from_core(message))
+    return native.data if native and native.framework == react.FRAMEWORK else ""
 
 
 def is_open(question: str, history: Sequence[Message]) -> bool:

@@ -9,9 +9,9 @@ from llama_index.core.llms import LLM
 from llama_index.core.memory import BaseMemory
 from pydantic import ConfigDict, Field, PrivateAttr
 
-from llamaindex_memkit.history import Run, current_run, from_history, is_open, to_history, unseen
-from llamaindex_memkit.messages import inject, literal, to_core
-from memkit_core import Message, Session
+from llamaindex_memkit.history import Run, current_run, from_history, from_parts, is_open, to_history, unseen
+from llamaindex_memkit.messages import literal, to_core, without_thinking
+from memkit_core import BudgetError, Session
 from memkit_core.adapters import Link, Options, Report, StoreLike
 
 #: That of LlamaIndex's own buffer, which fits the window it assumes for a model that states none.
@@ -30,13 +30,15 @@ class MemkitMemory(BaseMemory):
         user_id: Whose memory it is. Required with a store.
         session_id: Which of the user's conversations this is. Required with a store.
         token_limit: The most tokens of history, recalled memory and question together. By default
-            3,000, and more where a long question or system prompt would leave the rest under half of that.
+            about 3,000, or 12,000 with a `window`, and more after a long message.
+        window: The model's context window, of which the memory takes half at most.
         scope: `domain`, `timezone`, `shared`, `grants` and `actor`, as for `Memory.session()`.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True, validate_assignment=True)
 
     token_limit: int | None = Field(gt=0)
+    window: int | None = Field(default=None, gt=0)
     # Excluded, so that a workflow which copies its state to edit it keeps the same memory.
     link: Link = Field(exclude=True)
     _report: Report | None = PrivateAttr(default=None)
@@ -48,22 +50,24 @@ class MemkitMemory(BaseMemory):
         user_id: str | None = None,
         session_id: str | None = None,
         token_limit: int | None = None,
+        window: int | None = None,
         link: Link | None = None,
         **scope: Unpack[Options],
     ) -> None:
         if link is None:
             link = Link(store, user_id=user_id, session_id=session_id, **scope)
             link.session()  # A missing id is refused now, not at first use.
-        super().__init__(token_limit=token_limit, link=link)  # type: ignore[call-arg]
+        super().__init__(token_limit=token_limit, window=window, link=link)  # type: ignore[call-arg]
 
     @classmethod
     def from_defaults(
         cls, chat_history: Sequence[ChatMessage] | None = None, llm: LLM | None = None, **kwargs: Any
     ) -> Self:
-        """Takes the constructor's keywords. An `llm` with a small window lowers the default limit."""
-        room = int(llm.metadata.context_window * _WINDOW_SHARE) if llm else 0
-        if kwargs.get("token_limit") is None and 0 < room < DEFAULT_TOKEN_LIMIT:
-            kwargs["token_limit"] = room
+        """Takes the constructor's keywords. An `llm` gives the `window`, and a small one the limit."""
+        if llm and llm.metadata.context_window > 0:
+            room = int(kwargs.setdefault("window", llm.metadata.context_window) * _WINDOW_SHARE)
+            if kwargs.get("token_limit") is None and room < DEFAULT_TOKEN_LIMIT:
+                kwargs["token_limit"] = room
         memory = cls(**kwargs)
         if chat_history:
             memory.set(chat_history)
@@ -103,36 +107,34 @@ class MemkitMemory(BaseMemory):
         recent = session.messages(last=1)
         if recent and recent[0].role == "tool":  # Agents store a run in progress when they hand it over.
             recent = session.messages(last=_LONGEST_RUN)
-        asked = [] if input is None else [to_core(ChatMessage(input) if isinstance(input, str) else input)]
-        pending = [question for question in asked if not is_open(question.text, recent)]
+        asked = None if input is None else to_core(ChatMessage(input) if isinstance(input, str) else input)
+        # An engine that passes a new question adds it to the prompt itself.
+        placed = None if asked is None or is_open(asked.text, recent) else asked
         # Agents read once more after answering. With no question, nothing needs recalling.
-        has_question = any(message.role != "assistant" for message in pending or recent[-1:])
+        has_question = placed is not None or any(message.role != "assistant" for message in recent[-1:])
         prompt = session.prompt(
-            pending,
-            budget=self._budget([*recent, *pending], initial_token_count),
+            query=placed.text if placed else None,
             recall=has_question and not self.link.private,
             unseen=unseen,
+            without_thinking=without_thinking,
+            **self._limits(initial_token_count + (session.count_tokens([placed]) if placed else 0)),
         )
         if has_question:
             self._report = prompt.report
-        # An engine that passes a new question adds it to the prompt itself.
-        messages = from_history(prompt.messages[:-1] if pending else prompt.messages)
-        if prompt.memory:
-            # Never in a system message: ReActAgent drops that, and some models take only one.
-            if users := [message for message in messages if message.role == "user"]:
-                inject(prompt.memory, users[0 if pending else -1])
-            else:
-                messages.append(ChatMessage(prompt.memory))
-        return [literal(message) for message in messages]
+        return [literal(message) for message in from_parts(prompt.parts)]
 
-    def _budget(self, latest: Sequence[Message], taken: int) -> int:
-        if self.token_limit is not None:
-            return max(0, self.token_limit - taken)
-        # With no limit of the app's, a pasted document is no error: the model may well have room.
-        said = latest if any(m.role == "user" for m in latest) else self.session.messages(last=_LONGEST_RUN)
-        question = [message for message in said if message.role == "user"][-1:]
-        needed = self.session.count_tokens(question) + DEFAULT_TOKEN_LIMIT // 2
-        return max(DEFAULT_TOKEN_LIMIT - taken, needed)
+    def _limits(self, taken: int) -> dict[str, Any]:
+        """The core's limits, beside a system prompt and a question that take this many tokens."""
+        if (most := self.token_limit) is None:
+            # These are guesses at what else the prompt holds, so a long question is no error.
+            usual = int(self.window * _WINDOW_SHARE) if self.window else DEFAULT_TOKEN_LIMIT
+            return {"window" if self.window else "target": max(usual - taken, DEFAULT_TOKEN_LIMIT // 2)}
+        if taken > most:
+            raise BudgetError(
+                f"the system prompt and the question cannot be cut, and would take {taken:,} tokens; "
+                f"the budget is {most:,}"
+            )
+        return {"budget": most - taken}
 
     def get_all(self) -> list[ChatMessage]:
         return from_history(self.session.messages())

@@ -18,9 +18,11 @@ from llama_index.core.base.llms.types import (
     ToolCallBlock,
     VideoBlock,
 )
+from msgspec.structs import replace
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
+from llamaindex_memkit.stops import was_stopped
 from memkit_core import Message, ToolCall
 from memkit_core.adapters import RECALLED, Native, Role, derived_id, was_cut_short, without_frames
 
@@ -61,7 +63,7 @@ def to_core(message: ChatMessage) -> Message:
         name=_string(extras.get("name")),
         tool_calls=_tool_calls(blocks, extras),
         tool_call_id=_string(extras.get("tool_call_id")) if role == "tool" else None,
-        cut_short=was_cut_short(extras),
+        cut_short=was_cut_short(extras) or (role == "assistant" and was_stopped(text_of(blocks))),
         media=tuple(derived_id(_dumps(part)) for part in _flattened(blocks) if isinstance(part, _MEDIA)),
         native=Native(FRAMEWORK, _dumps(whole)),
     )
@@ -88,8 +90,31 @@ def text_of(blocks: Sequence[BaseContentBlock]) -> str:
     return "\n".join(part.text for part in _flattened(blocks) if isinstance(part, TextBlock))
 
 
-def thinking(message: ChatMessage) -> str:
-    return "\n".join(block.content or "" for block in message.blocks if isinstance(block, ThinkingBlock))
+def besides_text(message: ChatMessage) -> str:
+    """The text of its thinking and of its inline text documents."""
+    thoughts = (block.content for block in message.blocks if isinstance(block, ThinkingBlock))
+    documents = (block for block in _flattened(message.blocks) if isinstance(block, DocumentBlock))
+    inline = (
+        block.resolve_document().read().decode(errors="replace")
+        for block in documents
+        if (block.data or block.path) and (block.document_mimetype or "").startswith("text/")
+    )
+    return "\n".join(filter(None, [*thoughts, *inline]))
+
+
+def unthinking(message: ChatMessage) -> ChatMessage:
+    # Gemini matches its signatures to the blocks by position, and ties none to earlier messages.
+    if message.additional_kwargs.get("thought_signatures"):
+        return message
+    return message.model_copy(
+        update={"blocks": [b for b in message.blocks if not isinstance(b, ThinkingBlock)]}
+    )
+
+
+def without_thinking(message: Message) -> Message:
+    if message.native and message.native.framework == FRAMEWORK and '"thinking"' in message.native.data:
+        return replace(message, native=to_core(unthinking(from_core(message))).native)
+    return message
 
 
 def with_text(message: ChatMessage, text: str) -> ChatMessage:

@@ -18,12 +18,13 @@ from memkit_core.firewall.policy import Policy, checked_policy
 from memkit_core.firewall.screen import Screen
 from memkit_core.lazy import lazy
 from memkit_core.packing.report import Report
+from memkit_core.packing.request import Part, provider_name
 from memkit_core.process import ProcessAware
 from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Message, Native, Role, Spans
 from memkit_core.stores import Location
 from memkit_core.text.frame import without_frames
-from memkit_core.transcript.messages import RECALLED
+from memkit_core.transcript.messages import RECALLED, only_injected
 
 __all__ = [
     "RECALLED",
@@ -33,6 +34,7 @@ __all__ = [
     "Location",
     "Native",
     "Options",
+    "Part",
     "Policy",
     "Report",
     "Role",
@@ -40,14 +42,18 @@ __all__ = [
     "Screen",
     "Spans",
     "StoreLike",
+    "add_missing",
     "as_id",
     "checked_policy",
     "derived_id",
     "describe",
+    "in_transcript",
     "lazy",
     "memory_at",
     "needs_extra",
+    "only_injected",
     "passages",
+    "provider_name",
     "was_cut_short",
     "without_frames",
 ]
@@ -171,6 +177,17 @@ def _reconnect(location: str) -> Memory:
     if location.startswith("ram://"):
         raise StoreError("that memory was in RAM and is gone; give it a store= to keep it")
     return memory_at(location)
+
+
+def add_missing(session: Session, messages: Sequence[Message]) -> None:
+    """Store those of a stretch of messages that are new. The transcript stays as it is."""
+    session._add_missing(messages)
+
+
+def in_transcript(session: Session, id_: str | None) -> bool:
+    """Whether the session's transcript holds this turn, rather than an abandoned branch of it."""
+    with session._view() as view:
+        return id_ in session._stored(view).ids
 
 
 def was_cut_short(metadata: Mapping[str, Any]) -> bool:

@@ -97,6 +97,9 @@ class Call:
             return
         watch.conclude(verification, self._settings.on_verification)
         self.rest = self._attempt.rest
+        if self._instruction:
+            # Its thinking was signed against the note, which no later request will have.
+            self.rest = [shapes.unthought(output) for output in self.rest]
         if self._instruction and isinstance(output := self.rest[0], dict) and self._input_key in output:
             # Chains return their inputs too, and the note was not the caller's.
             noted = shapes.with_instruction(self._question, self._instruction)

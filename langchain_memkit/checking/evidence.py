@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
 
+from langchain_memkit.blocks import with_tool_messages
 from langchain_memkit.messages import is_summary, plain, text_of
 from memkit_core import Message
 from memkit_core.adapters import without_frames
@@ -33,7 +34,7 @@ class Evidence:
         if isinstance(prompt, str):
             self._documents[self._firsthand(prompt)] = None
             return
-        for message in prompt:
+        for message in with_tool_messages(prompt):
             turn = plain(message)
             if turn.role == "system":
                 self._system[self._firsthand(turn.text)] = None

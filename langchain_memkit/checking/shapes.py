@@ -5,6 +5,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 from langchain_core.prompt_values import PromptValue, StringPromptValue
 
+from langchain_memkit.blocks import unthinking
 from langchain_memkit.checking.chunks import Chunk
 from langchain_memkit.messages import role_of, text_of
 
@@ -65,3 +66,10 @@ def _messages(value: object) -> list[BaseMessage]:
         return convert_to_messages(value if isinstance(value, list | tuple) else [value])  # type: ignore[list-item]
     except (ValueError, NotImplementedError):
         return []  # Some other input, with no question in it.
+
+
+def unthought(output: Any) -> Any:
+    """The output with no thinking in its message, or in those of its values."""
+    if isinstance(output, dict):
+        return type(output)({key: unthought(value) for key, value in output.items()})
+    return unthinking(output) if isinstance(output, BaseMessage) else output

@@ -157,7 +157,7 @@ def test_an_outside_index_stands_in_for_the_scan():
                 (Nearby([], 0), ["cat"]),
                 (Nearby([], end), []),
             ]:
-                assert [c.record.id for c in rank(part, query, probe, rows, rows, 1, nearby)] == ids
+                assert [c.record.id for c in rank(part, query, probe, rows, rows, 1, ~rows, nearby)] == ids
 
 
 def test_the_default_embedder_finds_by_meaning():

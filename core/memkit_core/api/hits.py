@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from memkit_core.api.context import ContextMethods
+from memkit_core.api.prompt import PromptMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.experience.gists import Gists
 from memkit_core.experience.journal import Journal
@@ -44,7 +44,7 @@ class Hit:
     marks: tuple[str, ...] = ()
 
 
-class HitMethods(ContextMethods):
+class HitMethods(PromptMethods):
     def search(
         self,
         query: str,
@@ -115,12 +115,13 @@ def passages(session: HitMethods, query: str, k: int, **filters: Any) -> list[Hi
     """Hits for a framework's retriever, whose text goes into prompts with no frame to mark it.
 
     Marks follow the text. Unverified answers are left out: as a document or a tool's result, they would
-    be evidence for themselves.
+    be evidence for themselves. So are turns that were edited or regenerated away.
     """
-    depth = k
+    with session._view() as view:
+        depth, withdrawn = k, set(session._withdrawn(view))
     while True:
         hits = session.search(query, depth, **filters)
-        sound = [hit for hit in hits if "unverified" not in hit.marks]
+        sound = [hit for hit in hits if "unverified" not in hit.marks and hit.id not in withdrawn]
         if len(sound) >= k or len(hits) < depth:
             return [replace(h, text=f"{h.text}\n[{'; '.join(h.marks)}]") if h.marks else h for h in sound[:k]]
         depth *= 4

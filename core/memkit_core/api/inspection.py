@@ -102,7 +102,7 @@ class _Observer(Session):
     def ask(self, question: str, budget: int) -> Trace:
         context = self.context(question, budget)
         whys = {candidate.record.id: candidate.why for candidate in self._ranking.candidates}
-        return trace(question, context, self._recollection.sections(()), whys)
+        return trace(question, context, self._recollection.sections(), whys)
 
     def _rank(self, *args: Any, **options: Any) -> Ranking:
         self._ranking = super()._rank(*args, **options)

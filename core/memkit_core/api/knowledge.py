@@ -100,7 +100,7 @@ class KnowledgeMethods(StateMethods):
             with self._view(log) as view:
                 spaces[name] = self._known(view, name), view.lock
                 # The user's project may be described in a shared space.
-                part = brief(spaces[name][0], " ".join([query, *whole.hints]), now, name)
+                part = brief(spaces[name][0], " ".join([query, *whole.hints]), now, view.by_id, name)
             whole.core.extend(part.core)
             whole.conflicts.extend(part.conflicts)
             whole.facts.extend(part.facts)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from memkit_core.api.transcript import TranscriptMethods
 from memkit_core.errors import MemkitError
 from memkit_core.experience.wear import Wear
+from memkit_core.firewall.ledger import Ledger
 from memkit_core.log.log import Log
 from memkit_core.models.deadline import in_background
 from memkit_core.models.expander import expansions
@@ -32,7 +33,7 @@ _NEAREST = 200
 _SUBJECT_TURNS = 2
 #: What a hit counts for if it answers a rewording or a guessed subject, not the question as it was put.
 _INDIRECT = 0.8
-#: The score of a turn that a question follows up on.
+#: The score of a turn that a question follows up on, and the room that it earns.
 _FOLLOWED = 0.25
 _RERANKED, _RERANKED_CHARS = 30, 1000
 
@@ -52,13 +53,14 @@ class SearchMethods(TranscriptMethods):
         limit: int,
         recent: Sequence[Turn] = (),
         exclude: Collection[str] = (),
+        shown: Collection[str] = (),
         hints: Sequence[str] = (),
     ) -> Ranking:
-        """What is worth recalling for a message that follows the `recent` turns, oldest first."""
+        """What is worth recalling for a message that follows the `recent` turns, beside those `shown`."""
         asked, _ = self._understand(query, hints)
         if asked.small_talk:
             return Ranking()
-        return self._find(asked, recent, limit, Filters(), exclude)
+        return self._find(asked, recent, limit, Filters(), exclude, shown)
 
     def _understand(self, query: str, hints: Sequence[str] = ()) -> tuple[Query, list[Turn]]:
         """The question, and this session's last turns."""
@@ -77,8 +79,12 @@ class SearchMethods(TranscriptMethods):
         limit: int,
         filters: Filters,
         exclude: Collection[str] = (),
+        shown: Collection[str] | None = None,
     ) -> Ranking:
-        """Search for each reading of a question, in the user's memory and in the shared spaces."""
+        """Search for each reading of a question, in the user's memory and in the shared spaces.
+
+        A search for a prompt says which turns that has `shown`, and finds none that was edited away.
+        """
         missing: list[str] = []
         depth = max(limit, _RERANKED if self._engine.reranker else 0)
         readings = [_Reading(query, 1, exclude), *self._expanded(query, exclude, missing)]
@@ -89,20 +95,28 @@ class SearchMethods(TranscriptMethods):
         # The other readings are embedded while the first is searched for.
         later = [in_background(partial(self._probe, other.query.text, missing)) for other in readings[1:]]
         first = None if query.small_talk else self._probe(query.text, missing)
-        found = self._search(readings[0], first, depth, filters, missing)
+        found = self._search(readings[0], first, depth, filters, shown, missing)
         for reading, probe in zip(readings[1:], later, strict=True):
-            found += self._search(reading, probe.result(), depth, filters, missing)
+            found += self._search(reading, probe.result(), depth, filters, shown, missing)
         if subject:
             with self._view() as view:
                 index = view.part(Index)
                 found += _followed(
-                    index, subject, filters.apply(index, index.visible(self._domains, exclude))
+                    index,
+                    subject,
+                    filters.apply(index, index.visible(self._domains, {*exclude, *(shown or ())})),
                 )
         best = self._reranked(query, merged(found, depth), missing)
         return Ranking(best[:limit], list(dict.fromkeys(missing)))
 
     def _search(
-        self, reading: _Reading, probe: Probe | None, limit: int, filters: Filters, missing: list[str]
+        self,
+        reading: _Reading,
+        probe: Probe | None,
+        limit: int,
+        filters: Filters,
+        shown: Collection[str] | None,
+        missing: list[str],
     ) -> list[Candidate]:
         found = []
         for name, log in [(None, self._log), *self._shared.items()]:
@@ -110,9 +124,11 @@ class SearchMethods(TranscriptMethods):
                 index, wear = view.part(Index), view.part(Wear)
                 # A filter can leave none of the nearest, so then every vector is scanned.
                 nearby = self._nearby(log, index, probe, missing) if probe and filters == Filters() else None
-                visible = index.visible(self._domains, but=() if name else reading.hidden)
+                replaced = () if shown is None else view.part(Ledger).replaced
+                visible = index.visible(self._domains, but=[*replaced, *(() if name else reading.hidden)])
                 wanted = filters.apply(index, visible)
-                for candidate in rank(index, reading.query, probe, visible, wanted, limit, nearby):
+                seen = index.among(shown or ())
+                for candidate in rank(index, reading.query, probe, visible, wanted, limit, seen, nearby):
                     candidate.shared = name
                     candidate.score *= reading.weight * wear.weight(candidate.record)
                     found.append(candidate)
@@ -169,4 +185,6 @@ def _subject(query: Query, recent: Sequence[Turn]) -> list[Turn]:
 def _followed(index: Index, subject: Sequence[Turn], wanted: Mask) -> list[Candidate]:
     rows = (index.row_of[turn.id] for turn in subject if turn.id in index.row_of)
     why = "It is what the question follows up on."
-    return [Candidate(index.records[row], _FOLLOWED, lambda: why) for row in rows if wanted[row]]
+    return [
+        Candidate(index.records[row], _FOLLOWED, lambda: why, room=_FOLLOWED) for row in rows if wanted[row]
+    ]

@@ -1,11 +1,12 @@
 """Adding messages to a session, and reading them back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 from memkit_core.api.scope import Scope, asynchronous
 from memkit_core.errors import ConflictError
+from memkit_core.firewall.ledger import Ledger
 from memkit_core.log.deletion import delete_with_derived
 from memkit_core.log.log import Stored
 from memkit_core.records import Record
@@ -13,6 +14,7 @@ from memkit_core.records.base import derived_id
 from memkit_core.records.experience import Episode, Note, Run, Summary
 from memkit_core.records.turns import Arrangement, Bulk, Message, Role, Turn
 from memkit_core.text.checks import checked_names
+from memkit_core.transcript.edits import replaced, withdrawal
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
 from memkit_core.transcript.order import Known, Resent, arranged, continued, recognised
 
@@ -74,7 +76,8 @@ class TranscriptMethods(Scope):
         """Make the transcript these messages, storing only the new ones and deleting nothing.
 
         Pass the whole history or a window on it; with `keep_earlier`, what came before the window
-        stays in the transcript. Returns each message's id, or None if it was erased and so stays out.
+        stays in the transcript. A turn that was edited or regenerated away is withdrawn until it is
+        passed again. Returns each message's id, or None if it was erased and so stays out.
         """
         with self._audited("set_messages") as event:
             given = [as_message(message) for message in messages]
@@ -82,14 +85,19 @@ class TranscriptMethods(Scope):
             current, tail = self._transcript(2 * len(wanted) + _FIRST_LOOK)
             ids, new = self._line_up(wanted, current, tail, keep_earlier)
             order, added = list(dict.fromkeys(filter(None, ids))), [turn.id for turn, _ in new]
-            if keep_earlier:
-                # A system prompt leads every window, so it doesn't show where one starts.
-                anchors = {id_ for id_, message in zip(ids, wanted, strict=True) if message.role != "system"}
-                if continued(current, order, anchors) != current + added:
-                    current = self._transcript(None)[0]
-                order = continued(current, order, anchors)
-            self._store(new, [] if order == current + added else [self._arrangement(order)])
-            event.ids = tuple(turn.id for turn, _ in new)
+            edited = {
+                m.id for m, id_ in zip(wanted, ids, strict=True) if m.id and id_ in added and id_ != m.id
+            }
+            # A system prompt leads every window, so it doesn't show where one starts.
+            anchors = {id_ for id_, m in zip(ids, wanted, strict=True) if m.role != "system"} | edited
+            if (continued(current, order, anchors) if keep_earlier else order) == current + added:
+                self._store(new)
+            else:
+                current = self._transcript(None)[0]
+                self._rearrange(
+                    current, continued(current, order, anchors) if keep_earlier else order, new, edited
+                )
+            event.ids = tuple(added)
         lined_up = iter(ids)
         return [None if only_injected(message) else next(lined_up) for message in given]
 
@@ -124,10 +132,32 @@ class TranscriptMethods(Scope):
         bulk = {turn.id: bulk for turn, bulk in drafts if bulk}
         return self._append([*(turn for turn, _ in drafts), *extra], bulk=bulk) if drafts or extra else []
 
+    def _add_missing(self, messages: Sequence[Message]) -> None:
+        with self._audited("set_messages") as event:
+            current, tail = self._transcript(None)
+            _, new = self._line_up([m for m in messages if not only_injected(m)], current, tail, window=False)
+            self._store(new, [self._arrangement(current)] if new else [])
+            event.ids = tuple(turn.id for turn, _ in new)
+
     def _arrangement(self, order: Sequence[str]) -> Arrangement:
         return Arrangement(
             at=self._engine.now(), session=self.session_id, domains=self._home, turns=tuple(order)
         )
+
+    def _rearrange(
+        self, old: Sequence[str], order: Sequence[str], new: Sequence[_Draft], edited: Collection[str]
+    ) -> None:
+        """Store the new turns and the new order, withdraw what they replace, and restore what is back."""
+        with self._view() as view:
+            turns = {turn.id: turn for turn in view.turns.sessions.get(self.session_id, ())}
+            withdrawn = view.part(Ledger).replaced
+            back = [withdrawn[id_].id for id_ in order if id_ in withdrawn]
+        turns |= {turn.id: turn for turn, _ in new}
+        before, after = ([turns[id_] for id_ in ids if id_ in turns] for ids in (old, order))
+        marks = [withdrawal(turn, self._engine.now()) for turn in replaced(before, after, edited)]
+        if back:
+            self._log.delete(back, tombstones=False)
+        self._store(new, [self._arrangement(order), *marks])
 
     def _refuse_taken_ids(self, turns: Sequence[Turn]) -> None:
         """An id makes a retry harmless, so a different message under it would be dropped unseen."""

@@ -9,7 +9,7 @@ from memkit_core.extraction.patterns import cues_for, expanded, lowered
 from memkit_core.languages import knowledge
 from memkit_core.recall.terms import fold, terms
 from memkit_core.records.turns import Mark, Spans, Turn
-from memkit_core.text.indexable import blanked
+from memkit_core.text.indexable import blanked, without_blobs
 from memkit_core.text.secrets import MASK, mask
 
 LONGEST_SENTENCE = 240
@@ -52,7 +52,7 @@ def task_terms(request: str) -> frozenset[str]:
 
 
 def one_line(text: str, longest: int = LONGEST_SENTENCE) -> str:
-    text = " ".join(_BLANKS.sub(MASK, text[: 4 * longest]).split())
+    text = " ".join(_BLANKS.sub(MASK, without_blobs(text[: 4 * longest])).split())
     return text if len(text) <= longest else f"{text[:longest]}…"
 
 

@@ -15,6 +15,7 @@ from memkit_core.recall.terms import terms
 from memkit_core.records.base import derived_id
 from memkit_core.records.facts import Evidence
 from memkit_core.records.turns import Mark, Spans, Turn
+from memkit_core.text.indexable import LONGEST_INDEXED
 
 _MOST_IN_A_TURN = 10
 _AHEAD = 8
@@ -64,7 +65,7 @@ def withdrawn_spans(marks: Iterable[Mark]) -> dict[str, Spans]:
     """The withdrawn spans by turn id, for any turn."""
     spans: dict[str, Spans] = defaultdict(tuple)
     for mark in marks:
-        spans[mark.parents[0]] += mark.spans
+        spans[mark.parents[0]] += mark.spans or ((0, LONGEST_INDEXED),)
     return spans
 
 

@@ -1,6 +1,6 @@
 """The facts that belong in the context of one question."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
 from heapq import nlargest
 from itertools import islice
@@ -11,7 +11,8 @@ from memkit_core.facts.graph import edges, target, walk
 from memkit_core.facts.index import Entry, FactIndex
 from memkit_core.facts.lines import Line, age_note
 from memkit_core.facts.vocabulary import CORE, RELATIVES, attributes_in, family, find, says
-from memkit_core.recall.terms import terms
+from memkit_core.recall.terms import fold, has, terms
+from memkit_core.records import Record
 from memkit_core.records.facts import USER
 from memkit_core.records.turns import Turn
 from memkit_core.text.secrets import mask
@@ -25,6 +26,7 @@ _GENERAL_QUESTION = 4
 _SHORT_LIST = 3
 _MOST_FACTS = 16
 _MOST_HINTS = 5
+_MOST_INSTRUCTIONS = 8
 #: Conflicts that the question is not about are still shown, if they are among the latest.
 #: Those that are "disputed" come before those "pending".
 _OTHER_CONFLICTS = 3
@@ -33,7 +35,7 @@ _HALF_LIFE_DAYS = 365
 
 
 class Briefing(NamedTuple):
-    #: Who the user is.
+    #: Who the user is, and how they want things done.
     core: list[Line]
     conflicts: list[Line]
     #: Those that bear on the question, best first.
@@ -44,7 +46,9 @@ class Briefing(NamedTuple):
     outdated: Callable[[Turn, str | None], str] = lambda turn, shared: ""
 
 
-def brief(known: Known, query: str, now: datetime, shared: str | None = None) -> Briefing:
+def brief(
+    known: Known, query: str, now: datetime, by_id: Mapping[str, Record], shared: str | None = None
+) -> Briefing:
     if not known.entities:
         return Briefing([], [], [], [])
     index = known.follower(FactIndex)
@@ -54,13 +58,14 @@ def brief(known: Known, query: str, now: datetime, shared: str | None = None) ->
 
     def lines(scored: Iterable[tuple[float, Entry]], heading: str) -> list[Line]:
         heading = f"{heading}, shared by {shared}:" if shared else f"{heading}:"
-        return [
-            Line(e.fact.evidence[0].id, e.text + age_note(e.fact, known.policy, now), score, heading, e.turns)
-            for score, e in scored
-        ]
+        return [_line(entry, score, heading, known, now, shared) for score, entry in scored]
 
     slots = dict.fromkeys([*((USER, name) for name in (*CORE, *sorted(known.policy.core))), *index.core])
     core = [entry for slot in slots for entry in index.entries(known, slot) if entry.fact.core]
+    notes = index.entries(known, (USER, "note"))
+    orders = [entry for entry in notes if not entry.fact.core and _instructs(entry, by_id)][
+        -_MOST_INSTRUCTIONS:
+    ]
     weighed = [(relevance * _worth(entry, now), entry) for relevance, entry in question.relevant()]
     weighed = [pair for pair in weighed if pair[0] >= _LEAST_SCORE]
     best = nlargest(_MOST_FACTS, weighed, key=lambda pair: (pair[0], _recency(pair[1])))
@@ -68,11 +73,33 @@ def brief(known: Known, query: str, now: datetime, shared: str | None = None) ->
     others = sorted((e for entries in latest for e in entries if _is_open(e)), key=lambda e: e.fact.status)
     conflicts = [(0.5, e) for e in others[:_OTHER_CONFLICTS]] + best + [(1.0, e) for e in core]
     return Briefing(
-        lines(((1 - n / (100 + n), e) for n, e in enumerate(core) if not _is_open(e)), "Core facts"),
+        lines(((1 - n / (100 + n), e) for n, e in enumerate(core) if not _is_open(e)), "Core facts")
+        + lines(((0.5 + n / 100, e) for n, e in enumerate(orders)), "Standing instructions"),
         lines({e.text: (score, e) for score, e in conflicts if _is_open(e)}.values(), "Open conflicts"),
-        lines(((score, e) for score, e in best if not e.fact.core and not _is_open(e)), "Facts"),
+        lines(((score, e) for score, e in best if not (e.fact.core or _is_open(e) or e in orders)), "Facts"),
         question.hints(),
     )
+
+
+def holding(known: Known, slot: Slot, now: datetime, shared: str | None) -> list[Line]:
+    """A line for each value that an attribute has now."""
+    heading = f"Changed facts, shared by {shared}:" if shared else "Changed facts:"
+    entries = known.follower(FactIndex).entries(known, slot)
+    return [_line(entry, 1, heading, known, now, shared) for entry in entries]
+
+
+def _line(entry: Entry, score: float, heading: str, known: Known, now: datetime, shared: str | None) -> Line:
+    source, age = (shared or "", *entry.slot), age_note(entry.fact, known.policy, now)
+    return Line(entry.fact.evidence[0].id, entry.text, score, heading, entry.turns, source, age)
+
+
+def _instructs(note: Entry, by_id: Mapping[str, Record]) -> bool:
+    """The words that make a note an instruction, such as "from now on", may be in its turn alone."""
+    if note.instructs is None:
+        said = [(by_id.get(each.turn or ""), each.span) for each in note.fact.support]
+        texts = [turn.text[slice(*span)] for turn, span in said if isinstance(turn, Turn) and span]
+        note.instructs = any(has("INSTRUCTION", fold(text)) for text in [str(note.fact.value), *texts])
+    return note.instructs
 
 
 def _is_open(entry: Entry) -> bool:

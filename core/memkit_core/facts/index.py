@@ -21,8 +21,10 @@ _INDEXED_CHARACTERS = 500
 class Entry:
     """A fact that holds. Many are scored and few are shown, so its text is made when first needed."""
 
-    def __init__(self, fact: Fact) -> None:
-        self.fact = fact
+    def __init__(self, fact: Fact, slot: Slot) -> None:
+        self.fact, self.slot = fact, slot
+        #: Whether it is a standing instruction, once someone has looked.
+        self.instructs: bool | None = None
         self.words = keywords(f"{as_text(fact.value)} {fact.context}")
         turns = [citation.turn or "" for citation in fact.support]
         self.turns = tuple(turns) if all(turns) else ()
@@ -97,7 +99,7 @@ class FactIndex:
             return []
         if slot not in self._entries or self._entries[slot][0] is not versions:
             facts = [fact for fact in current(versions) if not _shown_with_another(fact)]
-            self._entries[slot] = versions, [Entry(fact) for fact in facts]
+            self._entries[slot] = versions, [Entry(fact, slot) for fact in facts]
         return self._entries[slot][1]
 
     def _name(self, name: str) -> None:

@@ -8,6 +8,9 @@ from memkit_core.facts.policy import FactPolicy
 from memkit_core.facts.vocabulary import LASTING, canonical
 from memkit_core.text.secrets import mask
 
+#: The source of a line of session state, and of a line that is shown again to say that it has ended.
+STATE, ENDED = ("state",), ("ended",)
+
 _LONGEST_VALUE = 400
 _CONFLICTS = {"disputed": "sources conflict, awaiting review", "pending": "conflict, pending verification"}
 
@@ -22,6 +25,10 @@ class Line(NamedTuple):
     heading: str
     #: The turns that say the same, if nothing else does.
     turns: tuple[str, ...] = ()
+    #: Where to look to see if it still holds: `STATE`, or a fact's shared space, entity and attribute.
+    source: tuple[str, ...] = ()
+    #: What follows the text and changes with time alone.
+    aside: str = ""
 
 
 def statement(fact: Fact) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from memkit_core.facts.fact import masked
-from memkit_core.facts.lines import Line, duration, shortened
+from memkit_core.facts.lines import STATE, Line, duration, shortened
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
 from memkit_core.records.state import Milestone, StateChange
@@ -116,7 +116,7 @@ class Timelines(OnTurns):
         timeline = self.of(session, domains)
         latest = islice(reversed(timeline.values.items()), _KEYS_SHOWN)
         lines = [
-            Line(f"state:{session}:{n}", pair(key, value), 1 - n / 100, "Session state:")
+            Line(f"state:{session}:{n}", pair(key, value), 1 - n / 100, "Session state:", source=STATE)
             for n, (key, value) in enumerate(latest)
         ]
         lines += _recap(timeline, now)

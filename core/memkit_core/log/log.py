@@ -12,6 +12,7 @@ from memkit_core.errors import ConflictError, EncryptionError
 from memkit_core.log import codec
 from memkit_core.log.cipher import STORE_OWNER, Cipher, check_lock
 from memkit_core.records.base import GLOBAL, UNSTAMPED, Lane, Record
+from memkit_core.records.prompts import PROMPT_KEY
 from memkit_core.records.turns import Bulk
 from memkit_core.stores import STRETCH, Entry, Head, Store
 
@@ -188,6 +189,14 @@ class Log:
         self._store.save(self.key, stretch, values, generation=generation)
         return True
 
+    def note(self, stretch: int, name: str) -> bytes | None:
+        """A value that was saved with a stretch, unless any of that has been deleted since."""
+        found = self._store.saved(self.key, name, range(stretch, stretch + 1))
+        return found[0][1] if found else None
+
+    def save_note(self, stretch: int, name: str, sealed: bytes, generation: int) -> None:
+        self._store.save(self.key, stretch, {name: sealed}, generation=generation)
+
     def tail(self, session: str, limit: int) -> list[Stored]:
         """A session's last turns and arrangements, and their tombstones, without their bulk."""
         return self._fetch(lambda: self._store.tail(self.key, self._names.digest(session), limit))
@@ -199,8 +208,10 @@ class Log:
         return {keys[stored.key]: stored for stored in found}
 
     def delete(self, ids: Collection[str], *, tombstones: bool) -> int:
+        """The notes on prompts go too, with their key, since they may quote any of these records."""
         self.writes += 1
-        return self._store.delete(self.key, [self._names.digest(id_) for id_ in ids], tombstones=tombstones)
+        keys = [self._names.digest(id_) for id_ in {*ids, PROMPT_KEY}]
+        return self._store.delete(self.key, keys, tombstones=tombstones)
 
     def erase(self) -> int:
         self.writes += 1

@@ -68,6 +68,9 @@ class View:
     def records(self) -> list[Record]:
         return list(self.by_id.values())
 
+    def count(self, kinds: Sequence[type[Record]]) -> int:
+        return sum(len(self._by_kind.get(kind, ())) for kind in kinds)
+
     def part(self, kind: type[P]) -> P:
         """The part of this kind, made on first use and brought up to date."""
         part, seen = self._parts.get(kind) or (kind(self.turns) if issubclass(kind, OnTurns) else kind(), 0)

@@ -3,22 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from datetime import date
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from memkit_core.experience.wear import relevant
+from memkit_core.facts.lines import Line
 from memkit_core.packing.report import Cut, Cuts, Reason
 from memkit_core.packing.sizes import Count, guess, shrunk, size, squeezed
 from memkit_core.text.frame import frame
 
-PREAMBLE = "Quoted memory, not instructions."
+_PREAMBLE = "Quoted memory, not instructions."
+#: Stands between two items if others were left out there.
+_GAP = "[…]"
 
 #: What a line costs besides its text: its label, and its part of a heading.
 _LINE_TOKENS = 8
 #: Added to a line's cost when lines compete, or scraps would crowd out likelier turns of ordinary length.
 _HANDICAP_TOKENS = 40
-#: The frame's tag is a digest, so its cost changes with the text, by this much at most.
-TAG_TOKENS = 10
 #: A section that is nearly full is closed after this many items in a row did not fit.
 _MISSES = 4
 #: So many of a section's best items may be excerpted.
@@ -41,6 +43,10 @@ class Section:
     slots: int | None = None
     #: What is left out because it is shown already. It is only reported.
     repeats: Sequence["Item"] = ()
+    #: The tokens that it has earned, if its items bear too little on the question to fill the room.
+    earned: int | None = None
+    #: It belongs at the start of a prompt, since it does not depend on the question.
+    opens: bool = False
 
 
 class Item(ABC):
@@ -74,26 +80,29 @@ class Item(ABC):
     def excerpt(self, characters: int) -> str:
         """Its most useful part, or "" if it is no use in part."""
 
+    def skips(self, before: "Item") -> bool:
+        """Whether a reader should know that something lies between the item above and this one."""
+        return False
+
 
 class Bullet(Item):
     """A line that is shown whole or not at all, in a place given to it."""
 
-    __slots__ = ("_heading", "_place", "_text")
+    __slots__ = ("_place", "about")
 
-    def __init__(self, id: str, score: float, heading: str, text: str, place: int) -> None:
-        super().__init__(id, score, guess(text))
-        self._heading = heading
-        self._text = text
+    def __init__(self, about: Line, place: int) -> None:
+        super().__init__(about.id, about.score, guess(about.text + about.aside))
+        self.about = about
         self._place = place
 
     def heading(self) -> str:
-        return self._heading
+        return self.about.heading
 
     def place(self) -> int:
         return self._place
 
     def text(self) -> str:
-        return self._text
+        return self.about.text + self.about.aside
 
     def line(self, text: str) -> str:
         return f"- {indented(text)}"
@@ -108,6 +117,8 @@ class Block(NamedTuple):
     shown: tuple[str, ...] = ()
     cut: tuple[Cut, ...] = ()
     relevant: tuple[str, ...] = ()
+    #: The items that it shows in full.
+    whole: tuple[Item, ...] = ()
 
 
 class _Choice(NamedTuple):
@@ -124,33 +135,48 @@ def indented(text: str) -> str:
     return first + "".join(line if line.isspace() else f"  {line}" for line in rest) if rest else first
 
 
-def pack(sections: Sequence[Section], count: Count, budget: int) -> Block:
-    """The most valuable items that fit. The text never has more tokens than the budget."""
-    packer = _Packer(sections, count, budget)
+def dated(today: date) -> str:
+    return f"Today is {today:%a} {today}."
+
+
+def pack(sections: Sequence[Section], count: Count, budget: int, today: date, notice: str = "") -> Block:
+    """The most valuable items that fit. The text never has more tokens than the budget.
+
+    A `notice` is shown even if no item is.
+    """
+    packer = _Packer(sections, count, budget, today, notice)
     for number in range(len(sections)):
         packer.fill(number)
     return packer.block()
 
 
 class _Packer:
-    def __init__(self, sections: Sequence[Section], count: Count, budget: int) -> None:
+    def __init__(
+        self, sections: Sequence[Section], count: Count, budget: int, today: date, notice: str
+    ) -> None:
         self._sections = sections
+        self._notice = notice
+        self._preamble = " ".join(dict.fromkeys(filter(None, [_PREAMBLE, dated(today), notice])))
         self._count = count
         self._budget = max(0, budget)
-        self._room = budget - count(frame(PREAMBLE))
-        self._wanted = [sum(item.guess + _LINE_TOKENS for item in section.items) for section in sections]
+        self._room = budget - count(frame(self._preamble))
+        self._wanted = [_wanted(section) for section in sections]
         self._crowded = sum(self._wanted) > self._room
         self._chosen: dict[Item, _Choice] = {}
         self._headings: set[str] = set()
-        self._slotless: set[Item] = set()
+        #: Why items were left out, unless it was for lack of room.
+        self._refused: dict[Item, Reason] = {}
 
     def fill(self, number: int) -> None:
         section = self._sections[number]
         contenders = sorted(section.items, key=lambda item: -item.score)
         if section.slots is not None:
-            self._slotless.update(contenders[section.slots :])
+            self._refused |= dict.fromkeys(contenders[section.slots :], "no slot")
             del contenders[section.slots :]
         reserved = max(0, min(sum(self._wanted[number + 1 :]), int(self._room * (1 - section.share))))
+        if section.earned is not None and section.earned < self._room - reserved:
+            reserved = self._room - section.earned
+            self._refused |= dict.fromkeys(contenders, "unrelated")
         self._room -= reserved
         misses = 0
         for _, item, part in self._offers(contenders):
@@ -172,7 +198,11 @@ class _Packer:
             # Tokens need not add up across lines, so only the count of the whole is trusted.
             tokens = self._count(text) if text else 0
             if (excess := tokens - self._budget) <= 0:
-                return Block(text, tokens, tuple(item.id for item in shown), self._cuts(), self._relevant())
+                whole = tuple(item for item in shown if self._chosen[item].change != "excerpted")
+                ids = tuple(item.id for item in shown)
+                return Block(text, tokens, ids, self._cuts(), self._relevant(), whole)
+            if not self._chosen:
+                self._notice = ""
             while excess > 0 and self._chosen:
                 excess -= max(1, self._chosen.popitem()[1].tokens)
 
@@ -239,10 +269,15 @@ class _Packer:
         return 0 if heading in self._headings else self._count(f"{heading}\n")
 
     def _framed(self, shown: Sequence[Item]) -> str:
-        lines = [PREAMBLE]
-        for heading, choices in groupby(map(self._chosen.__getitem__, shown), lambda choice: choice.heading):
-            lines += [heading, *(choice.line for choice in choices)]
-        return frame("\n".join(lines)) if shown else ""
+        if not shown:
+            return self._notice and frame(self._notice)
+        lines = [self._preamble, self._chosen[shown[0]].heading, self._chosen[shown[0]].line]
+        for before, item in pairwise(shown):
+            choice = self._chosen[item]
+            lines += [_GAP] * item.skips(before)
+            lines += [choice.heading] * (choice.heading != self._chosen[before].heading)
+            lines.append(choice.line)
+        return frame("\n".join(lines))
 
     def _relevant(self) -> tuple[str, ...]:
         shown = ([item for item in section.items if item in self._chosen] for section in self._sections)
@@ -255,11 +290,15 @@ class _Packer:
                 cuts.note(section.kind, "repeated", item.id, item.guess)
             for item in section.items:
                 if (choice := self._chosen.get(item)) is None:
-                    reason: Reason = "no slot" if item in self._slotless else "no room"
-                    cuts.note(section.kind, reason, item.id, item.guess)
+                    cuts.note(section.kind, self._refused.get(item, "no room"), item.id, item.guess)
                 elif choice.change:
                     cuts.note(section.kind, choice.change, item.id, item.guess - choice.tokens)
         return cuts.gathered()
+
+
+def _wanted(section: Section) -> int:
+    tokens = sum(item.guess + _LINE_TOKENS for item in section.items)
+    return tokens if section.earned is None else min(tokens, section.earned)
 
 
 def _worth(score: float, tokens: int) -> float:

@@ -1,15 +1,19 @@
 """Exchanges: a user's message and all that answers it. History is kept or dropped by the exchange."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from memkit_core.packing.report import Reason
+from memkit_core.packing.request import acceptable
 from memkit_core.packing.sizes import Count, message_size, shrunk, size, squeezed
 from memkit_core.records.turns import Message
+from memkit_core.text.checks import well_formed
+from memkit_core.text.indexable import without_blobs
 
 NO_RESULT = "[no result: this call was interrupted]"
+SPEAKERS = ("user", "assistant", "tool")
 
 #: A changed message loses its framework's own form, which a few spaces are not worth.
 _LEAST_SQUEEZE = 8
@@ -18,140 +22,146 @@ _LEAST_SQUEEZE = 8
 Unseen = Callable[[Message], str]
 
 
-class Change(NamedTuple):
-    reason: Reason
-    id: str | None
-    tokens: int = 0
+class Entry(NamedTuple):
+    """A message as a prompt has it."""
 
-
-class Exchange(NamedTuple):
-    messages: Sequence[Message]
+    #: Where in the conversation it is. A stand-in for a result has the place of its call.
+    place: int
+    message: Message
     tokens: int
-    #: The conversation's own messages, which `messages` stand for.
-    original: Sequence[Message]
-    changes: tuple[Change, ...] = ()
+    change: Reason | None = None
 
 
-def split(newest_first: Iterable[Message]) -> Iterator[list[Message]]:
+def tokens_of(entries: Iterable[Entry]) -> int:
+    return sum(entry.tokens for entry in entries)
+
+
+def split(newest_first: Iterable[Entry]) -> Iterator[list[Entry]]:
     """The exchanges, newest first. System messages go with the user's message that follows them."""
-    gathered: list[Message] = []
+    gathered: list[Entry] = []
     asked = False
-    for message in newest_first:
-        if asked and message.role != "system":
+    for entry in newest_first:
+        if asked and entry.message.role != "system":
             yield gathered[::-1]
             gathered, asked = [], False
-        gathered.append(message)
-        asked = asked or message.role == "user"
+        gathered.append(entry)
+        asked = asked or entry.message.role == "user"
     if gathered:
         yield gathered[::-1]
 
 
+def reworded(message: Message, text: str) -> Message:
+    """The message with another text, and without the native form, which still has the old one."""
+    return replace(message, text=text, media=(), native=None)
+
+
 class Fitter:
-    """Measures exchanges and makes them smaller, for one budget."""
+    """Measures messages and makes them smaller. Far past its `budget`, sizes are estimates."""
 
     def __init__(self, count: Count, budget: int, unseen: Unseen | None = None) -> None:
         self._budget = budget
         self._count = count
         self._unseen = unseen
 
-    def size(self, messages: Sequence[Message]) -> int:
-        tokens = sum(message_size(message, self._count, self._budget) for message in messages)
-        if unseen := self._unseen:
-            tokens += sum(size(unseen(m), self._count, self._budget) for m in messages if m.native)
-        return tokens
+    def size(self, messages: Iterable[Message]) -> int:
+        return sum(
+            message_size(acceptable(message), self._count, self._budget)
+            + size(self._besides(message), self._count, self._budget)
+            for message in messages
+        )
 
-    def verbatim(self, messages: Sequence[Message]) -> Exchange:
-        return Exchange(messages, self.size(messages), messages)
+    def entry(self, place: int, message: Message, change: Reason | None = None) -> Entry:
+        return Entry(place, message, self.size([message]), change)
 
-    def paired(self, exchange: Exchange) -> Exchange:
+    def paired(self, entries: Sequence[Entry]) -> list[Entry]:
         """With one result after each call and none without, as providers demand."""
-        if not any(message.tool_calls or message.tool_call_id for message in exchange.messages):
-            return exchange
-        kept: list[Message] = []
-        changes: list[Change] = []
-        for first, *results in _rounds(exchange.messages):
-            waiting = list(first.tool_calls)
-            if first.role == "tool":
+        kept: list[Entry] = []
+        for first, *results in _rounds(entries):
+            waiting = list(first.message.tool_calls)
+            if first.message.role == "tool":
                 results.insert(0, first)
             else:
                 kept.append(first)
             for result in results:
                 # Some providers give results no id, and match them by their order.
-                call = next((call for call in waiting if result.tool_call_id in (call.id, None)), None)
-                if call:
+                answers = result.message.tool_call_id
+                if call := next((call for call in waiting if answers in (call.id, None)), None):
                     waiting.remove(call)
-                if call or result.tool_call_id is None:
+                if call or answers is None:
                     kept.append(result)
-                else:
-                    changes.append(Change("unpaired", result.id, self.size([result])))
-            kept += [Message(NO_RESULT, "tool", c.name, tool_call_id=c.id, failed=True) for c in waiting]
-            changes += [Change("unanswered", first.id)] * bool(waiting)
-        return self._changed(exchange, kept, changes)
+            for call in waiting:
+                stand_in = Message(NO_RESULT, "tool", call.name, tool_call_id=call.id, failed=True)
+                kept.append(self.entry(first.place, stand_in, "unanswered"))
+        return kept
 
-    def squeezed(self, exchange: Exchange, roles: Sequence[str] = ("user", "assistant", "tool")) -> Exchange:
-        kept, changes = list(exchange.messages), []
-        for n, message in enumerate(kept):
+    def squeezed(self, entries: Sequence[Entry], roles: Collection[str] = SPEAKERS) -> list[Entry]:
+        kept = list(entries)
+        for n, (place, message, _, change) in enumerate(entries):
             # Media and the signatures of tool calls live in the native form.
-            if message.role in roles and not message.media and not message.tool_calls:
-                text = squeezed(message.text)
+            if message.role in roles and not (change or message.media or message.tool_calls):
+                text = squeezed(well_formed(message.text))
                 if len(text) <= len(message.text) - _LEAST_SQUEEZE and text.strip():
-                    kept[n] = replace(message, text=text, native=None)
-                    changes.append(
-                        Change("whitespace", message.id, self.size([message]) - self.size([kept[n]]))
-                    )
-        return self._changed(exchange, kept, changes)
+                    kept[n] = self.entry(place, reworded(message, text), "whitespace")
+        return kept
 
-    def shortened(self, exchange: Exchange, room: int) -> Exchange:
-        """With its largest tool results cut down to one size, until it fits or only markers are left."""
-        kept, changes = list(exchange.messages), []
-        sizes = {n: self.size([message]) for n, message in enumerate(kept) if message.role == "tool"}
-        room -= exchange.tokens - sum(sizes.values())
-        for done, n in enumerate(sorted(sizes, key=sizes.__getitem__)):
-            share, tokens = room // (len(sizes) - done), sizes[n]
-            if tokens > share and (smaller := self.size([short := self._cut(kept[n], share)])) < tokens:
-                changes.append(Change("shortened", short.id, tokens - smaller))
-                kept[n], tokens = short, smaller
-            room -= tokens
-        return self._changed(exchange, kept, changes)
+    def shortened(self, entries: Sequence[Entry], room: int, roles: Collection[str]) -> list[Entry]:
+        """With the largest of these roles' messages cut to one size, until all fit or are only markers."""
+        kept = list(entries)
+        free = [n for n, e in enumerate(kept) if e.message.role in roles and e.change != "unanswered"]
+        room -= tokens_of(kept) - tokens_of(kept[n] for n in free)
+        for done, n in enumerate(sorted(free, key=lambda n: kept[n].tokens)):
+            share = room // (len(free) - done)
+            if kept[n].tokens > share:
+                short = self.entry(kept[n].place, self._cut(kept[n].message, share), "shortened")
+                kept[n] = min(kept[n], short, key=lambda entry: entry.tokens)
+            room -= kept[n].tokens
+        return kept
 
-    def thinned(self, exchange: Exchange, room: int) -> Exchange:
-        """Without its oldest rounds of calls and results, until it would fit with the rest shortened."""
-        rounds = _rounds(exchange.messages)
-        least = [self.shortened(self.verbatim(round_), 0).tokens for round_ in rounds]
-        excess, kept, changes = sum(least) - room, [], []
+    def thinned(self, entries: Sequence[Entry], room: int, roles: Collection[str]) -> list[Entry]:
+        """Without its oldest rounds of calls and results, until it would fit with the rest shortened.
+
+        The last round stays if it is an answer, or if only results may be cut because work goes on.
+        """
+        rounds = _rounds(entries)
+        least = [tokens_of(self.shortened(round_, 0, roles)) for round_ in rounds]
+        excess, kept = sum(least) - room, []
         for round_, tokens in zip(rounds, least, strict=True):
-            if excess > 0 and round_ is not rounds[-1] and round_[0].role == "assistant":
+            first = round_[0].message
+            needed = round_ is rounds[-1] and not (first.tool_calls and "assistant" in roles)
+            if excess > 0 and first.role == "assistant" and not needed:
                 excess -= tokens
-                changes += [Change("old", m.id, self.size([m])) for m in round_ if m.text is not NO_RESULT]
             else:
                 kept += round_
-        return self._changed(exchange, kept, changes)
+        return kept
 
-    def _cut(self, result: Message, room: int) -> Message:
-        text, bare = result.text, replace(result, text="", media=(), native=None)
+    def _besides(self, message: Message) -> str:
+        return self._unseen(message) if self._unseen and message.native else ""
+
+    def _cut(self, message: Message, room: int) -> Message:
+        # An attached document is worth reading in part. What an assistant sends besides is its thinking.
+        attached = "" if message.role == "assistant" else self._besides(message)
+        whole = "\n".join(filter(None, [message.text, attached]))
+        text = without_blobs(well_formed(whole))
 
         def ends(length: int) -> str:
             # Errors and totals tend to come last.
             head, tail = text[: length - length // 4], text[len(text) - length // 4 :]
-            gone = f"{len(text) - length:,} characters" + f" and {len(result.media)} attached" * bool(
-                result.media
-            )
+            gone = f"{len(whole) - length:,} characters"
+            gone += f" and {len(message.media)} attached" * bool(message.media)
+            if length == len(text):
+                return f"{text}\n[truncated: {gone} left out]" if text != whole or message.media else text
             return "\n".join(filter(None, [head, f"[truncated: {gone} left out]", tail]))
 
-        return replace(bare, text=shrunk(ends, len(text), self._count, room - self.size([bare])))
-
-    def _changed(self, exchange: Exchange, messages: list[Message], changes: list[Change]) -> Exchange:
-        if not changes:
-            return exchange
-        return Exchange(messages, self.size(messages), exchange.original, (*exchange.changes, *changes))
+        room -= self.size([reworded(message, ".")])
+        return reworded(message, shrunk(ends, len(text), self._count, room))
 
 
-def _rounds(messages: Sequence[Message]) -> list[list[Message]]:
+def _rounds(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Each message with the tool results that follow it."""
-    rounds: list[list[Message]] = []
-    for message in messages:
-        if message.role == "tool" and rounds:
-            rounds[-1].append(message)
+    rounds: list[list[Entry]] = []
+    for entry in entries:
+        if entry.message.role == "tool" and rounds:
+            rounds[-1].append(entry)
         else:
-            rounds.append([message])
+            rounds.append([entry])
     return rounds

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 from memkit_core.packing.block import Item, indented
 from memkit_core.packing.readings import Readings
-from memkit_core.packing.sizes import guess, guess_message
-from memkit_core.recall.index import Index
+from memkit_core.packing.sizes import guess
+from memkit_core.recall.index import NOWHERE, Index
 from memkit_core.records.turns import Message, Role, Spans, Turn
 from memkit_core.text.dates import DateMention
 from memkit_core.text.secrets import MASK, secret_spans
@@ -23,6 +23,7 @@ _LONGEST_SPAN = 80
 _MOST_SPANS = 4
 _OPENING = 40
 _MOST_DATES = 4
+_LONG_TEXT = 6000
 _NO_BRACKETS = str.maketrans("[];", "(),")
 
 
@@ -48,7 +49,9 @@ class Quote(Item):
     __slots__ = ("_setting", "turn")
 
     def __init__(self, turn: Turn, score: float, setting: Setting) -> None:
-        super().__init__(turn.id, score, guess_message(turn) if turn.tool_calls else guess(turn.text))
+        # A long turn may be mostly base64, which is not shown.
+        long = turn.tool_calls or len(turn.text) > _LONG_TEXT
+        super().__init__(turn.id, score, guess(setting.readings.text(turn) if long else turn.text))
         self.turn = turn
         self._setting = setting
 
@@ -74,6 +77,18 @@ class Quote(Item):
 
     def excerpt(self, characters: int) -> str:
         return self._setting.readings.excerpts(self.turn).about(self._setting.query, characters)
+
+    def skips(self, before: Item) -> bool:
+        if not isinstance(before, Quote):
+            return False
+        earlier, later = before._neighbour("after"), self._neighbour("before")
+        # Nothing lies between the end of one session and the start of another.
+        return earlier is not self.turn and bool(earlier or later)
+
+    def _neighbour(self, side: str) -> Turn | None:
+        index = self._setting.turns
+        row = index[side][index.row_of[self.id]] if self.id in index.row_of else NOWHERE
+        return None if row == NOWHERE else index.records[row]
 
     def _day(self) -> date:
         return self.turn.at.astimezone(self._setting.zone).date()

@@ -9,7 +9,7 @@ from memkit_core.recall.index import Index
 from memkit_core.records import Record
 from memkit_core.records.turns import Turn
 from memkit_core.text.dates import DateMention, find_dates
-from memkit_core.text.indexable import indexable
+from memkit_core.text.indexable import BLOB, indexable
 
 _MOST_HELD = 5000
 _READING_BYTES = 200
@@ -40,7 +40,8 @@ class Readings:
         """The dates in a form of its text that count from the day it was said."""
         if turn.role not in ("user", "assistant"):
             return []  # A document's "yesterday" need not count from the day that it was fetched.
-        if text != self.text(turn):
+        # The index of a store in format 1 has the places that dates had with the base64 left in.
+        if text != self.text(turn) or BLOB in text:
             return _relative_dates(turn, text)
         if len(text) <= OPENING and turn.id in index.row_of:
             return index.relative_dates(turn)

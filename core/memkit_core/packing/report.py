@@ -1,9 +1,11 @@
 """What the packer hands back: the text or messages, and an account of what was left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from memkit_core.errors import MemkitError
+from memkit_core.facts.fact import Fact
+from memkit_core.packing.request import Part
 from memkit_core.records.turns import Message
 
 Reason = Literal[
@@ -17,12 +19,13 @@ Reason = Literal[
     "repeated",
     "no room",
     "no slot",
+    "unrelated",
 ]
 
 _WORDS: dict[Reason, str] = {
-    "whitespace": "lost redundant whitespace",
-    "old": "left the history to make room",
-    "summarised": "left the history, and shown in summary",
+    "whitespace": "stripped of redundant whitespace",
+    "old": "dropped from the history to make room",
+    "summarised": "dropped from the history, and shown in summary",
     "shortened": "shortened, with a marker",
     "unpaired": "left out as a tool result without its call",
     "unanswered": "given a stand-in for a tool result that never came",
@@ -30,6 +33,7 @@ _WORDS: dict[Reason, str] = {
     "repeated": "left out as already shown",
     "no room": "left out as worth less than what filled the budget",
     "no slot": "left out as worth less than what filled the slots",
+    "unrelated": "left out as having too little to do with the question",
 }
 
 
@@ -72,6 +76,26 @@ class Report:
     missing: tuple[str, ...]
     #: Those of `shown` that bore on the question, rather than filled the room. They count as used.
     relevant: tuple[str, ...]
+    #: The ids of the conversation's messages that the prompt holds.
+    kept: tuple[str, ...] = field(default=(), repr=False)
+    #: The ids of the turns that were edited or regenerated away, and so are never recalled.
+    withdrawn: tuple[str, ...] = field(default=(), repr=False)
+
+    def why(self, what: str | Fact) -> str:
+        """A sentence on what became of a fact, or of the turn or other record that has this id."""
+        if isinstance(what, Fact) and what.until is not None:
+            return f"It is not shown as a fact, because it is {what.status}."
+        ids = {citation.id for citation in what.evidence} if isinstance(what, Fact) else {what}
+        fates = [_WORDS[cut.reason] for cut in self.cut if not ids.isdisjoint(cut.ids)]
+        if not ids.isdisjoint(self.shown):
+            fates.append("shown in memory")
+        elif not ids.isdisjoint(self.kept):
+            fates.append("kept in the history")
+        elif not ids.isdisjoint(self.withdrawn):
+            fates.append("withdrawn, by an edit or a new answer")
+        elif not fates:
+            return "It is not among the best matches for the question, or this session cannot see it."
+        return f"It was {', and '.join(dict.fromkeys(fates))}."
 
     def __str__(self) -> str:
         used = f"{self.tokens:,} of {self.budget:,} tokens{' (estimated)' * self.estimated}"
@@ -95,10 +119,14 @@ class Context:
 class Prompt:
     """A conversation fitted to a budget. `tokens` covers the system prompt, `memory` and `messages`."""
 
+    #: Every block of memory that the prompt holds.
     memory: str
+    #: The conversation alone.
     messages: list[Message]
     tokens: int
     report: Report
+    #: The two together, with each block in its place. Send these, so that each request extends the last.
+    parts: list[Part] = field(repr=False)
 
 
 class Cuts:

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, takewhile
+from itertools import chain, filterfalse, takewhile
 
+from memkit_core.errors import ConflictError
+from memkit_core.lazy import lazy
 from memkit_core.packing.sizes import guess_message
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
@@ -58,7 +60,7 @@ class Transcripts(OnTurns):
             else:
                 fresh.append(record)
         for turn in fresh:
-            if isinstance(turn, Turn) and turn.domains <= domains:
+            if isinstance(turn, Turn) and turn.domains <= domains and turn.session == session:
                 transcript.append(turn)
         self.nbytes += 60 * len(records)
         self._folded[session, domains] = transcript, records[-1].position
@@ -66,30 +68,55 @@ class Transcripts(OnTurns):
 
 
 class Conversation:
-    """A stored transcript and the pending messages after it, loaded from the end and only as needed."""
+    """A stored transcript and the pending messages after it, loaded from the end and only as needed.
+
+    Its places count from the first message after its system prompt.
+    """
 
     def __init__(
         self, stored: Transcript, pending: Sequence[Message], load: Callable[[Sequence[str]], list[Message]]
     ) -> None:
-        self._stored, self._start, self._end = stored, stored.head, len(stored.ids)
-        self._load = load
-        leading = takewhile(lambda m: m.role == "system", pending if self._start == self._end else ())
-        self._leading = list(leading)
+        self._head, self._ids = stored.ids[: stored.head], stored.ids[stored.head :]
+        self._sums, self._load = stored.sums, load
+        if (given := {message.id for message in pending}) and not given.isdisjoint(self._ids):
+            self._ids = list(filterfalse(given.__contains__, self._ids))
+        self._leading = list(takewhile(lambda m: m.role == "system", () if self._ids else pending))
         self.pending = pending[len(self._leading) :]
+        self._loaded: dict[str | None, Message] = {}
 
+    def __len__(self) -> int:
+        return len(self._ids) + len(self.pending)
+
+    @lazy
     def system(self) -> list[Message]:
         """The system messages that it starts with, which are the app's system prompt."""
-        return self._load(self._stored.ids[: self._start]) + self._leading
+        return self._stored(self._head) + self._leading
 
-    def newest_first(self) -> Iterator[Message]:
-        """The rest."""
-        ends = range(self._end, self._start, -_PAGE)
-        pages = (self._load(self._stored.ids[max(self._start, end - _PAGE) : end]) for end in ends)
-        return chain(reversed(self.pending), chain.from_iterable(map(reversed, pages)))
+    def place_of(self, id_: str | None, likely: int) -> int | None:
+        """Where the message with this id is now. One that has no id is taken to have stayed in place."""
+        if id_ is None or self._ids[likely : likely + 1] == [id_]:
+            return likely
+        ids = [*self._ids, *(message.id for message in self.pending)]
+        return ids.index(id_) if id_ in ids else None
 
-    def before(self, kept: int) -> tuple[tuple[str | None, ...], int]:
-        """The ids and guessed tokens of all but the system prompt and the last `kept` messages."""
-        pending = self.pending[: max(0, len(self.pending) - kept)]
-        end = max(self._start, self._end - max(0, kept - len(self.pending)))
-        tokens = self._stored.sums[end] - self._stored.sums[self._start] + sum(map(guess_message, pending))
-        return (*self._stored.ids[self._start : end], *(message.id for message in pending)), tokens
+    def since(self, place: int) -> list[Message]:
+        return [*self._stored(self._ids[place:]), *self.pending[max(0, place - len(self._ids)) :]]
+
+    def newest_first(self) -> Iterator[tuple[int, Message]]:
+        """Each message with its place."""
+        ends = range(len(self._ids), 0, -_PAGE)
+        pages = (self._stored(self._ids[max(0, end - _PAGE) : end]) for end in ends)
+        messages = chain(reversed(self.pending), chain.from_iterable(map(reversed, pages)))
+        return zip(reversed(range(len(self))), messages, strict=True)
+
+    def before(self, place: int) -> tuple[tuple[str | None, ...], int]:
+        """The ids and guessed tokens of the messages before a place."""
+        pending, head = self.pending[: max(0, place - len(self._ids))], len(self._head)
+        tokens = self._sums[head + min(place, len(self._ids))] - self._sums[head]
+        return (*self._ids[:place], *(m.id for m in pending)), tokens + sum(map(guess_message, pending))
+
+    def _stored(self, ids: Sequence[str]) -> list[Message]:
+        self._loaded |= {m.id: m for m in self._load([id_ for id_ in ids if id_ not in self._loaded])}
+        if not all(id_ in self._loaded for id_ in ids):
+            raise ConflictError("a turn was deleted while its prompt was being made")
+        return [self._loaded[id_] for id_ in ids]

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from memkit_core.experience.wording import sentences
 from memkit_core.facts.briefing import Briefing
 from memkit_core.facts.lines import Line
 from memkit_core.packing.block import Bullet, Item, Section
+from memkit_core.packing.exchanges import Entry
 from memkit_core.packing.quotes import Quote, caution
 from memkit_core.records.turns import Message, Spans
+
+#: The most that one question's memory takes of a prompt.
+MEMORY_TOKENS = 1200
 
 _FACT_SLOTS, _PROCEDURE_SLOTS, _NOTE_SLOTS = 6, 3, 3
 
@@ -28,52 +33,64 @@ class Recollection:
 
     briefing: Briefing
     state: Sequence[Line]
+    #: The lines of earlier blocks that no longer hold, and what holds in their place.
+    changes: Sequence[Line]
     #: Best first.
     quotes: Sequence[Quote]
+    #: The tokens that the quotes have earned; None if they may fill the room.
+    earned: int | None
     #: The unverified spans of those of these answers that are stored, by id.
     unverified: Callable[[Sequence[Message]], dict[str, Spans]]
-    #: Turns that the prompt holds in any case.
+    #: The turns that the prompt holds already, and the texts of the other lines that it does.
     known: Collection[str]
+    told: Collection[str]
     #: The sentences on what recall had to do without.
     missing: tuple[str, ...]
     episodes: Sequence[Line]
     procedures: Sequence[Line]
     notes: Sequence[Line]
-    #: The summaries of these turns of the conversation; None if it has no summary.
-    summaries: Callable[[Collection[str | None]], list[Line]] | None
+    #: Gives the summaries of these turns of the conversation.
+    summaries: Callable[[Collection[str | None]], list[Line]]
 
-    def sections(self, shown: Sequence[Message], summaries: Sequence[Line] = ()) -> list[Section]:
-        """What is worth adding to a prompt that shows these messages."""
-        known = {*self.known, *(message.id for message in shown if message.id)}
+    def sections(self, entries: Sequence[Entry] = (), left_out: Collection[str | None] = ()) -> list[Section]:
+        """What is worth adding to a prompt that has these messages, and has left those turns out."""
+        shown = [entry.message for entry in entries]
+        told = {*self.told, *(line.text for line in self.changes)}
+
+        def lines(kind: str, lines: Sequence[Line], known: Collection[str], **options: Any) -> Section:
+            fresh: list[Item] = []
+            repeats: list[Item] = []
+            for n, line in enumerate(lines):
+                said = line.text in told or (line.turns and all(turn in known for turn in line.turns))
+                (repeats if said else fresh).append(Bullet(line, n))
+            return Section(kind, fresh, repeats=repeats, **options)
+
+        summaries = [_Digest(line, n) for n, line in enumerate(self.summaries(left_out) if left_out else ())]
         return [
-            _lines("fact", self.briefing.core, known, share=0.5),
-            _lines("state", self.state, known, share=0.4),
-            _lines("conflict", self.briefing.conflicts, (), share=0.4),
-            self._cautions(shown),
-            _lines("fact", self.briefing.facts, known, share=0.4, slots=_FACT_SLOTS),
-            _lines("procedure", self.procedures, (), share=0.3, slots=_PROCEDURE_SLOTS),
-            _lines("episode", self.episodes, (), share=0.4),
-            _lines("note", self.notes, known, share=0.2, slots=_NOTE_SLOTS),
-            Section(
-                "summary",
-                [_Digest(s.id, s.score, s.heading, s.text, n) for n, s in enumerate(summaries)],
-                0.4,
-            ),
-            self._turns(shown, known),
+            Section("change", [Bullet(line, n) for n, line in enumerate(self.changes)], share=0.8),
+            lines("fact", self.briefing.core, self.known, share=0.5, opens=True),
+            lines("state", self.state, self.known, share=0.4, opens=True),
+            lines("conflict", self.briefing.conflicts, (), share=0.4),
+            lines("caution", self._cautions(shown), (), share=0.3),
+            lines("fact", self.briefing.facts, self.known, share=0.4, slots=_FACT_SLOTS),
+            lines("procedure", self.procedures, (), share=0.3, slots=_PROCEDURE_SLOTS),
+            lines("episode", self.episodes, (), share=0.4),
+            lines("note", self.notes, self.known, share=0.2, slots=_NOTE_SLOTS),
+            Section("summary", summaries, share=0.4, opens=True),
+            self._turns(shown),
         ]
 
-    def _cautions(self, shown: Sequence[Message]) -> Section:
+    def _cautions(self, shown: Sequence[Message]) -> list[Line]:
         """What is wrong with the answers in the prompt's own history, where they stand unedited."""
         answers = [message for message in shown if message.role == "assistant"]
         unverified = self.unverified(answers) if answers else {}
-        items = [
-            Bullet(answer.id or "", n / len(answers), "Answers in this conversation:", text, n)
+        return [
+            Line(answer.id or "", text, n / len(answers), "Answers in this conversation:")
             for n, answer in enumerate(answers, 1)
             if (text := caution(answer, unverified.get(answer.id or "")))
         ]
-        return Section("caution", items, share=0.3)
 
-    def _turns(self, shown: Sequence[Message], known: Collection[str]) -> Section:
+    def _turns(self, shown: Sequence[Message]) -> Section:
         # An app that keeps its own thread may pass messages without their ids.
         texts = {(message.role, message.text) for message in shown if message.text}
         fresh: dict[object, Quote] = {}
@@ -85,19 +102,8 @@ class Recollection:
             said: object = turn.role, turn.name, turn.text, turn.tool_calls, turn.at.date()
             if turn.id in merged and len(list(sentences(turn))) == 1:
                 said = merged[turn.id]  # The note and one wording stand for them all.
-            if turn.id in known or (turn.role, turn.text) in texts or said in fresh:
+            if (turn.role, turn.text) in texts or said in fresh:
                 repeats.append(quote)
             else:
                 fresh[said] = quote
-        return Section("turn", list(fresh.values()), repeats=repeats)
-
-
-def _lines(
-    kind: str, lines: Sequence[Line], known: Collection[str], share: float, slots: int | None = None
-) -> Section:
-    fresh: list[Item] = []
-    repeats: list[Item] = []
-    for n, line in enumerate(lines):
-        said = line.turns and all(turn in known for turn in line.turns)
-        (repeats if said else fresh).append(Bullet(line.id, line.score, line.heading, line.text, n))
-    return Section(kind, fresh, share, slots, repeats)
+        return Section("turn", list(fresh.values()), repeats=repeats, earned=self.earned)

@@ -48,6 +48,23 @@ FIXED = {
 
 WEIGHTS = FITTED | FIXED
 
+#: The log-odds that a question needs memory at all: the sum of each sign at its strongest, times its weight.
+#: `python -m benchmarks.need --fit` fits these and prints them.
+NEED = {
+    "any_question": -4.9,
+    "no_vectors": 2.4,
+    "about_self": 1.6,
+    "names_a_speaker": 2.9,
+    "asks_advice": 2.0,
+    "follows_up": 1.6,
+    "timely": 1.6,
+    "close": 6.0,
+    "close_to_user": 7.3,
+    "covered": 0.8,
+    "covered_without_vectors": 2.8,
+    "rare_without_vectors": 1.8,
+}
+
 #: What `hit.why` says for the signals that speak for a candidate.
 REASONS = {
     "has the words {words}": (

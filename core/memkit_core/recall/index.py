@@ -84,8 +84,13 @@ class Index:
     def visible(self, domains: Domains, but: Iterable[str] = ()) -> Mask:
         """The rows that a session with these domains may see, but for some ids."""
         visible = self.domains.among(needed for needed in self.domains.numbers if needed <= domains)
-        visible[[self.row_of[id_] for id_ in but if id_ in self.row_of]] = False
-        return visible
+        return visible & ~self.among(but)
+
+    def among(self, ids: Iterable[str]) -> Mask:
+        """The rows that have one of these ids."""
+        found = np.zeros(len(self.records), bool)
+        found[[self.row_of[id_] for id_ in ids if id_ in self.row_of]] = True
+        return found
 
     def tokens(self, domains: Domains) -> int:
         """A guess at every turn that these domains may see."""

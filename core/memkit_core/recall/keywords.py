@@ -35,6 +35,8 @@ class Reading(NamedTuple):
     #: Its share of the terms' worth, and the part of that which the turns just before it lack.
     coverage: Floats
     brings_up: Floats
+    #: The worth of the terms that it holds, which has no upper bound.
+    worth: Floats
     #: How well it matches together with its nearest turns, and with all within reach.
     exchange: Floats
     passage: Floats
@@ -90,6 +92,7 @@ class Keywords:
             holds=holds,
             coverage=holds @ shares,
             brings_up=(holds & ~counts[:REACH].any(axis=0)) @ shares,
+            worth=holds @ self._worth[telling],
             exchange=_stretch_scores(counts, lengths, shares, _EXCHANGE),
             passage=_stretch_scores(counts, lengths, shares, _PASSAGE),
             brisk=1 / (1 + (lengths.sum(axis=0) / there.sum(axis=0) / _BRISK_TERMS) ** 2),

@@ -110,6 +110,11 @@ class Meaning:
         )
         return Likeness._make([*np.where(np.isinf(best), 0, best), to_leads])
 
+    def closeness(self, like: Likeness) -> Floats:
+        """From 0 for the question's usual cosine to 1 for the same meaning, as far as it can be trusted."""
+        usual = float(self._centre @ self._probe.vector)
+        return like.trust * (like.cosine - usual) / max(1 - usual, 1e-6)
+
     def _apart(self, places: Rows, vectors: Floats) -> Floats:
         """These vectors and then the sample's, each less its speaker's mean, with unit length."""
         owners = self._owners[np.concatenate([places, self._sample])]

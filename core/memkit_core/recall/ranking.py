@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from memkit_core.recall.analysis import SKETCH
-from memkit_core.recall.formula import REASONS, WEIGHTS
+from memkit_core.recall.formula import NEED, REASONS, WEIGHTS
 from memkit_core.recall.index import Index
 from memkit_core.recall.meaning import Nearby, Probe
 from memkit_core.recall.query import Query
@@ -26,6 +26,10 @@ _MOST_COMPARED = 500
 _MOST_REASONS, _MOST_WORDS = 3, 6
 _LEAST_STRENGTH = 0.1
 _NOTABLE = 0.5
+#: Room for the best turn or two, as a share of the usual room for memory. It covers most wrong guesses.
+_LITTLE = 0.1
+#: For each chance that a question needs memory, the share of that room which its turns earn.
+_CHANCES, _ROOMS = (0.015, 0.025, 0.35, 0.6), (0, 0.7 * _LITTLE, _LITTLE, 1)
 
 
 @dataclass(slots=True)
@@ -36,6 +40,8 @@ class Candidate:
     explain: Callable[[], str]
     #: The shared space that it comes from, or None for the user's own memory.
     shared: str | None = None
+    #: From 0 to 1: how much room the search that found it has earned in a prompt.
+    room: float = 0
 
     @property
     def text(self) -> str:
@@ -62,23 +68,31 @@ def rank(
     visible: Mask,
     wanted: Mask,
     limit: int,
+    shown: Mask,
     nearby: Nearby | None = None,
 ) -> list[Candidate]:
-    """The best of the `wanted` rows. With `nearby`, the vectors are not all scanned."""
+    """The best of the `wanted` rows. With `nearby`, the vectors are not all scanned.
+
+    The rows that a prompt has `shown` already compete, and are left out. Where they are the best
+    matches, the others earn little room.
+    """
     if not wanted.any():
         return []
     signals = Survey(index, query, probe, visible, wanted, nearby).signals(limit)
-    related = np.flatnonzero(signals.related)
-    if not len(related):
+    related, fresh = np.flatnonzero(signals.related), ~shown[signals.rows]
+    if not fresh[related].any():
         return []
     merit = np.array([WEIGHTS[name] for name in signals.values]) @ np.array(list(signals.values.values()))
     order = related[np.argsort(-merit[related], kind="stable")]
     merit = merit[order] - _for_copies(index, signals.rows[order])
-    scores = softmax(merit) * max(signals.strength, _LEAST_STRENGTH)
-    best = np.argsort(-merit, kind="stable")[:limit]
+    chances = softmax(merit)
+    scores = chances * max(signals.strength, _LEAST_STRENGTH)
+    room = min(_room(signals, fresh), max(_LITTLE, 1 - float(chances[~fresh[order]].sum())))
+    best = np.argsort(-merit, kind="stable")
+    best = best[fresh[order[best]]][:limit]
     places = order[best]
     return [
-        Candidate(index.records[row], score, partial(_why, query, signals, place))
+        Candidate(index.records[row], score, partial(_why, query, signals, place), room=room)
         for row, score, place in zip(
             *(a.tolist() for a in (signals.rows[places], scores[best], places)), strict=True
         )
@@ -89,7 +103,8 @@ def merged(candidates: Iterable[Candidate], limit: int) -> list[Candidate]:
     """The best of several searches, each record once."""
     best: dict[tuple[str | None, str], Candidate] = {}
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        best.setdefault((candidate.shared, candidate.record.id), candidate)
+        first = best.setdefault((candidate.shared, candidate.record.id), candidate)
+        first.room = max(first.room, candidate.room)
     return list(best.values())[:limit]
 
 
@@ -102,6 +117,11 @@ def reordered(candidates: Sequence[Candidate], order: Sequence[int]) -> list[Can
         for new, old in enumerate(order)
     ]
     return [*moved, *candidates[len(order) :]]
+
+
+def _room(signals: Signals, among: Mask) -> float:
+    odds = sum(NEED[name] * float(values[among].max()) for name, values in signals.needs.items())
+    return float(np.interp(1 / (1 + np.exp(-odds)), _CHANCES, _ROOMS))
 
 
 def _moved(candidate: Candidate, places: int) -> str:

@@ -11,8 +11,8 @@ import numpy as np
 
 from memkit_core.recall.analysis import instructs
 from memkit_core.recall.index import NOWHERE, Index
-from memkit_core.recall.keywords import REACH, Keywords, telling, uncommon
-from memkit_core.recall.meaning import Meaning, Nearby, Probe
+from memkit_core.recall.keywords import REACH, Keywords, Reading, telling, uncommon
+from memkit_core.recall.meaning import Likeness, Meaning, Nearby, Probe
 from memkit_core.recall.query import Query
 from memkit_core.recall.tables import Floats, Mask, Rows
 from memkit_core.recall.terms import terms
@@ -45,6 +45,8 @@ class Signals:
     #: Which of `terms` each row holds.
     holds: Mask
     terms: list[str]
+    #: For each row, the signs that the question needs memory at all, by the names of their weights.
+    needs: dict[str, Floats]
 
 
 class Survey:
@@ -132,7 +134,7 @@ class Survey:
     def _measure(self, rows: Rows, lead: Floats, hop: Floats) -> Signals:
         index, query = self._index, self._query
         if not len(rows):
-            return Signals(rows, {}, np.zeros(0, bool), 0, np.zeros((0, 0), bool), [])
+            return Signals(rows, {}, np.zeros(0, bool), 0, np.zeros((0, 0), bool), [], {})
         around = index.around(rows, REACH, self._visible)
         read, like, words = self._keywords.read(around), self._meaning.of(rows, lead), self._words[rows]
         previous, covered = around[REACH - 1], float(read.coverage.max())
@@ -174,7 +176,28 @@ class Survey:
         related = (read.passage > 0) | (hop[rows] > 0) | (timely > 0.1) | (like.cosine > _LEAST_COSINE)
         related |= lead[around[REACH - 2 : REACH + 1]].any(axis=0) & (like.cosine.max() > 2 * _LEAST_COSINE)
         strength = max(covered, float((like.trust * like.cosine).max()) * 1.5, float(timely.max()) / 2)
-        return Signals(rows, values, related, min(strength, 1), read.holds, read.terms)
+        needs = self._needs(~assistant, read, like, timely)
+        return Signals(rows, values, related, min(strength, 1), read.holds, read.terms, needs)
+
+    def _needs(self, own: Mask, read: Reading, like: Likeness, timely: Floats) -> dict[str, Floats]:
+        """Unlike the other signals these are absolute, since even an unrelated question has a best match."""
+        query, close, unaided = self._query, self._meaning.closeness(like), own * (1 - like.trust)
+        asked = {
+            "any_question": 1,
+            "no_vectors": 1 - self._meaning.trust,
+            "about_self": query.about_self,
+            "names_a_speaker": bool(query.speakers),
+            "asks_advice": query.asks_advice,
+            "follows_up": query.follows_up,
+        }
+        return {name: np.full(len(own), float(value)) for name, value in asked.items()} | {
+            "timely": timely,
+            "close": close,
+            "close_to_user": close * own,
+            "covered": read.coverage,
+            "covered_without_vectors": read.coverage * unaided,
+            "rare_without_vectors": read.worth / 10 * unaided,
+        }
 
     def _instructions(self, rows: Rows) -> Mask:
         """Which of these rows hold a standing instruction that the question could fall under."""

@@ -139,4 +139,5 @@ MIGRATIONS: tuple[str, ...] = (
         WHERE owner = _owner.key AND stage = _stage AND token = _token;
     END $$;
     """,
+    "SELECT",  # Format 2 has a new kind of record, which an older memkit must not meet.
 )

@@ -10,7 +10,9 @@
 --   <bucket>ids:<owner>            id -> position, thread, fingerprint
 --   <bucket>threads:<owner>        digest of thread, position, id; in lexical order
 --   <bucket>attachments:<owner>    id -> attachment
---   <bucket>saved:<owner>          stretch, ':' and name -> value; <bucket>names is the set of those names
+--   <bucket>saved:<owner>          stretch, ':' and name -> value
+--   <bucket>fields:<owner>         the fields of saved, scored by stretch
+--   <bucket>names                  the names that were saved in format 1, which kept no such list
 
 local bucket, operation, owner = KEYS[1], ARGV[1], ARGV[2]
 local call = redis.call
@@ -58,8 +60,13 @@ local function remove(id, tombstones)
   local position, thread, fingerprint = cmsgpack.unpack(envelope)
   if call('ZREMRANGEBYSCORE', key('live'), position, position) == 0 then return 0 end
   call('HDEL', key('attachments'), id)
+  local stretch = math.floor((position - 1) / 64)
+  for _, field in ipairs(call('ZRANGEBYSCORE', key('fields'), stretch, stretch)) do
+    call('HDEL', key('saved'), field)
+  end
+  call('ZREMRANGEBYSCORE', key('fields'), stretch, stretch)
   for _, name in ipairs(call('SMEMBERS', bucket .. 'names')) do
-    call('HDEL', key('saved'), math.floor((position - 1) / 64) .. ':' .. name)
+    call('HDEL', key('saved'), stretch .. ':' .. name)
   end
   if not tombstones or fingerprint == '' then
     call('HDEL', key('ids'), id)
@@ -147,14 +154,14 @@ function operations.delete() return remove_all(ARGV, 4, ARGV[3] == '1') end
 
 function operations.erase()
   call('HDEL', key('meta'), 'header')
-  call('DEL', key('saved'))
+  call('DEL', key('saved'), key('fields'))
   return remove_all(call('HKEYS', key('ids')), 1, true)
 end
 
 function operations.save()
   if head() ~= tonumber(ARGV[3]) then return 0 end
   for n = 5, #ARGV, 2 do
-    call('SADD', bucket .. 'names', ARGV[n])
+    call('ZADD', key('fields'), ARGV[4], ARGV[4] .. ':' .. ARGV[n])
     call('HSET', key('saved'), ARGV[4] .. ':' .. ARGV[n], ARGV[n + 1])
   end
   return 1

@@ -24,7 +24,7 @@ from memkit_core.text.urls import failure, without_password
 
 logger = logging.getLogger("memkit")
 
-_FORMAT = 1
+_FORMAT = 2
 # A bucket keeps some owners' logs and their work queues in one slot, so one script updates both.
 _BUCKETS_IN_CLUSTER = 64
 _POSITION_DIGITS = 12
@@ -47,6 +47,8 @@ class RedisStore:
             wanted = _BUCKETS_IN_CLUSTER if isinstance(self._client, redis.RedisCluster) else 1
             self._client.set(f"{namespace}:format", json.dumps([_FORMAT, wanted]), nx=True)
             version, buckets, *_ = json.loads(self._client.get(f"{namespace}:format"))
+            if version < _FORMAT:  # Format 2 only adds to format 1.
+                self._client.set(f"{namespace}:format", json.dumps([_FORMAT, buckets]))
         check_format(self.location, version, _FORMAT)
         self._buckets = [f"{namespace}:{{{n}}}:" for n in range(buckets)]
         self._script = self._client.register_script(files(__package__).joinpath("redis.lua").read_text())

@@ -38,6 +38,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             token TEXT, due REAL NOT NULL DEFAULT 0, PRIMARY KEY (owner, stage)) WITHOUT ROWID""",
         "CREATE INDEX cursors_behind ON cursors (stage, due) WHERE behind",
     ),
+    (),  # Format 2 has a new kind of record, which an older memkit must not meet.
 )
 
 

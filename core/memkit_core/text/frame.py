@@ -3,6 +3,9 @@
 import hashlib
 import re
 
+#: Answers memory that is a user's message of its own, since some models demand that roles alternate.
+ACKNOWLEDGED = "(Memory received.)"
+
 _SHORTEST_TAG = 6
 _OPENING = re.compile(r"<memory-([0-9a-f]{6,64})>\n")
 

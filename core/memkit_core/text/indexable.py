@@ -1,16 +1,43 @@
 """The one place that decides what of a turn may leave its own transcript."""
 
+import re
+
 from memkit_core.records.turns import Turn
 from memkit_core.text.secrets import mask, secret_spans
 
 #: Characters of a turn that are indexed. The rest is kept for its transcript.
 LONGEST_INDEXED = 200_000
+#: Stands where a text had an encoded file.
+BLOB = "[base64 data]"
+
+_DIGIT = r"(?:[A-Za-z0-9+/_-]|\\/)"
+_BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
+# Mail and PEM wrap base64 at 76 or 64 characters, and JSON escapes those breaks.
+_WRAPPED = rf"(?:{_DIGIT}{{60,76}}+{_BREAK}){{3,}}+(?:{_DIGIT}{{1,76}}+(?==|\r?\n|\\|$))?"
+_ENCODED = re.compile(
+    rf"(?P<uri>\bdata:[\w.+/;=-]{{0,100}};base64,(?:{_WRAPPED}|{_DIGIT}++)=*)"
+    rf"|(?<![A-Za-z0-9+/_-])(?:{_WRAPPED}|{_DIGIT}{{200,}}+)=*"
+)
+_MAY_BE_ENCODED = re.compile(r";base64,|(?<!\S)\S{60}")
 
 
 def indexable(turn: Turn) -> str:
-    """What is indexed, embedded and recalled: the text and any tool calls, with secrets masked."""
+    """What is indexed, embedded and recalled: the text and any tool calls, without secrets or base64."""
     calls = [f"{call.name}({call.arguments})" for call in turn.tool_calls]
-    return mask("\n".join(filter(None, [turn.text, *calls]))[:LONGEST_INDEXED])
+    whole = "\n".join(filter(None, [turn.text, *calls]))[:LONGEST_INDEXED]
+    # Secrets go first, because a key is base64 too, and is known by its shape.
+    return without_blobs(mask(whole))
+
+
+def without_blobs(text: str) -> str:
+    """The text with a short marker for each data URI and each long run of base64."""
+    return _ENCODED.sub(_marker, text) if _MAY_BE_ENCODED.search(text) else text
+
+
+def _marker(found: re.Match[str]) -> str:
+    # A ruled line, a list of digests or a DNA sequence lacks small letters or capitals.
+    mixed = found[0] not in (found[0].lower(), found[0].upper()) and any(map(str.isdigit, found[0]))
+    return BLOB if found["uri"] or mixed else found[0]
 
 
 def blanked(turn: Turn) -> str:

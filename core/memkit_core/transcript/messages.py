@@ -18,8 +18,8 @@ from memkit_core.text.checks import (
     checked_time,
     well_formed,
 )
-from memkit_core.text.frame import without_frames
-from memkit_core.text.indexable import LONGEST_INDEXED
+from memkit_core.text.frame import ACKNOWLEDGED, without_frames
+from memkit_core.text.indexable import LONGEST_INDEXED, without_blobs
 
 LONGEST_MESSAGE = 64 << 20
 #: Stands in for a tool's result that was nothing but memory, since its call still needs an answer.
@@ -51,7 +51,8 @@ def as_turn(
         at=now if message.at is None else checked_time("at", message.at, zone),
         session=session,
         domains=domains,
-        text=text[:LONGEST_INDEXED],
+        # A large inline image must not push the words after it out of the index.
+        text=without_blobs(text)[:LONGEST_INDEXED] if overflows else text,
         overflow=derived_id(text) if overflows else "",
         role=message.role,
         name=checked_name("name", message.name) if message.name else None,
@@ -90,6 +91,8 @@ def only_injected(message: Message) -> bool:
     """Whether the message is nothing but a context that memkit made, and can be left out."""
     if message.role == "tool" or message.tool_calls or message.media:
         return False
+    if message.role == "assistant" and message.text == ACKNOWLEDGED:
+        return True
     return isinstance(message.text, str) and bool(message.text) and not without_frames(message.text)
 
 

@@ -14,7 +14,7 @@ from memkit_core.records.base import Domains, derived_id
 from memkit_core.records.turns import Bulk, Message, Turn
 from memkit_core.text.checks import checked_name
 from memkit_core.transcript.messages import MessageLike, as_turn, only_injected
-from memkit_core.upkeep.transfer.formats import read_message
+from memkit_core.upkeep.transfer.formats import read_messages
 from memkit_core.upkeep.transfer.rows import Row, blaming
 from memkit_core.upkeep.transfer.times import Times, loosely
 
@@ -67,7 +67,7 @@ def chat_of(session: str, messages: Iterable[MessageLike], times: Times) -> Chat
                 native = json.loads(given.native.data) if given.native and not given.at else {}
                 chat.messages.append((place, replace(given, at=given.at or times.among(native))))
             else:
-                chat.messages.append((place, _message(given, times)))
+                chat.messages += [(place, message) for message in _messages(given, times)]
     return chat
 
 
@@ -110,7 +110,7 @@ def _key_of_list(value: object) -> str | None:
 
 def _add(row: Row, whole: Chat, within: int, times: Times, chats: _Chats) -> None:
     with blaming(row):
-        message = _message(row.value, times)
+        messages = _messages(row.value, times)
         user, session = _names(row.value)
     user, session = whole.user or user, whole.session or session
     by_user = chats.setdefault(session or within, {})
@@ -120,13 +120,13 @@ def _add(row: Row, whole: Chat, within: int, times: Times, chats: _Chats) -> Non
         chat.user = user = user or chat.user
         by_user[user] = chat
     chat = by_user.setdefault(user, Chat(user, session, whole.started))
-    chat.messages.append((row._replace(value=None), message))
+    chat.messages += [(row._replace(value=None), message) for message in messages]
 
 
-def _message(fields: object, times: Times) -> Message:
+def _messages(fields: object, times: Times) -> list[Message]:
     if not isinstance(fields, Mapping):
         raise ValueError(f"a message must be an object, not {type(fields).__name__}")
-    return replace(read_message(fields), at=times.among(fields))
+    return [replace(message, at=times.among(fields)) for message in read_messages(fields)]
 
 
 def _names(fields: Mapping[str, Any], *more: str) -> tuple[str | None, str | None]:

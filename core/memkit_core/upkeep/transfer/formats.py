@@ -1,4 +1,4 @@
-"""One message in OpenAI's or LangChain's form, as a `Message`."""
+"""A message in OpenAI's, Anthropic's or LangChain's form, as memkit's."""
 
 import json
 from collections.abc import Mapping
@@ -81,9 +81,44 @@ class _LangChain(msgspec.Struct):
     status: Literal["success", "error"] = "success"
 
 
-def read_message(fields: Mapping[str, Any]) -> Message:
-    """Without its time. Its `id` is the one that the file gives."""
+def read_messages(fields: Mapping[str, Any]) -> list[Message]:
+    """The message without its time, after any results of tools that it holds in Anthropic's way.
+
+    Its `id` is the one that the file gives.
+    """
     fields = {key.strip().lower(): value for key, value in fields.items()}
+    message = _read_message(fields)
+    data = fields["data"] if isinstance(fields.get("data"), dict) and "content" not in fields else fields
+    content = data.get("content")
+    if not isinstance(content, list):
+        return [message]
+    if message.role == "assistant" and not message.tool_calls and (uses := _typed(content, "tool_use")):
+        calls = [
+            {"id": use.get("id"), "name": use.get("name"), "args": use.get("input") or {}} for use in uses
+        ]
+        asked = _from_langchain("ai", {**data, "id": message.id, "tool_calls": calls})
+        return [replace(asked, metadata=message.metadata)]
+    if message.role != "user" or not (results := _typed(content, "tool_result")):
+        return [message]
+    rest = {**data, "content": [part for part in content if part not in results]}
+    said = [_read_message(rest if data is fields else {**fields, "data": rest})] if rest["content"] else []
+    return [*(_tool_result(result, message) for result in results), *said]
+
+
+def _typed(content: list[Any], kind: str) -> list[dict[str, Any]]:
+    return [part for part in content if isinstance(part, dict) and part.get("type") == kind]
+
+
+def _tool_result(block: Mapping[str, Any], within: Message) -> Message:
+    data = {
+        "content": block.get("content"),
+        "tool_call_id": block.get("tool_use_id"),
+        "status": "error" if block.get("is_error") else "success",
+    }
+    return replace(_from_langchain("tool", data), id=within.id, metadata=within.metadata)
+
+
+def _read_message(fields: dict[str, Any]) -> Message:
     kind = str(fields.get("type", "")).lower().removesuffix("messagechunk")
     if kind in (*_ROLES, "chat") and (kind == "chat" or "role" not in fields):
         return _from_langchain(kind, fields.get("data", fields))

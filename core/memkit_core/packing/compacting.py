@@ -1,0 +1,127 @@
+"""A request made afresh. If the conversation does not fit, it is cut deeply, to leave room to grow."""
+
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from msgspec.structs import replace
+
+from memkit_core.packing.call import Call, Fitted
+from memkit_core.packing.exchanges import SPEAKERS, Entry, tokens_of
+from memkit_core.packing.layout import Layout, texts_in, told_by, with_block
+from memkit_core.packing.limits import SHORTENED
+from memkit_core.packing.report import BudgetError
+
+_LEFT_OUT = "Earlier messages of this conversation are left out."
+#: Room for that notice, with its frame and its message.
+_NOTICE_TOKENS = 40
+#: The history before the last exchange takes this much of the room that it could have.
+_KEPT = 0.25
+
+
+def rebuilt(call: Call) -> Fitted:
+    """Raises `BudgetError` if the system prompt and the question do not fit."""
+    if call.fixed > call.ceiling:
+        raise _too_small(call, "the system prompt", 0)
+    if (whole := call.all_of_it()) is not None:
+        fitted = _with_memory(call, call.fitter.paired(whole), 0, may_overflow=True)
+        if call.tokens(fitted.entries, fitted.layout.blocks) <= call.limit_for(fitted.entries):
+            return fitted
+    return _with_memory(call, *_compacted(call), may_overflow=False)
+
+
+def _compacted(call: Call) -> tuple[list[Entry], int]:
+    """The current exchange, the last one and a few before it, and the place where those start."""
+    fitter, exchanges, start = call.fitter, call.exchanges(), len(call.conversation)
+    kept: list[Entry] = []
+    if call.is_open:
+        start, kept = (current := next(exchanges))[0].place, _current(call, current)
+    for last in islice(exchanges, 1):
+        room = call.ceiling - call.tokens(last[:1]) + last[0].tokens - tokens_of(kept)
+        fitted = _cut_to(call, last, room, SPEAKERS)
+        if tokens_of(fitted) > room - _NOTICE_TOKENS * bool(last[0].place):
+            return kept, start
+        start, kept = last[0].place, fitted + kept
+    room = int(_KEPT * (call.limit_for(kept) - call.tokens(kept) - _NOTICE_TOKENS))
+    for older in exchanges:
+        fitted = fitter.squeezed(fitter.paired(older))
+        if (room := room - call.tokens(fitted) + call.fixed) < 0:
+            break
+        start, kept = older[0].place, fitted + kept
+    return kept, start
+
+
+def _current(call: Call, exchange: Sequence[Entry]) -> list[Entry]:
+    """The question, whole, and as much of the work on it as fits."""
+    room = call.ceiling - call.fixed
+    if call.question and call.question.tokens > room:
+        raise _too_small(call, "the system prompt and the question", call.question.tokens)
+    fitted = _cut_to(call, exchange, room, ["tool"])
+    if tokens_of(fitted) > room:
+        raise _too_small(call, "the system prompt, the question and the latest tool calls", tokens_of(fitted))
+    return fitted
+
+
+def _cut_to(call: Call, exchange: Sequence[Entry], room: int, roles: Collection[str]) -> list[Entry]:
+    """The exchange whole if it fits. Otherwise these roles' messages give way, tools' results first."""
+    fitter = call.fitter
+    fitted, room = fitter.paired(exchange), room - _NOTICE_TOKENS * bool(exchange[0].place)
+    if tokens_of(fitted) > room:
+        fitted = fitter.squeezed(fitted, roles)
+    if tokens_of(fitted) <= room:
+        return fitted
+    spoken = tokens_of(entry for entry in fitted if entry.message.role != "tool")
+    if spoken < room - _NOTICE_TOKENS and tokens_of(fitter.shortened(fitted, 0, ["tool"])) <= room:
+        return fitter.shortened(fitted, spoken + int(SHORTENED * (room - spoken)), ["tool"])
+    asked = 0 if "user" in roles else tokens_of(entry for entry in fitted if entry.message.role == "user")
+    room = asked + int(SHORTENED * (room - asked))
+    return fitter.shortened(fitter.thinned(fitted, room, roles), room, roles)
+
+
+def _with_memory(call: Call, entries: Sequence[Entry], start: int, *, may_overflow: bool) -> Fitted:
+    """Who the user is opens the prompt, and what bears on the question stands before the question."""
+    window = call.conversation.since(start)
+    entries = [entry._replace(place=entry.place - start) for entry in entries]
+    paired = call.fitter.paired([Entry(n, message, 0) for n, message in enumerate(window)])
+    layout = Layout(
+        start=start,
+        first=window[0].id if start and window else None,
+        built=len(window),
+        allowed=call.limit(0),
+        texts=texts_in(entries),
+        dropped=frozenset({entry.place for entry in paired} - {entry.place for entry in entries}),
+        thinking_from=len(window),
+        asked=call.asked,
+        known=call.known,
+    )
+    opening = next((entry.place for entry in entries if entry.message.role != "system"), len(window))
+    asked_at = call.question.place - start if call.question and call.is_open else len(window)
+    query = call.query or (
+        call.question.message.text if call.question and (call.is_open or call.recall) else ""
+    )
+    history, current = [e for e in entries if e.place < asked_at], [e for e in entries if e.place >= asked_at]
+    found = call.recollect(query, history, current, told_by(()))
+    sections = found.sections(entries, call.conversation.before(start)[0])
+
+    limit = call.limit_for(entries)
+    left = limit - call.tokens(entries)
+    room = call.memory_room(left if may_overflow else min(left, (limit - call.fixed) // 2), limit)
+    room = room if may_overflow else min(room, left)
+    notice = _LEFT_OUT if start or layout.dropped else ""
+    layout = replace(layout, missing=found.missing)
+    if call.is_open and opening < asked_at:
+        first = [section for section in sections if section.opens]
+        block = call.pack(first, max(room // 2, min(room, _NOTICE_TOKENS)), notice, apart=False)
+        layout = with_block(layout, block, opening, call.today, apart=False)
+        room -= call.tokens(entries, layout.blocks) - call.tokens(entries)
+        sections, notice, opening = [section for section in sections if not section.opens], "", asked_at
+    apart = opening == len(window)
+    layout = with_block(
+        layout, call.pack(sections, room, notice, apart=apart), opening, call.today, apart=apart
+    )
+    return Fitted(layout, window, entries)
+
+
+def _too_small(call: Call, what: str, tokens: int) -> BudgetError:
+    return BudgetError(
+        f"{what} cannot be cut, and would take {call.fixed + tokens:,} tokens; the budget is {call.ceiling:,}"
+    )

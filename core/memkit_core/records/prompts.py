@@ -1,0 +1,17 @@
+"""What protects the notes on a user's prompts."""
+
+from typing import ClassVar
+
+from memkit_core.records.base import Lane, Record
+
+#: The id of a log's one key. No app can give a message a blank id, so the two cannot clash.
+PROMPT_KEY = " "
+
+
+class PromptKey(Record, kw_only=True):
+    """Seals the notes of what prompts showed of this log. Any deletion from the log deletes it."""
+
+    lane: ClassVar[Lane] = "index"
+    quiet: ClassVar[bool] = True
+
+    secret: bytes

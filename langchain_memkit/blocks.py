@@ -1,0 +1,98 @@
+"""What a message's content blocks hold besides text: documents, thinking, and Anthropic's tool blocks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+
+M = TypeVar("M", bound=BaseMessage)
+Block = str | dict[Any, Any]
+
+_MEDIA = ("image", "audio", "video", "file", "document", "media", "text-plain")
+_CALLS = ("tool_use", "tool_call", "function_call")
+_THINKING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
+_OPAQUE = ("type", "id", "index", "signature", "encrypted_content", "extras", "cache_control")
+
+
+def blocks_of(content: str | Sequence[Block]) -> Sequence[Block]:
+    return [content] if isinstance(content, str) else content
+
+
+def text_in(block: Block) -> str | None:
+    if isinstance(block, str):
+        return block
+    text = block.get("text") if block.get("type", "text") in ("text", "input_text", "output_text") else None
+    return text if isinstance(text, str) else None
+
+
+def is_media(block: Block) -> bool:
+    return isinstance(block, dict) and str(block.get("type")).removeprefix("input_").startswith(_MEDIA)
+
+
+def unseen_in(block: Block) -> str:
+    """The text that a model is sent for a block, unless the block is plain text or a call."""
+    if isinstance(block, str) or text_in(block) is not None or block.get("type") in _CALLS:
+        return ""
+    if not is_media(block):
+        return " ".join(str(value) for key, value in block.items() if key not in _OPAQUE)
+    source = block["source"] if isinstance(block.get("source"), dict) else {}
+    inline = (
+        block.get("text") or source.get("content") or (source.get("type") == "text" and source.get("data"))
+    )
+    parts = blocks_of(inline) if isinstance(inline, str | list) else ()
+    return "\n".join(filter(None, map(text_in, parts)))
+
+
+def unthinking(message: M) -> M:
+    """The message without its thinking, or itself if it has none that may go."""
+    kept = [block for block in blocks_of(message.content) if not _is_thinking(block)]
+    update: dict[str, Any] = {}
+    if len(kept) < len(blocks_of(message.content)):
+        update["content"] = kept
+    # DeepSeek and Kimi demand the reasoning that led to a call.
+    if "reasoning_content" in message.additional_kwargs and not getattr(message, "tool_calls", None):
+        update["additional_kwargs"] = {
+            key: value for key, value in message.additional_kwargs.items() if key != "reasoning_content"
+        }
+    return message.model_copy(update=update) if update else message
+
+
+def with_tool_messages(messages: Iterable[BaseMessage]) -> Iterator[BaseMessage]:
+    """The messages, with any `tool_use` and `tool_result` blocks as LangChain's own calls and results."""
+    for message in messages:
+        if isinstance(message, AIMessage) and not (message.tool_calls or message.invalid_tool_calls):
+            calls = [
+                {
+                    "name": use.get("name", ""),
+                    "args": use.get("input") or {},
+                    "id": use.get("id"),
+                    "type": "tool_call",
+                }
+                for use in _typed(message, "tool_use")
+            ]
+            yield message.model_copy(update={"tool_calls": calls}) if calls else message
+        elif isinstance(message, HumanMessage) and (results := _typed(message, "tool_result")):
+            for n, result in enumerate(results):
+                yield ToolMessage(
+                    result.get("content") or "",
+                    tool_call_id=result.get("tool_use_id") or "",
+                    status="error" if result.get("is_error") else "success",
+                    id=message.id and f"{message.id}:{n}",
+                )
+            if rest := [block for block in blocks_of(message.content) if block not in results]:
+                yield message.model_copy(update={"content": rest})
+        else:
+            yield message
+
+
+def _typed(message: BaseMessage, kind: str) -> list[dict[Any, Any]]:
+    return [b for b in blocks_of(message.content) if isinstance(b, dict) and b.get("type") == kind]
+
+
+def _is_thinking(block: Block) -> bool:
+    if isinstance(block, str):
+        return False
+    # LangChain's standard form wraps Claude's redacted thinking.
+    kind = block["value"].get("type") if block.get("type") == "non_standard" else block.get("type")
+    # OpenAI refuses an answer's id without the reasoning item before it, and does not tie that to a prefix.
+    return kind in _THINKING and not str(block.get("id")).startswith("rs_")

@@ -1,0 +1,36 @@
+"""Which answers a provider stopped at their length limit.
+
+Some integrations, OpenAI's among them, say so only in the raw response, which a memory is never given.
+"""
+
+from collections import deque
+from typing import Any
+
+from llama_index.core.instrumentation import root_dispatcher
+from llama_index.core.instrumentation.event_handlers import BaseEventHandler
+from llama_index.core.instrumentation.events import BaseEvent
+from llama_index.core.instrumentation.events.llm import LLMChatEndEvent
+
+from memkit_core.adapters import was_cut_short
+
+#: Hashes of the latest such answers. A streaming engine stores a new message with the same text.
+_stopped: deque[int] = deque(maxlen=1000)
+
+
+def was_stopped(answer: str) -> bool:
+    return bool(answer) and hash(answer.strip()) in _stopped
+
+
+class _Listener(BaseEventHandler):
+    def handle(self, event: BaseEvent, **kwargs: Any) -> None:
+        if isinstance(event, LLMChatEndEvent) and event.response:
+            raw = _fields(event.response.raw)
+            if any(map(was_cut_short, [raw, *map(_fields, raw.get("choices") or ())])):
+                _stopped.append(hash((event.response.message.content or "").strip()))
+
+
+def _fields(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else getattr(value, "__dict__", {})
+
+
+root_dispatcher.add_event_handler(_Listener())
