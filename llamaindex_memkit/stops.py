@@ -6,7 +6,7 @@ Some integrations, OpenAI's among them, say so only in the raw response, which a
 from collections import deque
 from typing import Any
 
-from llama_index.core.instrumentation import root_dispatcher
+from llama_index.core.instrumentation import root_dispatcher  # type: ignore[attr-defined]
 from llama_index.core.instrumentation.event_handlers import BaseEventHandler
 from llama_index.core.instrumentation.events import BaseEvent
 from llama_index.core.instrumentation.events.llm import LLMChatEndEvent

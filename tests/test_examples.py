@@ -27,7 +27,7 @@ def run(monkeypatch, capsys, tmp_path):
 def test_moving_off_the_buffer(run):
     out = run("from_buffer")
     assert "The spare key is under the blue flowerpot." in out.splitlines()[0]
-    assert "left the history" in out
+    assert "left out as old history" in out
     assert "On friday: I remember: My kayak is in locker 4471." in out
 
 

@@ -94,7 +94,7 @@ class KnowledgeMethods(StateMethods):
 
     def _briefing(self, query: str) -> Briefing:
         """The facts for a question's context, from the user's memory and then each shared space."""
-        whole, now = Briefing([], [], [], []), self._engine.now()
+        whole, now = Briefing([], [], [], [], []), self._engine.now()
         spaces: dict[str | None, tuple[Known, RLock]] = {}
         for name, log in [(None, self._log), *self._shared.items()]:
             with self._view(log) as view:
@@ -102,6 +102,7 @@ class KnowledgeMethods(StateMethods):
                 # The user's project may be described in a shared space.
                 part = brief(spaces[name][0], " ".join([query, *whole.hints]), now, view.by_id, name)
             whole.core.extend(part.core)
+            whole.instructions.extend(part.instructions)
             whole.conflicts.extend(part.conflicts)
             whole.facts.extend(part.facts)
             whole.hints.extend(part.hints)

@@ -37,6 +37,7 @@ _HALF_LIFE_DAYS = 365
 class Briefing(NamedTuple):
     #: Who the user is, and how they want things done.
     core: list[Line]
+    instructions: list[Line]
     conflicts: list[Line]
     #: Those that bear on the question, best first.
     facts: list[Line]
@@ -50,7 +51,7 @@ def brief(
     known: Known, query: str, now: datetime, by_id: Mapping[str, Record], shared: str | None = None
 ) -> Briefing:
     if not known.entities:
-        return Briefing([], [], [], [])
+        return Briefing([], [], [], [], [])
     index = known.follower(FactIndex)
     # A question comes before what is pasted with it, or after.
     ends = query[:_QUERY_END], query[_QUERY_END:][-_QUERY_END:]
@@ -72,9 +73,11 @@ def brief(
     latest = (index.entries(known, slot) for slot in islice(reversed(index.contested), _MOST_FACTS))
     others = sorted((e for entries in latest for e in entries if _is_open(e)), key=lambda e: e.fact.status)
     conflicts = [(0.5, e) for e in others[:_OTHER_CONFLICTS]] + best + [(1.0, e) for e in core]
+    standing = lines(((0.5 + n / 50, e) for n, e in enumerate(orders)), "Standing instructions")
     return Briefing(
-        lines(((1 - n / (100 + n), e) for n, e in enumerate(core) if not _is_open(e)), "Core facts")
-        + lines(((0.5 + n / 100, e) for n, e in enumerate(orders)), "Standing instructions"),
+        lines(((1 - n / (100 + n), e) for n, e in enumerate(core) if not _is_open(e)), "Core facts"),
+        # An instruction stands however old it is, and the later of two counts for more.
+        [line._replace(aside="") for line in standing],
         lines({e.text: (score, e) for score, e in conflicts if _is_open(e)}.values(), "Open conflicts"),
         lines(((score, e) for score, e in best if not (e.fact.core or _is_open(e) or e in orders)), "Facts"),
         question.hints(),

@@ -93,7 +93,9 @@ def _with_memory(call: Call, fitted: Fitted, place: int) -> Fitted | None:
     query = window[place].text if call.query is None else call.query
     found = call.recollect(query, history, current, told_by(layout.blocks))
     notice = dated(call.today) if layout.today not in (None, call.today) else ""
-    block = call.pack(found.sections(entries), call.memory_room(left, limit), notice, apart=apart)
+    # A summary that was not ready at the rebuild is added once it is.
+    left_out = () if layout.summarised else call.conversation.before(layout.start)[0]
+    block = call.pack(found.sections(entries, left_out), call.memory_room(left, limit), notice, apart=apart)
     layout = replace(layout, asked=call.asked, known=call.known, cut=(), relevant=(), missing=found.missing)
     layout = with_block(layout, block, place, call.today, apart=apart)
     if block.text and _has_answer(window[place:]):

@@ -60,6 +60,8 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     asked: str = ""
     #: The question was given two different prompts, so nobody knows which one its answer followed.
     ambiguous: bool = False
+    #: A block sums up what came before the window.
+    summarised: bool = False
     #: The last date that a block gave.
     today: date | None = None
     #: Where the user's log stood, and how many turns and facts there were to recall from.
@@ -108,7 +110,10 @@ def with_block(layout: Layout, block: Block, place: int, today: date, *, apart: 
         ended=tuple(line.text for line in lines if line.source == ENDED),
     )
     return replace(
-        layout, blocks=(*layout.blocks, placed), today=today if dated(today) in block.text else layout.today
+        layout,
+        blocks=(*layout.blocks, placed),
+        summarised=layout.summarised or "summary" in block.kinds,
+        today=today if dated(today) in block.text else layout.today,
     )
 
 

@@ -48,6 +48,8 @@ class Setting(NamedTuple):
 class Quote(Item):
     __slots__ = ("_setting", "turn")
 
+    gap_tokens = 1
+
     def __init__(self, turn: Turn, score: float, setting: Setting) -> None:
         # A long turn may be mostly base64, which is not shown.
         long = turn.tool_calls or len(turn.text) > _LONG_TEXT

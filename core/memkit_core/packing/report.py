@@ -24,8 +24,8 @@ Reason = Literal[
 
 _WORDS: dict[Reason, str] = {
     "whitespace": "stripped of redundant whitespace",
-    "old": "dropped from the history to make room",
-    "summarised": "dropped from the history, and shown in summary",
+    "old": "left out as old history, to make room",
+    "summarised": "left out as old history, and shown in summary",
     "shortened": "shortened, with a marker",
     "unpaired": "left out as a tool result without its call",
     "unanswered": "given a stand-in for a tool result that never came",

@@ -16,6 +16,7 @@ from memkit_core.records.turns import Message, Spans
 MEMORY_TOKENS = 1200
 
 _FACT_SLOTS, _PROCEDURE_SLOTS, _NOTE_SLOTS = 6, 3, 3
+_INSTRUCTION_TOKENS, _SHORT_INSTRUCTIONS = 100, 20
 
 
 class _Digest(Bullet):
@@ -66,9 +67,12 @@ class Recollection:
             return Section(kind, fresh, repeats=repeats, **options)
 
         summaries = [_Digest(line, n) for n, line in enumerate(self.summaries(left_out) if left_out else ())]
+        # Where recall fills the room, it weighs the turns that gave instructions against the rest.
+        for_instructions = _INSTRUCTION_TOKENS if entries or self.earned is not None else _SHORT_INSTRUCTIONS
         return [
             Section("change", [Bullet(line, n) for n, line in enumerate(self.changes)], share=0.8),
             lines("fact", self.briefing.core, self.known, share=0.5, opens=True),
+            lines("instruction", self.briefing.instructions, self.known, earned=for_instructions, opens=True),
             lines("state", self.state, self.known, share=0.4, opens=True),
             lines("conflict", self.briefing.conflicts, (), share=0.4),
             lines("caution", self._cautions(shown), (), share=0.3),
@@ -96,13 +100,17 @@ class Recollection:
         fresh: dict[object, Quote] = {}
         repeats = []
         merged = {id_: note.id for note in self.notes for id_ in note.turns}
+        # A little room is not spent on instructions, which have a section of their own.
+        instructing = {
+            id_ for line in self.briefing.instructions if self.earned is not None for id_ in line.turns
+        }
         for quote in self.quotes:
             turn = quote.turn
             # The same words on another day may be other news.
             said: object = turn.role, turn.name, turn.text, turn.tool_calls, turn.at.date()
             if turn.id in merged and len(list(sentences(turn))) == 1:
                 said = merged[turn.id]  # The note and one wording stand for them all.
-            if (turn.role, turn.text) in texts or said in fresh:
+            if turn.id in instructing or (turn.role, turn.text) in texts or said in fresh:
                 repeats.append(quote)
             else:
                 fresh[said] = quote

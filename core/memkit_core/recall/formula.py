@@ -51,18 +51,19 @@ WEIGHTS = FITTED | FIXED
 #: The log-odds that a question needs memory at all: the sum of each sign at its strongest, times its weight.
 #: `python -m benchmarks.need --fit` fits these and prints them.
 NEED = {
-    "any_question": -4.9,
-    "no_vectors": 2.4,
-    "about_self": 1.6,
-    "names_a_speaker": 2.9,
-    "asks_advice": 2.0,
-    "follows_up": 1.6,
-    "timely": 1.6,
-    "close": 6.0,
-    "close_to_user": 7.3,
-    "covered": 0.8,
-    "covered_without_vectors": 2.8,
-    "rare_without_vectors": 1.8,
+    "any_question": -4.5,
+    "no_vectors": 2.3,
+    "about_self": 1.5,
+    "names_a_speaker": 3.1,
+    "asks_advice": 1.9,
+    "follows_up": 1.4,
+    "numbers": -3.1,
+    "timely": 1.9,
+    "close": 6.1,
+    "close_to_user": 7.5,
+    "covered": 0.7,
+    "covered_without_vectors": 2.6,
+    "rare_without_vectors": 1.7,
 }
 
 #: What `hit.why` says for the signals that speak for a candidate.

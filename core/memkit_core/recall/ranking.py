@@ -28,8 +28,10 @@ _LEAST_STRENGTH = 0.1
 _NOTABLE = 0.5
 #: Room for the best turn or two, as a share of the usual room for memory. It covers most wrong guesses.
 _LITTLE = 0.1
+#: A turn matches in words if it has this share of the question's.
+_SOME_WORDS = 0.2
 #: For each chance that a question needs memory, the share of that room which its turns earn.
-_CHANCES, _ROOMS = (0.015, 0.025, 0.35, 0.6), (0, 0.7 * _LITTLE, _LITTLE, 1)
+_CHANCES, _ROOMS = (0.015, 0.025, 0.3, 0.55), (0, 0.7 * _LITTLE, _LITTLE, 1)
 
 
 @dataclass(slots=True)
@@ -121,7 +123,9 @@ def reordered(candidates: Sequence[Candidate], order: Sequence[int]) -> list[Can
 
 def _room(signals: Signals, among: Mask) -> float:
     odds = sum(NEED[name] * float(values[among].max()) for name, values in signals.needs.items())
-    return float(np.interp(1 / (1 + np.exp(-odds)), _CHANCES, _ROOMS))
+    # An embedder knows nothing of rare names and codes, so a match of words always earns a little.
+    least = _ROOMS[1] * (signals.needs["covered"][among].max() >= _SOME_WORDS)
+    return float(max(least, np.interp(1 / (1 + np.exp(-odds)), _CHANCES, _ROOMS)))
 
 
 def _moved(candidate: Candidate, places: int) -> str:

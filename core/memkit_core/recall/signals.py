@@ -182,6 +182,7 @@ class Survey:
     def _needs(self, own: Mask, read: Reading, like: Likeness, timely: Floats) -> dict[str, Floats]:
         """Unlike the other signals these are absolute, since even an unrelated question has a best match."""
         query, close, unaided = self._query, self._meaning.closeness(like), own * (1 - like.trust)
+        words = [term for term in query.terms if " " not in term]
         asked = {
             "any_question": 1,
             "no_vectors": 1 - self._meaning.trust,
@@ -189,6 +190,7 @@ class Survey:
             "names_a_speaker": bool(query.speakers),
             "asks_advice": query.asks_advice,
             "follows_up": query.follows_up,
+            "numbers": sum(word[0].isdigit() for word in words) / max(len(words), 1),
         }
         return {name: np.full(len(own), float(value)) for name, value in asked.items()} | {
             "timely": timely,
