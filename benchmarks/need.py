@@ -65,7 +65,8 @@ def measure(turns: Sequence[Said], number: int) -> str:
         unlimited = found()
     few = mean(size <= _FEW_TOKENS for size in sizes)
     return (
-        f"unrelated: median {median(sizes):.0f} tokens, mean {mean(sizes):.0f}, {few:.0%} within {_FEW_TOKENS}; "
+        f"unrelated: median {median(sizes):.0f} tokens, mean {mean(sizes):.0f}, "
+        f"{few:.0%} within {_FEW_TOKENS}; "
         f"related: {found():.2f} found, and {unlimited:.2f} if every question fills the budget"
     )
 

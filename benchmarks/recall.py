@@ -1,6 +1,6 @@
 """Evidence recall: how much of what answers a question reaches the prompt.
 
-    python -m benchmarks.recall FOLDER [--sets locomo beam]
+    python -m benchmarks.recall FOLDER [--sets locomo beam] [--prompts 4000]
 
 top10 is the share of a question's evidence turns among the first ten hits. context is the share whose
 whole text is in a context of 1,200 tokens; one that is over budget by o200k_base scores nothing.
@@ -16,6 +16,7 @@ from statistics import mean
 from typing import Protocol
 
 import tiktoken
+from msgspec.structs import replace
 
 from benchmarks.cached_embedder import CachedEmbedder
 from benchmarks.datasets import SETS, History, Said, load
@@ -48,6 +49,19 @@ class Memkit:
 
     def context(self, question: str, budget: int) -> str:
         return self.chat.context(question, budget=budget).text
+
+
+class Prompted(Memkit):
+    """The history is one conversation, which each question continues. Its context is the whole prompt."""
+
+    def __init__(self, turns: Sequence[Said]) -> None:
+        super().__init__([replace(turn, session="questions") for turn in turns])
+
+    def context(self, question: str, budget: int) -> str:
+        self.chat.add(question)
+        parts = self.chat.prompt(budget=budget).parts
+        self.chat.add("Noted.", "assistant")
+        return "\n".join(part.text for part in parts)
 
 
 def fill(ranked: Iterable[Said], budget: int) -> str:
@@ -90,9 +104,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--prompts", type=int, metavar="BUDGET", help="score growing prompts of this size")
     args = parser.parse_args()
+    make, budget = (Prompted, args.prompts) if args.prompts else (Memkit, BUDGET)
     for name in args.sets:
-        figures = score(Memkit, load(args.folder, name))
+        figures = score(make, load(args.folder, name), [budget])
         print(name, *(f"{figure}={mean(values):.3f}" for figure, values in figures.items()), flush=True)
 
 

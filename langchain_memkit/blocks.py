@@ -34,7 +34,8 @@ def unseen_in(block: Block) -> str:
     if isinstance(block, str) or text_in(block) is not None or block.get("type") in _CALLS:
         return ""
     if not is_media(block):
-        return " ".join(str(value) for key, value in block.items() if key not in _OPAQUE)
+        values = (value for key, value in block.items() if key not in _OPAQUE)
+        return " ".join((text_in(v) or unseen_in(v)) if isinstance(v, dict) else str(v) for v in values)
     source = block["source"] if isinstance(block.get("source"), dict) else {}
     inline = (
         block.get("text") or source.get("content") or (source.get("type") == "text" and source.get("data"))

@@ -186,7 +186,7 @@ def test_an_oversized_result_is_shortened_for_the_model_only(build, llm, chat):
     assert chat.messages()[2].text == state[2].content == weather.invoke({"city": "Bergen"})
 
 
-def test_thinking_is_replayed_unchanged_and_counted(build, llm):
+def test_thinking_is_counted_and_replayed_unchanged_since_the_last_compaction(build, llm):
     def thought(words):
         return [
             {"type": "thinking", "thinking": "hm " * words, "signature": "c2ln"},
@@ -197,7 +197,7 @@ def test_thinking_is_replayed_unchanged_and_counted(build, llm):
     agent = build(saver=False, max_token_limit=400)
     for text in "one", "two", "three":
         say(agent, text)
-    assert [m.content for m in llm.prompts[-1] if m.type == "ai"] == [thought(5)]
+    assert [m.content for m in llm.prompts[-1] if m.type == "ai"] == [thought(900)[1:], thought(5)]
 
 
 def test_a_call_left_unanswered_by_a_failed_tool_is_repaired(build, llm):

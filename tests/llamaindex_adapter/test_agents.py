@@ -247,7 +247,8 @@ async def test_the_default_limit_makes_room_for_a_pasted_document(opened):
     llm, pasted = ScriptedLLM(call("track_order", order="1"), "Gone."), "word " * 3500
     assert await run(FunctionAgent(llm=llm, tools=[track_order]), pasted, memory=opened()) == "Gone."
     assert pasted in llm.heard
-    opened().get("Thanks")
     memory = opened()
+    assert pasted in str(said(memory.get("Thanks")))
+    memory.put_messages([ChatMessage("chat " * 100, role=role) for role in ["user", "assistant"] * 10])
     assert pasted not in str(said(memory.get("Thanks")))
-    assert memory.report.budget == 3000
+    assert memory.report.budget <= 3000

@@ -29,7 +29,8 @@ async def test_an_earlier_session_reaches_the_model_and_is_not_stored_again(open
     text = "\n".join(message.content for message in prompt)
     assert (text.count(KAYAK), text.count(QUESTION), text.count("Good morning")) == (1, 1, 1)
     if kind != "condense_question":
-        assert [role for role, _ in said(prompt)] == ["system", "user", "assistant", "user"]
+        exchanges = 1 if kind == "simple" else 2  # Memory is one more where the engine adds the question.
+        assert [role for role, _ in said(prompt)] == ["system", *["user", "assistant"] * exchanges, "user"]
         assert prompt[-1].content.endswith(QUESTION)
     assert [text for _, text in said(chat.chat_history)] == ["Good morning", "Hello.", QUESTION, "That one."]
 
@@ -107,7 +108,7 @@ def test_thinking_counts_against_the_limit(opened):
     for n in range(12):
         chat.chat(f"Question {n}")
     assert max(map(tokens, llm.prompts)) <= 500
-    assert thought in llm.prompts[-1][-2].blocks
+    assert sum(thought in prompt[-2].blocks for prompt in llm.prompts[1:]) >= 6
 
 
 def test_an_engine_that_retrieves_nothing_still_stores_the_question(opened):

@@ -245,3 +245,14 @@ async def test_async_paths_never_use_the_store_on_the_loop(path):
 def test_half_a_character_does_not_lose_the_message(opened):
     opened().put(ChatMessage("Cut off \ud83d"))
     assert opened().get("Well?")[0].content.startswith("Cut off")
+
+
+@pytest.mark.parametrize("limit", [None, 2000])
+def test_a_long_text_document_is_tokens_and_reaches_the_next_prompt(opened, limit):
+    lease = "\n".join(f"Clause {n}. The tenant shall keep item {n} in good order." for n in range(400))
+    document = DocumentBlock(data=lease.encode(), document_mimetype="text/plain")
+    memory = opened(token_limit=limit)
+    memory.put_messages([ChatMessage([TextBlock(text="Read this"), document]), answer("Okay.")])
+    first = memory.get("Now translate it")[0]
+    assert (document in first.blocks, "Clause 0." in first.content) == (not limit, bool(limit))
+    assert 1000 < memory.report.tokens <= (limit or 10_000)

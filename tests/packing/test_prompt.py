@@ -63,9 +63,9 @@ def test_an_early_turn_is_recalled_once_it_has_left_the_history(chat):
     assert "under the blue flowerpot" in prompt.memory
     assert texts(prompt.messages[-2:]) == ["Topic 299 is dull", "Where is the spare key?"]
     assert prompt.messages[0].role == "user"
-    assert 450 < prompt.tokens <= 500
+    assert prompt.tokens <= 400
     assert cut(prompt, "old") + [message.id for message in prompt.messages[:-1]] == ids
-    assert prompt.report.saved == pytest.approx(chat.count_tokens(chat.messages()) - 500, rel=0.2)
+    assert prompt.report.saved == pytest.approx(chat.count_tokens(chat.messages()) - prompt.tokens, rel=0.2)
 
 
 def test_memory_repeats_nothing_that_the_history_shows(chat):
@@ -98,19 +98,20 @@ def test_old_history_goes_before_memory(memory, chat):
     assert cut(prompt, "old")
 
 
-def test_whitespace_goes_before_history_but_not_from_code_or_the_question(chat):
+def test_whitespace_goes_before_words_but_not_from_code_or_the_question(chat):
     code = "```\nif x:\n    a   =   1\n```"
     ids = chat.add_many(
         [*small_talk(2), Message("wide" + " \t" * 400 + f"gap\n{code}"), Message("ok", "assistant")]
     )
     prompt = chat.prompt([Message("so" + " " * 20 + "what?")], budget=200)
-    assert texts(prompt.messages)[4:] == [f"wide gap\n{code}", "ok", "so" + " " * 20 + "what?"]
-    assert (cut(prompt, "whitespace"), cut(prompt, "old")) == ([ids[4]], [])
+    assert texts(prompt.messages)[-3:] == [f"wide gap\n{code}", "ok", "so" + " " * 20 + "what?"]
+    assert (cut(prompt, "whitespace"), cut(prompt, "shortened")) == ([ids[4]], [])
 
 
 def test_a_window_keeps_a_reserve(chat):
     chat.add_many(small_talk(100))
-    assert 750 < chat.prompt([Message("And?")], window=1000).tokens <= 800
+    assert chat.prompt([Message("And?")], window=1000).report.budget == 800
+    assert chat.prompt([Message("And?")], window=1000, tools="word " * 99).report.budget == 700
     assert chat.prompt([Message("And?")], window=1000, budget=300).report.budget == 300
     with pytest.raises(BudgetError, match="reserve"):
         chat.prompt(window=200)
@@ -138,7 +139,7 @@ def test_the_arguments_of_tool_calls_count(chat):
     with pytest.raises(BudgetError, match="tool calls"):
         chat.prompt(budget=200)
     prompt = chat.prompt([Message("Thanks")], budget=200)
-    assert (texts(prompt.messages), cut(prompt, "old")) == (["Thanks"], ids)
+    assert (texts(prompt.messages), cut(prompt, "old")) == (["Save it", "Thanks"], ids[1:])
 
 
 def test_media_and_unseen_text_count(chat):

@@ -48,10 +48,8 @@ def langchain_model(provider, url, **options):
 
 def llamaindex_model(provider, url, **options):
     if provider == "anthropic":
-        from llama_index.llms.anthropic import Anthropic, utils
+        from llama_index.llms.anthropic import Anthropic
 
-        # The client calls these types to build dictionaries, but since anthropic 2.0 they are unions.
-        utils.MessageParam = utils.BetaMessageParam = dict
         make = partial(Anthropic, base_url=url, thinking_dict=THINKING)
     elif provider == "openai":
         from llama_index.llms.openai import OpenAI

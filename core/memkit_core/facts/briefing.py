@@ -27,6 +27,8 @@ _SHORT_LIST = 3
 _MOST_FACTS = 16
 _MOST_HINTS = 5
 _MOST_INSTRUCTIONS = 8
+#: The characters before a note that are read with it.
+_LEAD = 30
 #: Conflicts that the question is not about are still shown, if they are among the latest.
 #: Those that are "disputed" come before those "pending".
 _OTHER_CONFLICTS = 3
@@ -64,9 +66,7 @@ def brief(
     slots = dict.fromkeys([*((USER, name) for name in (*CORE, *sorted(known.policy.core))), *index.core])
     core = [entry for slot in slots for entry in index.entries(known, slot) if entry.fact.core]
     notes = index.entries(known, (USER, "note"))
-    orders = [entry for entry in notes if not entry.fact.core and _instructs(entry, by_id)][
-        -_MOST_INSTRUCTIONS:
-    ]
+    orders = [e for e in notes if not e.fact.core and _instructs(e, by_id)][-_MOST_INSTRUCTIONS:]
     weighed = [(relevance * _worth(entry, now), entry) for relevance, entry in question.relevant()]
     weighed = [pair for pair in weighed if pair[0] >= _LEAST_SCORE]
     best = nlargest(_MOST_FACTS, weighed, key=lambda pair: (pair[0], _recency(pair[1])))
@@ -97,10 +97,13 @@ def _line(entry: Entry, score: float, heading: str, known: Known, now: datetime,
 
 
 def _instructs(note: Entry, by_id: Mapping[str, Record]) -> bool:
-    """The words that make a note an instruction, such as "from now on", may be in its turn alone."""
+    """The words that make a note an instruction, such as "from now on", may lead up to it in its turn."""
     if note.instructs is None:
-        said = [(by_id.get(each.turn or ""), each.span) for each in note.fact.support]
-        texts = [turn.text[slice(*span)] for turn, span in said if isinstance(turn, Turn) and span]
+        texts = [
+            turn.text[max(0, each.span[0] - _LEAD) : each.span[1]]
+            for each in note.fact.support
+            if each.span and isinstance(turn := by_id.get(each.turn or ""), Turn)
+        ]
         note.instructs = any(has("INSTRUCTION", fold(text)) for text in [str(note.fact.value), *texts])
     return note.instructs
 

@@ -14,8 +14,8 @@ from memkit_core.packing.report import BudgetError
 _LEFT_OUT = "Earlier messages of this conversation are left out."
 #: Room for that notice, with its frame and its message.
 _NOTICE_TOKENS = 40
-#: The history before the last exchange takes this much of the room that it could have.
-_KEPT = 0.25
+#: The history before the last exchange takes this share of the room left, up to this many tokens.
+_KEPT, _MOST_KEPT = 0.25, 1500
 
 
 def rebuilt(call: Call) -> Fitted:
@@ -41,7 +41,7 @@ def _compacted(call: Call) -> tuple[list[Entry], int]:
         if tokens_of(fitted) > room - _NOTICE_TOKENS * bool(last[0].place):
             return kept, start
         start, kept = last[0].place, fitted + kept
-    room = int(_KEPT * (call.limit_for(kept) - call.tokens(kept) - _NOTICE_TOKENS))
+    room = min(_MOST_KEPT, int(_KEPT * (call.limit_for(kept) - call.tokens(kept) - _NOTICE_TOKENS)))
     for older in exchanges:
         fitted = fitter.squeezed(fitter.paired(older))
         if (room := room - call.tokens(fitted) + call.fixed) < 0:

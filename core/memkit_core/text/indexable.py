@@ -14,9 +14,10 @@ _DIGIT = r"(?:[A-Za-z0-9+/_-]|\\/)"
 _BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
 # Mail and PEM wrap base64 at 76 or 64 characters, and JSON escapes those breaks.
 _WRAPPED = rf"(?:{_DIGIT}{{60,76}}+{_BREAK}){{3,}}+(?:{_DIGIT}{{1,76}}+(?==|\r?\n|\\|$))?"
+# Parts that dots join are a signed token, which is left whole to be masked as a secret.
 _ENCODED = re.compile(
     rf"(?P<uri>\bdata:[\w.+/;=-]{{0,100}};base64,(?:{_WRAPPED}|{_DIGIT}++)=*)"
-    rf"|(?<![A-Za-z0-9+/_-])(?:{_WRAPPED}|{_DIGIT}{{200,}}+)=*"
+    rf"|(?<![A-Za-z0-9+/_-])(?<![\w-]\.)(?:{_WRAPPED}|{_DIGIT}{{200,}}+(?!\.[\w-]{{8}}))=*"
 )
 _MAY_BE_ENCODED = re.compile(r";base64,|(?<!\S)\S{60}")
 
@@ -24,9 +25,7 @@ _MAY_BE_ENCODED = re.compile(r";base64,|(?<!\S)\S{60}")
 def indexable(turn: Turn) -> str:
     """What is indexed, embedded and recalled: the text and any tool calls, without secrets or base64."""
     calls = [f"{call.name}({call.arguments})" for call in turn.tool_calls]
-    whole = "\n".join(filter(None, [turn.text, *calls]))[:LONGEST_INDEXED]
-    # Secrets go first, because a key is base64 too, and is known by its shape.
-    return without_blobs(mask(whole))
+    return mask(without_blobs("\n".join(filter(None, [turn.text, *calls])))[:LONGEST_INDEXED])
 
 
 def without_blobs(text: str) -> str:
