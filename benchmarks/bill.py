@@ -27,8 +27,9 @@ from benchmarks.recall import tokens
 from langchain_memkit import MemkitMiddleware
 from memkit_core import Memory
 from memkit_core.packing import limits
+from memkit_core.packing.cost import CACHED_PRICE, LEAST_CACHED
 
-_CACHED_PRICE, _LEAST_CACHED, _PER_MESSAGE = 0.1, 1024, 4
+_PER_MESSAGE = 4
 _SYSTEM = "You are helpful."
 
 Request = list[str]
@@ -40,7 +41,7 @@ class Bill(NamedTuple):
 
     @property
     def cost(self) -> float:
-        return self.sent - (1 - _CACHED_PRICE) * self.cached
+        return self.sent - (1 - CACHED_PRICE) * self.cached
 
 
 class Recorder(BaseChatModel):
@@ -59,7 +60,7 @@ class Recorder(BaseChatModel):
 def bill(requests: Sequence[Request]) -> Bill:
     sizes = [sum(tokens(text) + _PER_MESSAGE for text in request) for request in requests]
     extended = (later[: len(earlier)] == earlier for earlier, later in pairwise(requests))
-    cached = (size for size, hit in zip(sizes, extended, strict=False) if hit and size >= _LEAST_CACHED)
+    cached = (size for size, hit in zip(sizes, extended, strict=False) if hit and size >= LEAST_CACHED)
     return Bill(sum(sizes), sum(cached))
 
 

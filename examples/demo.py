@@ -4,9 +4,11 @@ It needs no key: the model is a stand-in that shows what it was sent.
 """
 
 import multiprocessing
+import os
 import random
 import tempfile
 import warnings
+from itertools import pairwise
 from pathlib import Path
 
 from langchain_classic.chains import ConversationChain
@@ -19,7 +21,6 @@ from langchain_memkit import ConversationBufferMemory
 from llamaindex_memkit import MemkitMemory
 from memkit_core import Memory
 
-BUDGET = 1000
 EARLY = "Before I forget: the spare key to the boathouse is under the blue flowerpot."
 QUESTION = "Where did I leave the spare key?"
 ANSWER = "That sounds good. Tell me how it goes."
@@ -50,8 +51,8 @@ def llamaindex(memory):
 def apps(store):
     ids = {"store": store, "session_id": "spring"}
     return {
-        "LangChain": langchain(ConversationBufferMemory(**ids, user_id="ana", max_token_limit=BUDGET)),
-        "LlamaIndex": llamaindex(MemkitMemory.from_defaults(**ids, user_id="ben", token_limit=BUDGET)),
+        "memkit, LangChain": langchain(ConversationBufferMemory(**ids, user_id="ana")),
+        "memkit, LlamaIndex": llamaindex(MemkitMemory.from_defaults(**ids, user_id="ben")),
     }
 
 
@@ -66,28 +67,34 @@ def conversation():
     return said
 
 
+def bill(say, count):
+    """The conversation's input tokens, and their cost if a repeated start of 1,024 or more pays a tenth."""
+    prompts.clear()
+    for text in conversation():
+        say(text)
+    repeated = [count(os.path.commonprefix(pair)) for pair in pairwise(prompts)]
+    tokens = sum(map(count, prompts))
+    return tokens, tokens - 0.9 * sum(size for size in repeated if size >= 1024)
+
+
 def talk(store):
     with Memory(store) as memory:
+        print(f"{'600 turns':24}{'tokens':>10}{'of plain':>10}  cost with a provider's cache", flush=True)
+        plain_tokens, plain_cost = bill(langchain(PlainBuffer()), memory.count_tokens)
+        print(f"{'plain buffer':24}{plain_tokens:10,}", flush=True)
         for name, say in apps(memory).items():
-            print(f"600 turns through {name}...", flush=True)
-            for text in conversation():
-                say(text)
+            tokens, cost = bill(say, memory.count_tokens)
+            shares = f"{tokens / plain_tokens:10.0%}  {cost / plain_cost:.0%} of plain"
+            print(f"{name:24}{tokens:10,}{shares}", flush=True)
+        print("A whole history caches well, so memkit is cheaper only in longer chats. See docs/context.md.")
         memory.flush()
 
 
 def ask(store):
-    plain = PlainBuffer()
-    for text in conversation():
-        plain.save_context({"input": text}, {"output": ANSWER})
-    count = Memory().count_tokens
-    langchain(plain)(QUESTION)
-    whole = count(prompts[-1])
-    print(f"\nIn a new process: {QUESTION}\n\n{'':24}{'tokens':>8}{'saved':>8}  early turn in the prompt")
-    print(f"{'plain buffer':24}{whole:8,}{'':8}  only if the process never restarts")
-    for name, say in apps(store).items():
+    print(f"\nIn a new process: {QUESTION}\n\n{'':24}early turn in the prompt")
+    for name, say in {"plain buffer": langchain(PlainBuffer()), **apps(store)}.items():
         say(QUESTION)
-        tokens, found = count(prompts[-1]), EARLY in prompts[-1]
-        print(f"{'memkit, ' + name:24}{tokens:8,}{1 - tokens / whole:8.0%}  {'yes' if found else 'no'}")
+        print(f"{name:24}{'yes' if EARLY in prompts[-1] else 'no'}")
     recalled = prompts[-1][prompts[-1].index("<memory-") :].splitlines()
     early = recalled.index(f"user: {EARLY}")
     print("\nFrom what memkit recalled:\n", *recalled[early - 1 : early + 3], sep="\n")

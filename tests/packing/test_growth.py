@@ -1,5 +1,7 @@
 """Each prompt is the last one plus what is new, and tells the model what it cannot see."""
 
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -185,6 +187,21 @@ def test_a_higher_limit_brings_history_back(chat):
     assert len(ask(chat, "Thanks", budget=3000).messages) == 61
 
 
+def test_the_reported_cost_is_what_a_provider_that_caches_would_bill(memory, sunday, chat):
+    def bill(requests):
+        sizes = [chat.count_tokens([Message(text) for _, text in request]) for request in requests]
+        repeated = [size for size, (a, b) in zip(sizes, pairwise(requests), strict=False) if b[: len(a)] == a]
+        return sum(sizes) - 0.9 * sum(size for size in repeated if size >= 1024)
+
+    prompts = [ask(chat, f"Is my kayak in shed {n}?", "It may be there, I think. " * 50) for n in range(40)]
+    said = [(message.role, message.text) for message in chat.messages()]
+    cost, whole = sum(p.report.cost for p in prompts), sum(p.report.whole_cost for p in prompts)
+    assert cost == pytest.approx(bill([sent(prompt) for prompt in prompts]), rel=0.02)
+    assert whole == pytest.approx(bill([said[:end] for end in range(1, 80, 2)]), rel=0.1)
+    activity = memory.health().activity
+    assert (activity.cost, activity.whole_cost) == (cost, whole)
+
+
 def test_the_report_says_why_something_was_not_shown(memory, sunday, chat):
     sunday.remember("user", "home", "Porto")
     sunday.remember("user", "home", "Ghent", kind="change")
@@ -223,7 +240,9 @@ def test_a_request_extends_the_last_unless_it_was_compacted_or_something_was_era
             assert chat.count_tokens([Message(text) for _, text in sent(prompt)]) <= prompt.tokens <= budget
             changed = {cut.reason for cut in prompt.report.cut if cut.kind == "message"}
             assert (LEFT_OUT in prompt.memory) == bool(changed & {"old", "summarised"})
-            assert not last or erased or changed or extends(prompt, last)
+            # Old blocks of memory leave a full prompt even if all its messages can stay.
+            full = last and last.tokens + chat.count_tokens(prompt.messages[-2:]) + 300 > budget
+            assert not last or erased or changed or full or extends(prompt, last)
             return prompt
 
         for n, (word, length, result, event) in enumerate(steps):

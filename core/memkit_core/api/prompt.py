@@ -99,6 +99,7 @@ class PromptMethods(ContextMethods):
                 with suppress(ConflictError), steady():
                     prompt = self._prompt(call_with, messages, name, history=history)
                     note_figures(event, prompt.report)
+                    event.figures.update(cost=prompt.report.cost, whole_cost=prompt.report.whole_cost)
                     return prompt
             raise ConflictError(f"memory was deleted from during each of {_ATTEMPTS} attempts at a prompt")
 
@@ -131,7 +132,7 @@ class PromptMethods(ContextMethods):
         with self._view() as view:
             shown = (view.by_id.get(id_) for block in fitted.layout.blocks for id_ in block.shown)
             summarised = {id_ for each in shown if isinstance(each, Summary) for id_ in each.parents}
-        return as_prompt(call, fitted, summarised, withdrawn)
+        return as_prompt(call, fitted, last, summarised, withdrawn)
 
     def _holds_anything(self, log: Log) -> bool:
         with self._view(log) as view:

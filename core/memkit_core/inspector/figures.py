@@ -76,6 +76,9 @@ class Activity:
     calls: int = 0
     tokens: int = 0
     tokens_saved: int = 0
+    #: What the prompts cost in full-price tokens at a provider that caches, and what whole histories would.
+    cost: int = 0
+    whole_cost: int = 0
     #: Calls that cut the conversation, that had no room for all they recalled, and that lacked a model.
     truncated: int = 0
     crowded: int = 0

@@ -213,7 +213,8 @@ def _activity(event: AuditEvent) -> Activity:
     if event.action not in ("context", "prompt"):
         return Activity()
     lacks = {name: bool(figures.get(name)) for name in ("truncated", "crowded", "degraded")}
-    return Activity(calls=1, tokens=int(figures["tokens"]), tokens_saved=int(figures["saved"]), **lacks)
+    sizes = {name: int(figures.get(name, 0)) for name in ("tokens", "cost", "whole_cost")}
+    return Activity(calls=1, tokens_saved=int(figures["saved"]), **sizes, **lacks)
 
 
 def _refused(event: AuditEvent) -> bool:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from memkit_core.packing.call import Call, Fitted
 from memkit_core.packing.compacting import rebuilt
+from memkit_core.packing.cost import cost_of, cost_of_whole
 from memkit_core.packing.exchanges import tokens_of
 from memkit_core.packing.growing import grown
 from memkit_core.packing.layout import Layout, digest, interleaved
@@ -30,7 +31,8 @@ def verbatim(call: Call, last: Layout | None) -> Prompt | None:
         return None
     messages = [*call.conversation.system, *(entry.message for entry in entries)]
     kept = tuple(message.id for message in messages if message.id)
-    report = Report(limit, tokens, 0, (), (), not call.count.exact, (), (), kept)
+    cost = cost_of_whole(tokens, entries)
+    report = Report(limit, tokens, 0, (), (), not call.count.exact, (), (), cost, cost, kept)
     return Prompt("", messages, tokens, report, list(accepted(map(Part, messages))))
 
 
@@ -43,21 +45,26 @@ def fit(call: Call, last: Layout | None) -> Fitted:
     return fitted._replace(layout=layout)
 
 
-def as_prompt(call: Call, fitted: Fitted, summarised: Collection[str], withdrawn: tuple[str, ...]) -> Prompt:
+def as_prompt(
+    call: Call, fitted: Fitted, last: Layout | None, summarised: Collection[str], withdrawn: tuple[str, ...]
+) -> Prompt:
     """`summarised` are the turns that the summaries in its memory stand for."""
     layout, _, entries = fitted
     system, tokens = call.conversation.system, call.tokens(entries, layout.blocks)
     cut = _old(*call.conversation.before(layout.start), summarised) + _changes(fitted)
     messages = [*system, *(entry.message for entry in entries)]
+    whole = call.tokens(entries) + sum(each.tokens for each in cut)
     report = Report(
         budget=max(call.limit_for(entries), tokens),
         tokens=tokens,
-        saved=max(0, sum(each.tokens for each in cut) - tokens + call.tokens(entries)),
+        saved=max(0, whole - tokens),
         shown=tuple(id_ for block in layout.blocks for id_ in block.shown),
         cut=cut + layout.cut,
         estimated=not call.count.exact,
         missing=layout.missing,
         relevant=layout.relevant,
+        cost=cost_of(call, fitted, last),
+        whole_cost=cost_of_whole(whole, entries),
         kept=tuple(message.id for message in messages if message.id),
         withdrawn=withdrawn,
     )

@@ -76,6 +76,9 @@ class Report:
     missing: tuple[str, ...]
     #: Those of `shown` that bore on the question, rather than filled the room. They count as used.
     relevant: tuple[str, ...]
+    #: What a prompt costs in full-price tokens at a provider that caches, and what the whole history would.
+    cost: int = 0
+    whole_cost: int = 0
     #: The ids of the conversation's messages that the prompt holds.
     kept: tuple[str, ...] = field(default=(), repr=False)
     #: The ids of the turns that were edited or regenerated away, and so are never recalled.
