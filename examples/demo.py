@@ -72,7 +72,7 @@ def bill(say, count):
     prompts.clear()
     for text in conversation():
         say(text)
-    repeated = [count(os.path.commonprefix(pair)) for pair in pairwise(prompts)]
+    repeated = [count(os.path.commonprefix(pair)) for pair in pairwise(prompts)]  # noqa: RUF071
     tokens = sum(map(count, prompts))
     return tokens, tokens - 0.9 * sum(size for size in repeated if size >= 1024)
 

@@ -54,6 +54,10 @@ class ConversationBufferMemory(Original):
         super().__init__(**fields)
         self._mirror = Mirror(scope if store is None else {})
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from an earlier release has no `window`."""
+        super().__setstate__(state | {"__dict__": {"window": None} | state["__dict__"]})
+
     @property
     def session(self) -> Session:
         """The core's handle on this conversation, for `search`, `facts` and `verify`."""

@@ -105,6 +105,7 @@ def write(path: Path, key: str | None) -> None:
         memory.flush()
         memory.maintain()
         memory.erase("ana", ids=["erased"], actor="privacy-desk")
+        memory.session("ben", "edited").prompt([Message("Is shelf 3 free?")])
         if left := memory.flush():
             raise SystemExit(f"background work is left: {left}")
         stored = {type(record) for log in memory._engine.logs.everything() for record in log.records()}

@@ -98,6 +98,15 @@ def test_it_takes_new_writes(memory, chat):
     assert [fact.value for fact in chat.history("user", "home")] == ["Porto", "Ghent", "Lyon"]
 
 
+def test_its_conversations_go_on_in_prompts_that_grow(memory):
+    chat = memory.session("ana", "refund")
+    chat.add("Where is my kayak?")
+    first = chat.prompt()
+    chat.add_many([Message("In its locker.", "assistant"), Message("Thanks")])
+    assert "locker 4471" in first.memory
+    assert chat.prompt().parts[: len(first.parts)] == first.parts
+
+
 def test_the_encrypted_one_needs_its_key(path):
     shutil.copy(STORED / "encrypted.sqlite", path)
     assert b"Ghent" not in path.read_bytes()

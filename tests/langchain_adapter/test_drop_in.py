@@ -227,6 +227,12 @@ def test_a_private_memory_is_copied_and_a_stored_one_reconnects(ids, clone):
         assert (texts(memory.chat_memory.messages)[-1] == "Bye") is shared
 
 
+def test_a_pickle_from_before_there_was_a_window_loads():
+    memory = chatted(ConversationBufferMemory(max_token_limit=400))
+    del vars(memory)["window"]
+    assert "4471" in ask(pickle.loads(pickle.dumps(memory)))
+
+
 def test_no_dump_holds_the_stores_password(monkeypatch):
     class Remote(SqliteStore):
         url = "postgresql://app:hunter2@db/memory"

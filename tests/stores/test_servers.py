@@ -85,6 +85,40 @@ def test_a_newer_format_on_a_server_is_refused():
             Memory(url)
 
 
+def test_format_1_on_postgres_is_migrated():
+    url = empty_store("postgres")
+    with Memory(url, embedder=None) as memory:
+        memory.session("ana", "s").add("The kayak is red")
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute("UPDATE memkit_format SET version = 1")  # Its tables were the same.
+        with Memory(url, embedder=None) as memory:
+            assert "kayak is red" in memory.session("ana", "t").prompt(query="my kayak").memory
+        assert db.execute("SELECT version FROM memkit_format").fetchall() == [(2,)]
+
+
+def test_format_1_on_redis_is_migrated_and_its_saved_stretches_are_still_erased():
+    url = empty_store("redis")
+    namespace = url.rpartition("=")[2]
+    with Memory(url, embedder=None) as memory:
+        first, *_ = memory.session("ana", "s").add_many({"text": f"Kayak {n} is red"} for n in range(70))
+        memory.flush()
+    with redis.Redis.from_url(server("redis")) as client:
+        # Format 1 listed the names of saved values for a whole bucket, and not for each owner.
+        client.delete(*client.keys(f"{namespace}:*:fields:*"))
+        client.sadd(f"{namespace}:{{0}}:names", "main", "index", "gists")
+        client.set(f"{namespace}:format", "[1, 1]")
+
+        def saved():
+            return repr([client.hgetall(key) for key in client.keys(f"{namespace}:*:saved:*")])
+
+        assert "Kayak 0 is" in saved()
+        with Memory(url, embedder=None) as memory:
+            assert len(memory.session("ana", "s").messages()) == 70
+            memory.erase("ana", ids=[first])
+        assert "Kayak 0 is" not in saved()
+        assert client.get(f"{namespace}:format") == b"[2, 1]"
+
+
 @pytest.mark.parametrize("key", [None, "a key of sufficient length"])
 def test_writes_after_redis_restarts_empty_are_not_lost_too(key, caplog):
     url = empty_store("redis")
