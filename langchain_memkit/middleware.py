@@ -31,7 +31,7 @@ from langchain_memkit.messages import is_summary, text_of, without_thinking
 from langchain_memkit.sessions import session_of_run
 from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
-from langchain_memkit.workers import OuterState, is_task
+from langchain_memkit.workers import OuterGraph, users_words
 from memkit_core import Message, Session, UnverifiedError
 from memkit_core.adapters import Link, Policy, Scope, StoreLike, checked_policy
 
@@ -45,10 +45,9 @@ _COMPARED_TOKENS = 16_000
 class _State(AgentState[Any]):
     #: A thread that memory has never seen, as it came in. It is in no checkpoint or output.
     memkit_incoming: NotRequired[Annotated[list[AnyMessage], UntrackedValue, PrivateStateAttr]]
-    memkit_outer: NotRequired[Annotated[Any, PrivateStateAttr, OuterState]]
-    #: Whether this run is a graph's task, and whether a run on this branch has ended. See `Thread`.
-    memkit_worker: NotRequired[Annotated[bool, PrivateStateAttr]]
-    memkit_answered: NotRequired[Annotated[bool, PrivateStateAttr]]
+    memkit_outer: NotRequired[Annotated[Any, PrivateStateAttr, OuterGraph]]
+    #: What `users_words` found as each run began, before any hook could redact the messages.
+    memkit_written: NotRequired[Annotated[dict[str | None, str], PrivateStateAttr]]
 
 
 class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
@@ -72,6 +71,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
     """
 
     state_schema = _State
+    #: A pickle from an earlier release lacks it.
     _worker: bool | None = None
 
     def __init__(
@@ -107,9 +107,9 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         update: dict[str, Any] = {"memkit_incoming": state["messages"]} if unseen else {}
         private: Mapping[str, Any] = state
         if self._worker is None and (read_outer := private.get("memkit_outer")):
-            # An agent that keeps its own thread has had its earlier messages judged already.
-            fresh = state["messages"][-1:] if "memkit_worker" in state else state["messages"]
-            update["memkit_worker"] = is_task(fresh, read_outer())
+            written = users_words(state["messages"], read_outer())
+            if written:
+                update["memkit_written"] = written | private.get("memkit_written", {})
         return update or None
 
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
@@ -133,19 +133,20 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
             if checked := await asyncio.to_thread(call.check, response):
                 return checked
 
-    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
+    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         # Answers are stored from state, so that they are as other middleware and reviewers left them.
         self._thread(session_of_run(self._link), state, state["messages"], 0).save()
-        return None if state.get("memkit_answered") else {"memkit_answered": True}
 
-    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return await asyncio.to_thread(self.after_agent, state, runtime)
+    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        await asyncio.to_thread(self.after_agent, state, runtime)
 
     def _thread(
         self, session: Session, state: Mapping[str, Any], messages: list[AnyMessage], tokens: int
     ) -> Thread:
-        worker = bool(self._worker or state.get("memkit_worker"))
-        return Thread(session, messages, tokens, worker=worker, answered=bool(state.get("memkit_answered")))
+        written = (
+            {message.id: "" for message in messages} if self._worker else state.get("memkit_written", {})
+        )
+        return Thread(session, messages, tokens, written)
 
     def _prepare(self, request: Request) -> "_ModelCall":
         session = session_of_run(self._link)

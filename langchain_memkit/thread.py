@@ -1,22 +1,34 @@
 """An agent's thread: keeping the transcript in step with it, and fitting it into one model call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
+from zlib import crc32
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import ensure_config
 from msgspec.structs import replace
 
 from langchain_memkit.blocks import with_tool_messages
-from langchain_memkit.messages import as_sent, from_turn, is_summary, role_of, text_of, to_turn, unseen
+from langchain_memkit.forks import is_rewound, left_behind
+from langchain_memkit.messages import (
+    as_sent,
+    from_turn,
+    is_summary,
+    role_of,
+    text_of,
+    to_turn,
+    unseen,
+    with_text,
+)
 from memkit_core import Message, Session
-from memkit_core.adapters import in_transcript
+from memkit_core.adapters import as_id, derived_id, in_transcript, were_erased
 
 # No message is shorter than this many tokens.
 _SHORTEST_MESSAGE = 5
 # Generous, so that a stretch of this many characters for each token more than fills a budget.
 _CHARACTERS_PER_TOKEN = 6
+_WORKER_THREADS = 32
 
 
 class Thread:
@@ -24,21 +36,25 @@ class Thread:
 
     Args:
         tokens: Of a thread that is stored already, only about this much history is looked at.
-        worker: Its human messages are another agent's or a graph's, so nothing is stored.
-        answered: An earlier run on this branch of the thread came to its end.
+        written: The human messages that a graph wrote, by id, with the user's words that each quotes.
+            If the question is one and quotes none, the agent is a worker, and nothing is stored.
     """
 
     def __init__(
-        self, session: Session, state: Sequence[BaseMessage], tokens: int, *, worker: bool, answered: bool
+        self, session: Session, state: Sequence[BaseMessage], tokens: int, written: Mapping[str | None, str]
     ) -> None:
-        self._session, self._worker = session, worker
+        self._session = session
         state = list(with_tool_messages(state))
         said = [m for m in state if role_of(m) != "system" and not is_summary(m)]
-        start = 0 if worker else _recent(said, tokens)
+        question = next((m.id for m in reversed(said) if role_of(m) == "user"), None)
+        self._worker = written.get(question) == ""
+        if written and not self._worker:
+            said = [_as_spoken(m, written.get(m.id)) for m in said if written.get(m.id) != ""]
+        start = 0 if self._worker else _recent(said, tokens)
         if start and not in_transcript(session, to_turn(said[start], session, said[start].id).id):
             start = 0
         self._said = said[start:]
-        self._old = {m.id for m in takewhile(lambda m: m is not said[start], state)} if start else set()
+        self._old = {m.id for m in takewhile(lambda m: m.id != said[start].id, state)} if start else set()
         self._turns: list[Message] = []
         question = None
         for message in self._said:
@@ -48,24 +64,25 @@ class Thread:
         before = self._turns[: _question_at(self._turns)]
         self._one_exchange = not start and all(turn.role == "user" for turn in before)
         self._summarized = any(map(is_summary, state))
-        config = ensure_config()
-        self._checkpointed = config.get("configurable", {}).get("__pregel_checkpointer") is not None
-        self._restarted = "checkpoint_id" in config.get("metadata", {}) and not answered
+        self._config = ensure_config()
+        self._checkpointed = self._config.get("configurable", {}).get("__pregel_checkpointer") is not None
         #: The turn that each message is stored as; None if it was erased.
         self._ids: dict[str | None, str | None] = {}
         #: Those of the model's messages that the core has seen.
         self.stored: list[Message] = []
 
     def save(self) -> None:
-        if not self._turns or self._worker:
+        ids: Sequence[str | None]
+        if not self._turns:
             return
-        turns = self._turns
-        if edited := self._edited_opening():
-            turns = [replace(turns[0], id=edited), *turns[1:]]
-        if not edited and self._one_exchange and self._is_new_exchange():
-            ids: Sequence[str | None] = self._session.add_many(turns)
+        if self._worker:
+            ids = [None if erased else "" for erased in were_erased(self._session, self._turns)]
+        elif edited := self._with_edited_opening():
+            ids = self._session.set_messages(edited, keep_earlier=True)
+        elif self._one_exchange and self._is_new_exchange():
+            ids = self._session.add_many(self._turns)
         else:
-            ids = self._session.set_messages(turns, keep_earlier=True)
+            ids = self._session.set_messages(self._turns, keep_earlier=True, withdraw=self._may_withdraw())
         self._ids = dict(zip((message.id for message in self._said), ids, strict=True))
 
     def fit(self, messages: Sequence[BaseMessage], system: str, **options: Any) -> list[BaseMessage]:
@@ -80,7 +97,7 @@ class Thread:
             [turn for turn, _ in originals.values()],
             system="\n\n".join(filter(None, [system, *map(text_of, head)])),
             history=only_new or bool(self._old),
-            thread=f"worker {self._said[0].id}" if self._worker and self._said else "",
+            thread=_worker_thread(self._said) if self._worker else "",
             unseen=unseen,
             **options,
         )
@@ -91,16 +108,29 @@ class Thread:
         )
         return [*head, *(as_sent(part, originals.get(part.message.id)) for part in parts)]
 
-    def _edited_opening(self) -> str | None:
-        """The id of the transcript's first turn, if this thread is a fork that starts with another.
+    def _may_withdraw(self) -> bool:
+        """Threads that share a session take turns in it, which looks like a fork and is none."""
+        thread = self._config.get("configurable", {}).get("thread_id")
+        return thread is None or as_id(thread) == self._session.session_id or is_rewound(self._config)
 
-        No shared message shows such a fork. A thread that was emptied, or lost with its checkpointer,
+    def _with_edited_opening(self) -> list[Message] | None:
+        """The turns, if the user's first message replaces a stored one, with that one's id to show it.
+
+        No shared message shows such an edit. A thread that was emptied, or lost with its checkpointer,
         starts with another message too, and takes nothing back.
         """
-        if self._old or self._summarized or not self._checkpointed or self._is_stored(self._turns[0]):
+        first = next((n for n, turn in enumerate(self._turns) if turn.role == "user"), None)
+        if first is None or self._old or self._summarized or not self._checkpointed:
             return None
-        first = next((turn for turn in self._session.messages() if turn.role != "system"), None)
-        return first.id if first and (self._restarted or from_turn(first).id == self._said[0].id) else None
+        if self._is_stored(self._turns[first]):
+            return None
+        ids = {self._said[first].id}
+        if is_rewound(self._config):
+            ids |= {message.id for message in left_behind(self._config)}
+        asked = (turn for turn in self._session.messages() if turn.role == "user")
+        if (replaced := next((turn for turn in asked if from_turn(turn).id in ids), None)) is None:
+            return None
+        return [replace(turn, id=replaced.id) if n == first else turn for n, turn in enumerate(self._turns)]
 
     def _is_stored(self, turn: Message) -> bool:
         return bool(turn.id and self._session.messages(ids=[turn.id]))
@@ -127,6 +157,18 @@ class Thread:
                 id_ = stored if stored and stored not in pending else f"unstored-{n}"
                 pending[id_] = replace(turn, id=id_, text=text_of(message)), message
         return pending
+
+
+def _as_spoken(message: BaseMessage, words: str | None) -> BaseMessage:
+    """The user's words alone, unless they have since been redacted from the message that quotes them."""
+    return with_text(message, words) if words and words in text_of(message) else message
+
+
+def _worker_thread(said: Sequence[BaseMessage]) -> str:
+    """Tasks share a few names, so that their notes don't pile up. A clash only costs a rebuilt prompt."""
+    return (
+        f"worker {crc32(derived_id([text_of(message) for message in said[:1]]).encode()) % _WORKER_THREADS}"
+    )
 
 
 def _recent(said: Sequence[BaseMessage], tokens: int) -> int:

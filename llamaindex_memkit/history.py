@@ -48,6 +48,12 @@ def step_context() -> Context | None:
         return None
 
 
+async def current_agent() -> str:
+    """The name of the workflow's agent that is about to call its model, or ""."""
+    ctx = step_context()
+    return str(await ctx.store.get("current_agent_name", default="")) if ctx else ""
+
+
 async def current_run() -> Run:
     if (ctx := step_context()) is None:
         return Run()

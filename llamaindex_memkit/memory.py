@@ -9,16 +9,27 @@ from llama_index.core.llms import LLM
 from llama_index.core.memory import BaseMemory
 from pydantic import ConfigDict, Field, PrivateAttr
 
-from llamaindex_memkit.history import Run, current_run, from_history, from_parts, is_open, to_history, unseen
+from llamaindex_memkit.history import (
+    Run,
+    current_agent,
+    current_run,
+    from_history,
+    from_parts,
+    is_open,
+    step_context,
+    to_history,
+    unseen,
+)
 from llamaindex_memkit.messages import literal, to_core, without_thinking
-from memkit_core import BudgetError, Session
-from memkit_core.adapters import Link, Options, Report, StoreLike
+from memkit_core import BudgetError, Message, Session
+from memkit_core.adapters import TARGET_TOKENS, Link, Options, Part, Report, StoreLike
 
 #: That of LlamaIndex's own buffer, which fits the window it assumes for a model that states none.
 DEFAULT_TOKEN_LIMIT = 3000
 
-#: The part of a model's window that memory may take. The rest is for documents, tools and the answer.
-_WINDOW_SHARE = 0.5
+#: The part of a model's window that memory usually takes, and that it may take for a long exchange.
+#: The rest is for documents, tools and the answer.
+_WINDOW_SHARE, _MOST_OF_WINDOW = 0.5, 0.75
 _LONGEST_RUN = 200
 
 
@@ -31,7 +42,7 @@ class MemkitMemory(BaseMemory):
         session_id: Which of the user's conversations this is. Required with a store.
         token_limit: The most tokens of history, recalled memory and question together. By default
             about 3,000, or 14,000 with a `window`, and more after a long message.
-        window: The model's context window, of which the memory takes half at most.
+        window: The model's context window, of which the memory takes half, or more for a long exchange.
         scope: `domain`, `timezone`, `shared`, `grants` and `actor`, as for `Memory.session()`.
     """
 
@@ -42,6 +53,7 @@ class MemkitMemory(BaseMemory):
     # Excluded, so that a workflow which copies its state to edit it keeps the same memory.
     link: Link = Field(exclude=True)
     _report: Report | None = PrivateAttr(default=None)
+    _asked: tuple[Part, ChatMessage] | None = PrivateAttr(default=None)
 
     def __init__(
         self,
@@ -112,23 +124,41 @@ class MemkitMemory(BaseMemory):
         placed = None if asked is None or is_open(asked.text, recent) else asked
         # Agents read once more after answering. With no question, nothing needs recalling.
         has_question = placed is not None or any(message.role != "assistant" for message in recent[-1:])
+        stored = [] if placed else [message for message in recent if message.role == "user"][-1:]
         prompt = session.prompt(
             query=placed.text if placed else None,
             recall=has_question and not self.link.private,
+            # Each agent of a workflow has tools of its own, so a handoff makes earlier thinking stale.
+            tools=kwargs.get("agent", ""),
             unseen=unseen,
             without_thinking=without_thinking,
-            **self._limits(initial_token_count + (session.count_tokens([placed]) if placed else 0)),
+            **self._limits(initial_token_count + (session.count_tokens([placed]) if placed else 0), stored),
         )
         if has_question:
             self._report = prompt.report
-        return [literal(message) for message in from_parts(prompt.parts)]
+        messages = [literal(message) for message in from_parts(prompt.parts)]
+        # A workflow writes its state into the question in place, and its later steps must find it there.
+        if not (stored and step_context()):
+            self._asked = None
+        elif self._asked and self._asked[0] == prompt.parts[-1]:
+            messages[-1] = self._asked[1]
+        else:
+            self._asked = prompt.parts[-1], messages[-1]
+        return messages
 
-    def _limits(self, taken: int) -> dict[str, Any]:
-        """The core's limits, beside a system prompt and a question that take this many tokens."""
+    async def aget(self, input: str | ChatMessage | None = None, **kwargs: Any) -> list[ChatMessage]:
+        return await asyncio.to_thread(self.get, input, **kwargs, agent=await current_agent())
+
+    def _limits(self, taken: int, question: Sequence[Message]) -> dict[str, Any]:
+        """The core's limits, beside text that takes this many tokens, and for a question that is stored."""
         if (most := self.token_limit) is None:
             # These are guesses at what else the prompt holds, so a long question is no error.
-            usual = int(self.window * _WINDOW_SHARE) if self.window else DEFAULT_TOKEN_LIMIT
-            return {"window" if self.window else "target": max(usual - taken, DEFAULT_TOKEN_LIMIT // 2)}
+            least = DEFAULT_TOKEN_LIMIT // 2
+            if self.window is None:
+                return {"target": max(DEFAULT_TOKEN_LIMIT - taken, least)}
+            target = min(TARGET_TOKENS, max(int(self.window * _WINDOW_SHARE) - taken, least))
+            room = int(self.window * _MOST_OF_WINDOW) - taken
+            return {"target": target, "window": max(room, self.session.count_tokens(question) + least)}
         if taken > most:
             raise BudgetError(
                 f"the system prompt and the question cannot be cut, and would take {taken:,} tokens; "
@@ -165,7 +195,7 @@ class MemkitMemory(BaseMemory):
             self.link.renew()
         else:
             self.session.clear()
-        self._report = None
+        self._report = self._asked = None
 
     def to_dict(self, **kwargs: Any) -> dict[str, Any]:
         return super().to_dict(**kwargs) | {"link": self.link.saved()}

@@ -17,6 +17,7 @@ from memkit_core.errors import StoreError, describe, needs_extra
 from memkit_core.firewall.policy import Policy, checked_policy
 from memkit_core.firewall.screen import Screen
 from memkit_core.lazy import lazy
+from memkit_core.packing.limits import TARGET_TOKENS
 from memkit_core.packing.report import Report
 from memkit_core.packing.request import Part, provider_name
 from memkit_core.process import ProcessAware
@@ -28,6 +29,7 @@ from memkit_core.transcript.messages import RECALLED, only_injected
 
 __all__ = [
     "RECALLED",
+    "TARGET_TOKENS",
     "ImportOptions",
     "Imported",
     "Link",
@@ -55,6 +57,7 @@ __all__ = [
     "passages",
     "provider_name",
     "was_cut_short",
+    "were_erased",
     "without_frames",
 ]
 
@@ -188,6 +191,12 @@ def in_transcript(session: Session, id_: str | None) -> bool:
     """Whether the session's transcript holds this turn, rather than an abandoned branch of it."""
     with session._view() as view:
         return id_ in session._stored(view).ids
+
+
+def were_erased(session: Session, messages: Sequence[Message]) -> list[bool]:
+    """For each of a stretch of messages, whether the session held it and it was erased. Nothing is stored."""
+    ids, _ = session._line_up(messages, *session._transcript(2 * len(messages)), window=True)
+    return [id_ is None for id_ in ids]
 
 
 def was_cut_short(metadata: Mapping[str, Any]) -> bool:

@@ -53,6 +53,11 @@ def test_going_back_to_a_branch_restores_it(memory, chat):
         ([*HELLO, FATHER], WARFARIN + LATER),
         ([*HELLO, FATHER, *WARFARIN[1:], *LATER], WARFARIN[:1]),
         ([Message("hey"), *HELLO[1:], *WARFARIN, *LATER], HELLO[:1]),
+        (HELLO, WARFARIN + LATER),
+        (HELLO[:1], HELLO[1:]),
+        (HELLO + WARFARIN[:1], WARFARIN[1:]),
+        ([Message("In summary: hello"), Message("OK", "assistant"), *WARFARIN, *LATER], []),
+        ([*HELLO, Message("I take wa…"), *WARFARIN[1:], *LATER], []),
         (LATER, []),
         ([], []),
         ([FATHER], []),
@@ -74,6 +79,34 @@ def test_a_first_message_is_known_to_be_edited_by_its_id(chat, keep_earlier):
     chat.set_messages([Message(FATHER.text, id="1")], keep_earlier=keep_earlier)
     assert withdrawn(chat) == sorted(message.text for message in WARFARIN)
     assert [message.text for message in chat.messages()] == [FATHER.text]
+
+
+@pytest.mark.parametrize("keep_earlier", [False, True])
+@pytest.mark.parametrize("then", [[], [FATHER]])
+def test_a_new_visit_that_opens_with_the_same_greeting_takes_nothing_back(chat, keep_earlier, then):
+    greeting = Message("How can I help?", "assistant", id="greeting")
+    chat.set_messages([greeting, *WARFARIN])
+    chat.set_messages([greeting, *then], keep_earlier=keep_earlier)
+    assert withdrawn(chat) == []
+
+
+def test_an_app_can_say_that_it_is_not_editing(chat):
+    chat.set_messages(HELLO + WARFARIN)
+    chat.set_messages(HELLO + LATER, withdraw=False)
+    assert withdrawn(chat) == []
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_quote_that_is_taken_back_does_not_stay_in_a_prompt_unmarked(memory, shared):
+    other = memory.shared("club") if shared else memory.session("ana", "sunday")
+    other.set_messages([*HELLO, Message("The launch is in Oslo.")])
+    chat = memory.session("ana", "monday", shared="club")
+    chat.add("Where is the launch?")
+    assert "Oslo" in chat.prompt().memory
+    other.set_messages([*HELLO, FATHER]) if shared else other.add("Scratch that, I was joking.")
+    memory.flush()
+    chat.add_many([Message("There.", "assistant"), Message("Where is the launch, again?")])
+    assert all("[withdrawn" in line for line in chat.prompt().memory.splitlines() if "Oslo" in line)
 
 
 def test_a_tools_result_outlives_a_regenerated_answer(chat):

@@ -1,19 +1,22 @@
 """The middleware in forked threads, and in agents that a graph runs."""
 
+from dataclasses import dataclass
 from typing import TypedDict
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware
-from langchain_core.messages import HumanMessage, RemoveMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command, interrupt
 
 from langchain_adapter.scripted import texts
 from langchain_memkit import MemkitMiddleware
 
 MONDAY = {"configurable": {"user_id": "ana", "thread_id": "monday"}}
 TASK = "Find three hotels in Lisbon. Always answer in JSON."
+SAID, EARLIER = "I take warfarin", [HumanMessage("Hello"), AIMessage("Hi")]
 
 
 @pytest.fixture
@@ -76,11 +79,16 @@ def graph(node, state=MessagesState, saver=None):
 
 @pytest.mark.parametrize("saver", [None, InMemorySaver])
 @pytest.mark.parametrize(
-    "prompt",
-    [lambda said: [TASK], lambda said: [*said, TASK], lambda said: [TASK, *said]],
-    ids=["alone", "after", "before"],
+    ("prompt", "stored"),
+    [
+        (lambda said: [TASK], []),
+        (lambda said: [*said, TASK], []),
+        (lambda said: [TASK, *said], ["Plan my trip", "Noted."]),
+        (lambda said: [f"{TASK} They asked: {said[0].content}"], ["Plan my trip", "Noted."]),
+    ],
+    ids=["alone", "after", "before", "quoting"],
 )
-async def test_a_graphs_prompt_to_a_worker_is_not_the_users(build, memory, chat, llm, saver, prompt):
+async def test_a_graphs_prompt_to_a_worker_is_not_the_users(build, memory, chat, llm, saver, prompt, stored):
     memory.session("ana", "sunday").remember("user", "allergy", "cashews")
     worker = build()
 
@@ -89,7 +97,86 @@ async def test_a_graphs_prompt_to_a_worker_is_not_the_users(build, memory, chat,
 
     await graph(node, saver=saver and saver()).ainvoke({"messages": "Plan my trip"}, MONDAY)
     assert "cashews" in llm.seen
+    assert TASK in llm.seen
+    assert texts(chat.messages()) == stored
+
+
+def test_a_human_message_that_bears_a_nodes_name_is_that_nodes(build, chat):
+    outer = StateGraph(MessagesState).add_sequence(
+        [("supervisor", lambda _: {"messages": HumanMessage(TASK, name="supervisor")}), ("worker", build())]
+    )
+    outer.add_edge(START, "supervisor").compile().invoke({"messages": "Plan my trip"}, MONDAY)
     assert chat.messages() == []
+
+
+def test_a_worker_is_not_shown_what_was_erased(build, memory, llm):
+    agent = build()
+    outer = StateGraph(MessagesState).add_sequence(
+        [
+            ("agent", agent),
+            ("review", lambda state: agent.invoke({"messages": [*state["messages"], TASK]}) and {}),
+        ]
+    )
+    outer = outer.add_edge(START, "agent").compile(InMemorySaver())
+    outer.invoke({"messages": "My locker code is 4471"}, MONDAY)
+    memory.erase("ana", containing="4471")
+    outer.invoke({"messages": "Thanks"}, MONDAY)
+    assert (TASK in llm.seen, "4471" in llm.seen) == (True, False)
+
+
+@dataclass
+class Request:
+    words: str
+
+
+@pytest.mark.parametrize(
+    ("given", "asked"),
+    [
+        ({"问题": SAID, "lang": "en"}, lambda state: state["问题"]),
+        ({"request": Request(SAID)}, lambda state: state["request"].words),
+        ({"question": f" {SAID}\n"}, lambda state: state["question"].strip()),
+        ({"text": SAID, "history": EARLIER}, lambda state: [*state["history"], state["text"]]),
+        ({"messages": [("user", SAID)]}, lambda state: [*EARLIER, *state["messages"]]),
+        ({"count": 1}, lambda state: SAID),
+    ],
+)
+def test_in_doubt_the_words_are_the_users(build, chat, given, asked):
+    agent, keys = build(), TypedDict("Keys", dict.fromkeys(given, object))
+    graph(lambda state: agent.invoke({"messages": asked(state)}) and {}, keys).invoke(given, MONDAY)
+    assert texts(chat.messages())[-2:] == [SAID, "Noted."]
+
+
+def test_the_answer_to_an_interrupt_is_the_users(build, chat):
+    agent = build()
+    outer = graph(lambda _: agent.invoke({"messages": interrupt("Anything else?")}), saver=InMemorySaver())
+    outer.invoke({"messages": "Hello"}, MONDAY)
+    outer.invoke(Command(resume=SAID), MONDAY)
+    assert texts(chat.messages()) == [SAID, "Noted."]
+
+
+def test_naming_the_latest_checkpoint_is_no_fork(build, memory, chat):
+    agent = build()
+    outer = graph(lambda state: agent.invoke({"messages": state["messages"][-1:]}), saver=InMemorySaver())
+    outer.invoke({"messages": SAID}, MONDAY)
+    outer.invoke({"messages": "Thanks"}, at(outer.get_state(MONDAY)))
+    assert medications(memory, chat) == ["warfarin"]
+
+
+@pytest.mark.parametrize("writer", ["the app", "another thread"])
+def test_what_others_wrote_to_the_session_is_not_taken_for_a_branch(build, memory, chat, writer):
+    agent = build(saver=InMemorySaver(), session_id="monday")
+    thread = "monday" if writer == "the app" else "one"
+    mine, other = ({"configurable": {"user_id": "ana", "thread_id": name}} for name in (thread, "two"))
+    agent.invoke({"messages": "Hello"}, mine)
+    chat.add(SAID) if writer == "the app" else agent.invoke({"messages": SAID}, other)
+    agent.invoke({"messages": "Bye"}, mine)
+    assert medications(memory, chat) == ["warfarin"]
+
+
+def test_a_plain_run_adds_nothing_to_graph_state(build):
+    agent = build(saver=InMemorySaver())
+    updates = [each for step in agent.stream({"messages": "Hi"}, MONDAY) for each in step.values() if each]
+    assert [list(each) for each in [*updates, agent.get_state(MONDAY).values]] == [["messages"]] * 2
 
 
 @pytest.mark.parametrize("how", ["subgraph", "state", "text"])

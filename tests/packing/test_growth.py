@@ -119,7 +119,7 @@ def test_a_fact_or_state_that_changes_is_added_as_a_change(sunday, chat):
     second = ask(chat, "Thanks")
     assert extends(second, first)
     assert second.parts[-1].memory.splitlines()[2:-1] == [
-        "No longer current, though shown above:",
+        "Out of date or wrong, though shown above:",
         "- guests: 2",
         "- order 1042 · status: in transit",
         "Changed facts:",
@@ -179,6 +179,52 @@ def test_a_last_exchange_that_cannot_fit_is_shortened_and_can_still_be_recalled(
 def test_a_paste_that_no_model_answered_is_not_sent_again_whole(chat):
     chat.add("word " * 400_000)
     assert ask(chat, "Hello?").tokens < 32_000
+
+
+def test_a_paste_that_a_small_model_keeps_refusing_does_not_block_the_chat(chat):
+    chat.add(LEASE * 2)
+    chat.add("Try again")
+    assert LEASE * 2 in heard(chat.prompt())
+    assert all(ask(chat, "Hello?").tokens <= 4000 for _ in range(5))
+
+
+@pytest.mark.parametrize("turns", range(44, 58, 3))
+def test_a_recent_paste_outlasts_a_compaction(chat, turns):
+    for n in range(turns):
+        ask(chat, f"Tell me about plant {n}", "It likes sun and water. " * 24, window=128_000)
+    for text in LEASE, "Is it fair?", "Any risks?", "Now translate it":
+        assert LEASE in heard(ask(chat, text, "I think so. " * 100, window=128_000))
+
+
+def test_a_full_prompt_is_never_rebuilt_twice_running(sunday, chat):
+    sunday.add_many(Message(f"Ferry {n} leaves from pier {n} at noon.") for n in range(400))
+    prompts = [
+        ask(chat, f"Where does ferry {n} leave?", "I will look. " * 30, budget=8000) for n in range(70)
+    ]
+    rebuilds = [n for n, (a, b) in enumerate(pairwise(prompts)) if not extends(b, a)]
+    assert rebuilds
+    assert all(b - a > 1 for a, b in pairwise(rebuilds))
+
+
+def test_a_chat_that_is_taken_up_later_is_told_both_days():
+    with Memory(embedder=None, clock=(clock := Clock()), background=False) as memory:
+        chat = memory.session("ana", "monday")
+        first = ask(chat, "I saw a heron today")
+        clock.advance(days=35)
+        later = ask(chat, "Anything from last month?")
+    assert extends(later, first)
+    assert "Today is Mon 2025-04-07. The messages above are from 2025-03-03 or before." in later.memory
+
+
+@pytest.mark.parametrize("called", [False, True])
+def test_a_query_that_is_stored_already_is_not_followed_by_memory(sunday, chat, called):
+    chat.add("Where is my kayak?")
+    if called:
+        call = Message("", "assistant", tool_calls=(ToolCall("1", "look"),))
+        chat.add_many([call, Message("Nothing", "tool", tool_call_id="1")])
+    prompt = chat.prompt(query="Where is my kayak?")
+    assert KAYAK in prompt.parts[0].memory
+    assert [role for role, _ in sent(prompt)] == ["user", *["assistant", "tool"] * called]
 
 
 def test_a_higher_limit_brings_history_back(chat):

@@ -92,6 +92,12 @@ def test_a_long_signed_token_is_masked_whole(memory, chat):
     assert "The ferry app sent [secret] back" in memory.session("ana", "later").context("ferry").text
 
 
+def test_a_list_of_long_paths_is_text(memory, chat):
+    path = "Projects/Acme2024/Services/Billing/Deployments/Production/Region-{}-West"
+    chat.add("Deploy these:\n" + "\n".join(map(path.format, range(5))))
+    assert path.format(3) in memory.session("ana", "later").context("deploy").text
+
+
 @pytest.mark.parametrize("text", ["-" * 300, "ACGT" * 100, "0123abcd" * 40, "很长的一句话" * 60])
 def test_other_long_runs_are_text(memory, chat, text):
     chat.add(f"ferry {text}")

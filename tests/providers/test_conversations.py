@@ -1,5 +1,7 @@
 """Every way into memkit, through the providers' real clients, to mocks that refuse what the providers do."""
 
+import asyncio
+import threading
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
@@ -7,11 +9,14 @@ from subprocess import PIPE
 
 import pytest
 from langchain.agents.middleware import dynamic_prompt
+from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent
+from llama_index.core.llms import ChatMessage
 
 from langchain_adapter.scripted import filler
+from llamaindex_memkit import MemkitMemory
 from memkit_core import Memory, Message, ToolCall
 from providers import apps
-from providers.clients import MODELS
+from providers.clients import MODELS, llamaindex_model
 from providers.server import Provider, Reply, grew, said, tokens
 from support import python
 
@@ -96,7 +101,7 @@ def test_thinking_is_kept_through_changes_and_dropped_by_an_erasure(app, memory,
     ask("Where is my kayak?")
     other.remember("user", "home", "Ghent", kind="change")
     ask("Thanks")
-    assert "No longer current, though shown above:\n- user · home: Porto" in heard(provider)
+    assert "Out of date or wrong, though shown above:\n- user · home: Porto" in heard(provider)
     assert (signatures(provider), rebuilds(provider), "home: Ghent" in heard(provider)) == (1, 0, True)
     memory.erase("ana", containing="4471")
     ask("Anything else?")
@@ -238,3 +243,46 @@ def test_300_turns_served_by_two_processes_in_turn(app, name, path, provider):
     assert f"user: {KAYAK}" in heard(provider)
     assert 1 <= rebuilds(provider) <= len(provider.requests) / 10
     assert name == "openai" or max(str(request).count("'signature'") for request in provider.requests) > 10
+
+
+@pytest.mark.parametrize("call", [OSLO, Reply("", [("handoff", {"to_agent": "b", "reason": "busy"})])])
+async def test_a_workflow_with_state_and_handoffs_keeps_its_thinking_valid(memory, provider, call):
+    llm, kept = llamaindex_model("anthropic", provider.url), MemkitMemory(memory, **apps.IDS)
+    agents = [
+        FunctionAgent(name=n, description=n, system_prompt=n, llm=llm, tools=[apps.weather]) for n in "ab"
+    ]
+    workflow = AgentWorkflow(agents, root_agent="a", initial_state={"cart": "empty"})
+    for text in "Where is my kayak?", "And the weather?", "Thanks":
+        provider.replies = [call]
+        await workflow.run(text, memory=kept)
+    assert len(provider.requests) == 6
+
+
+async def test_a_message_sent_before_the_last_was_answered_leaves_no_stale_thinking(memory, provider):
+    agent = FunctionAgent(llm=llamaindex_model("anthropic", provider.url), tools=[apps.weather])
+    arrived, released, runs = threading.Semaphore(0), threading.Event(), []
+    provider.script = lambda _: (arrived.release(), released.wait(20), Reply())[-1]
+    for text in "Where is my kayak?", "Oh, and my paddle?":
+        runs.append(agent.run(text, memory=MemkitMemory(memory, **apps.IDS)))
+        await asyncio.to_thread(arrived.acquire, timeout=20)
+    released.set()
+    await asyncio.gather(*runs)
+    await agent.run("Thanks", memory=MemkitMemory(memory, **apps.IDS))
+    assert (len(provider.requests), signatures(provider)) == (3, 0)
+
+
+def test_a_call_whose_question_was_erased_still_follows_a_user(memory, provider):
+    ask = apps.stateless_agent(memory, "gemini", provider.url)
+    ask("Hello")
+    provider.replies = [OSLO]
+    ask("My gate code is 7731. Will it rain?")
+    memory.erase("ana", containing="7731")
+    ask("Thanks")
+    assert "7731" not in heard(provider)
+
+
+@pytest.mark.parametrize("words", [4200, 7000])
+def test_llamaindex_sends_a_question_that_takes_most_of_the_window(memory, words):
+    kept = MemkitMemory(memory, **apps.IDS, window=8192)
+    kept.put(ChatMessage("word " * words))
+    assert kept.get()[-1].content.count("word") == words

@@ -150,12 +150,12 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
             for text, source in told.lines.items()
             if source and text not in (line.text for line in current[source])
         }
-        heading = "No longer current, though shown above:"
+        heading = "Out of date or wrong, though shown above:"
         changed = (
             line for source in dict.fromkeys(ended.values()) if source != STATE for line in current[source]
         )
         return [
-            *(Line(f"ended:{n}", text, 1, heading, source=ENDED) for n, text in enumerate(ended)),
+            *(Line("", text, 1, heading, source=ENDED) for text in ended),
             *(line for line in changed if line.text not in told.lines),
         ]
 

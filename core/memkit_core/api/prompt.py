@@ -111,18 +111,19 @@ class PromptMethods(ContextMethods):
         # A space that holds nothing is not written to, which would bring back the name of an erased one.
         spaces = [log for _, log in sorted(self._shared.items()) if self._holds_anything(log)]
         notebook = Notebook(self._log, spaces, name)
-        generations, known = [], 0
+        generations, known, edited = [], 0, set[str]()
         for log in self._log, *spaces:
             with self._view(log) as view:
                 generations.append(view.head.generation)
                 known += view.count(_RECALLABLE)
+                edited.update(view.part(Ledger).replaced)
         note = notebook.read()
         with self._view() as view:
             conversation = Conversation(self._stored(view) if history else Transcript(), pending, self._load)
-            last = _last_layout(view, note, conversation)
+            last = _last_layout(view, note, conversation, edited)
             position, withdrawn = view.head.position, tuple(self._withdrawn(view))
         call = call_with(conversation, known=known)
-        if not call.recall and (whole := verbatim(call, last)):
+        if not call.recall and (whole := verbatim(call, last, withdrawn)):
             return whole
         fitted = fit(call, last)
         # A read alone must not make a user, or bring back the name of an erased one.
@@ -152,17 +153,20 @@ class PromptMethods(ContextMethods):
         return self._recollect(query, recent, exclude, told._replace(turns=told.turns | shown))
 
 
-def _last_layout(view: View, note: bytes | None, conversation: Conversation) -> Layout | None:
+def _last_layout(
+    view: View, note: bytes | None, conversation: Conversation, edited: set[str]
+) -> Layout | None:
     """The request to extend: the one noted, or an empty one if memory can have added to none so far."""
     if note is None:
         pristine = view.head.generation == 0 and len(view.turns.all) <= len(conversation)
         return Layout() if pristine else None
     layout = msgspec.msgpack.decode(note, type=Layout)
     shown = {id_ for block in layout.blocks for id_ in block.shown}
-    for id_, mark in view.part(Ledger).replaced.items():
-        # A block may hold what was since edited away: in a quote, or in a fact made of the user's words.
-        if mark.position > layout.position and (
-            id_ in shown or getattr(view.by_id.get(id_), "role", "") == "user"
-        ):
-            return None
-    return layout
+    fresh = (mark for mark in view.part(Ledger).withdrawals if mark.position > layout.position)
+    # A block may hold what was since taken back: in a quote, or in a fact made of the user's words.
+    stale = any(
+        mark.parents[0] in shown
+        or (not mark.spans and getattr(view.by_id.get(mark.parents[0]), "role", "") == "user")
+        for mark in fresh
+    )
+    return None if stale or not shown.isdisjoint(edited) else layout

@@ -71,13 +71,14 @@ class TranscriptMethods(Scope):
         return found
 
     def set_messages(
-        self, messages: Iterable[MessageLike], *, keep_earlier: bool = False
+        self, messages: Iterable[MessageLike], *, keep_earlier: bool = False, withdraw: bool = True
     ) -> list[str | None]:
         """Make the transcript these messages, storing only the new ones and deleting nothing.
 
         Pass the whole history or a window on it; with `keep_earlier`, what came before the window
         stays in the transcript. A turn that was edited or regenerated away is withdrawn until it is
-        passed again. Returns each message's id, or None if it was erased and so stays out.
+        passed again, unless `withdraw` is False. Returns each message's id, or None if it was erased
+        and so stays out.
         """
         with self._audited("set_messages") as event:
             given = [as_message(message) for message in messages]
@@ -94,9 +95,9 @@ class TranscriptMethods(Scope):
                 self._store(new)
             else:
                 current = self._transcript(None)[0]
-                self._rearrange(
-                    current, continued(current, order, anchors) if keep_earlier else order, new, edited
-                )
+                order = continued(current, order, anchors) if keep_earlier else order
+                gone = self._replaced(current, order, new, wanted, edited) if withdraw else []
+                self._rearrange(order, new, gone)
             event.ids = tuple(added)
         lined_up = iter(ids)
         return [None if only_injected(message) else next(lined_up) for message in given]
@@ -144,20 +145,32 @@ class TranscriptMethods(Scope):
             at=self._engine.now(), session=self.session_id, domains=self._home, turns=tuple(order)
         )
 
-    def _rearrange(
-        self, old: Sequence[str], order: Sequence[str], new: Sequence[_Draft], edited: Collection[str]
-    ) -> None:
-        """Store the new turns and the new order, withdraw what they replace, and restore what is back."""
+    def _replaced(
+        self,
+        old: Sequence[str],
+        order: Sequence[str],
+        new: Sequence[_Draft],
+        given: Sequence[Message],
+        edited: Collection[str],
+    ) -> list[Turn]:
+        """The turns of the `old` transcript that were edited or regenerated away."""
         with self._view() as view:
             turns = {turn.id: turn for turn in view.turns.sessions.get(self.session_id, ())}
-            withdrawn = view.part(Ledger).replaced
-            back = [withdrawn[id_].id for id_ in order if id_ in withdrawn]
         turns |= {turn.id: turn for turn, _ in new}
         before, after = ([turns[id_] for id_ in ids if id_ in turns] for ids in (old, order))
-        marks = [withdrawal(turn, self._engine.now()) for turn in replaced(before, after, edited)]
+        gone = [turn.id for turn in replaced(before, after, {message.id for message in given}, edited)]
+        # What another part of the app wrote to the session was never in this history to be edited.
+        writers = {_writer(message) for message in [*given, *self._load(order[:1] if gone else ())]}
+        return [turns[m.id] for m in self._load(gone) if m.id and _writer(m) in writers]
+
+    def _rearrange(self, order: Sequence[str], new: Sequence[_Draft], gone: Sequence[Turn]) -> None:
+        """Store the new turns and the new order, withdraw what they replace, and restore what is back."""
+        with self._view() as view:
+            withdrawn = view.part(Ledger).replaced
+            back = [withdrawn[id_].id for id_ in order if id_ in withdrawn]
         if back:
             self._log.delete(back, tombstones=False)
-        self._store(new, [self._arrangement(order), *marks])
+        self._store(new, [self._arrangement(order), *(withdrawal(turn, self._engine.now()) for turn in gone)])
 
     def _refuse_taken_ids(self, turns: Sequence[Turn]) -> None:
         """An id makes a retry harmless, so a different message under it would be dropped unseen."""
@@ -241,6 +254,10 @@ class TranscriptMethods(Scope):
                 resent, named, transcript, history(self._log.tail(self.session_id, _EVERYTHING))
             )
         return found
+
+
+def _writer(message: Message) -> str | None:
+    return message.native.framework if message.native else None
 
 
 def _known(stored: Stored) -> Known:

@@ -33,6 +33,8 @@ class Ledger(OnTurns):
         self.marks: dict[str, list[Mark]] = {}
         #: The marks on turns that were edited or regenerated away, by the id of the turn.
         self.replaced: dict[str, Mark] = {}
+        #: Those, and the marks on words that the speaker took back.
+        self.withdrawals: list[Mark] = []
         self.checked_through = 0
         #: A byte for each position.
         self._checked = bytearray()
@@ -69,8 +71,10 @@ class Ledger(OnTurns):
         for record in records:
             if isinstance(record, Mark):
                 self.marks.setdefault(record.parents[0], []).append(record)
-                if record.label == "withdrawn" and not record.spans:
-                    self.replaced[record.parents[0]] = record
+                if record.label == "withdrawn":
+                    self.withdrawals.append(record)
+                    if not record.spans:
+                        self.replaced[record.parents[0]] = record
             elif isinstance(record, Checked):
                 self.checked_through = max(self.checked_through, record.through)
                 end = min(record.through, record.position) + 1

@@ -161,7 +161,7 @@ class _Packer:
     ) -> None:
         self._sections = sections
         self._notice = notice
-        self._preamble = " ".join(dict.fromkeys(filter(None, [_PREAMBLE, dated(today), notice])))
+        self._preamble = f"{_PREAMBLE} {dated(today)} {notice.removeprefix(dated(today)).strip()}".strip()
         self._count = count
         self._budget = max(0, budget)
         self._room = budget - count(frame(self._preamble))
@@ -204,7 +204,7 @@ class _Packer:
             tokens = self._count(text) if text else 0
             if (excess := tokens - self._budget) <= 0:
                 whole = tuple(item for item in shown if self._chosen[item].change != "excerpted")
-                ids = tuple(item.id for item in shown)
+                ids = tuple(item.id for item in shown if item.id)
                 kinds = frozenset(self._sections[choice.section].kind for choice in self._chosen.values())
                 return Block(text, tokens, ids, self._cuts(), self._relevant(), whole, kinds)
             if not self._chosen:
@@ -287,7 +287,7 @@ class _Packer:
 
     def _relevant(self) -> tuple[str, ...]:
         shown = ([item for item in section.items if item in self._chosen] for section in self._sections)
-        return tuple(id_ for items in shown for id_ in relevant({item.id: item.score for item in items}))
+        return tuple(id_ for items in shown for id_ in relevant({i.id: i.score for i in items if i.id}))
 
     def _cuts(self) -> tuple[Cut, ...]:
         cuts = Cuts()

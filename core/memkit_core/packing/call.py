@@ -1,9 +1,9 @@
 """One model call: what it is given, and what a prompt for it would cost."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from memkit_core.lazy import lazy
@@ -11,7 +11,7 @@ from memkit_core.packing.block import Block, Section, pack
 from memkit_core.packing.exchanges import Entry, Fitter, Unseen, reworded, split, tokens_of
 from memkit_core.packing.layout import ACKNOWLEDGEMENT, Layout, Placed, Told, digest
 from memkit_core.packing.limits import ASSUMED_TOKENS, Limits
-from memkit_core.packing.request import OPENER
+from memkit_core.packing.request import lead
 from memkit_core.packing.sizes import MESSAGE_TOKENS, REPLY_TOKENS, Count
 from memkit_core.packing.transcripts import Conversation
 from memkit_core.packing.working import MEMORY_TOKENS, Recollection
@@ -54,14 +54,16 @@ class Call:
 
     def __post_init__(self) -> None:
         self.fitter = Fitter(self.count, self.limits.most or ASSUMED_TOKENS, self.unseen)
+        messages = self.conversation.newest_first()
+        self._unread = split(self.fitter.entry(n, self._unthinking(message)) for n, message in messages)
+        self._read: list[list[Entry]] = []
+        if self.query and _is_working_on(self.query, next(self.exchanges(), [])):
+            self.query = None  # The app has stored it already, as in a loop of tool calls.
         system = self.conversation.system + [Message(self.system, "system")] * bool(self.system)
         #: The tokens of the system prompt and of the reply's start.
         self.fixed = self.fitter.size(system) + (REPLY_TOKENS if self.query is None else 0)
         self.setup = digest([*system, Message(self.tools)])
         self.asked = digest([Message(self.query)]) if self.query else ""
-        messages = self.conversation.newest_first()
-        self._unread = split(self.fitter.entry(n, self._unthinking(message)) for n, message in messages)
-        self._read: list[list[Entry]] = []
 
     def exchanges(self) -> Iterator[list[Entry]]:
         """Newest first, and without thinking. Each is loaded and measured once."""
@@ -91,8 +93,7 @@ class Call:
             return self.limits.most
         # The model has read and written the last answered exchange, so it has room for those words.
         last = next(islice(self.exchanges(), self.is_open, None), [])
-        answered = any(entry.message.role == "assistant" for entry in last)
-        spoken = [entry for entry in last if answered and entry.message.role != "tool"]
+        spoken = [entry for entry in last if _is_answered(last) and entry.message.role != "tool"]
         question = [self.question] if self.question and self.is_open else []
         return self.fixed + ASSUMED_TOKENS + tokens_of(spoken + question)
 
@@ -102,17 +103,14 @@ class Call:
         return self.ceiling if allowed is None else min(self.ceiling, self.fixed + allowed)
 
     def limit_for(self, entries: Sequence[Entry]) -> int:
-        sizes = [tokens_of(exchange) for exchange in split(reversed(entries))]
-        return self.limit(sum(sizes[: self.is_open]) + max(sizes[self.is_open :], default=0))
+        return self.limit(max((needed for _, needed in self._needs(split(reversed(entries)))), default=0))
 
     def all_of_it(self) -> list[Entry] | None:
         """The whole conversation, or None if it is over the limit. Only as much as fits is read."""
         kept: list[list[Entry]] = []
-        tokens, current, longest = self.fixed, 0, 0
-        for exchange in self.exchanges():
-            size = tokens_of(exchange)
-            current, longest = (size, 0) if self.is_open and not kept else (current, max(longest, size))
-            if (tokens := tokens + size) > self.limit(current + longest):
+        tokens = self.fixed
+        for exchange, needed in self._needs(self.exchanges()):
+            if (tokens := tokens + tokens_of(exchange)) > self.limit(needed):
                 return None
             kept.append(exchange)
         return [entry for exchange in reversed(kept) for entry in exchange]
@@ -130,9 +128,9 @@ class Call:
         return entries
 
     def tokens(self, entries: Sequence[Entry], blocks: Sequence[Placed] = ()) -> int:
-        greets = entries and entries[0].message.role == "assistant"
+        leads = (lead(a, b) for a, b in pairwise([None, *(entry.message for entry in entries)]) if b)
         memory = sum(self.count(block.text) + self._overhead(block.apart) for block in blocks)
-        return self.fixed + self.fitter.size([OPENER] * bool(greets)) + tokens_of(entries) + memory
+        return self.fixed + self.fitter.size(filter(None, leads)) + tokens_of(entries) + memory
 
     def memory_room(self, left: int, limit: int) -> int:
         """The tokens that a question's memory may ask for, in a prompt that has so many `left`."""
@@ -141,6 +139,20 @@ class Call:
     def pack(self, sections: Sequence[Section], room: int, notice: str, *, apart: bool) -> Block:
         return pack(sections, self.count, room - self._overhead(apart), self.today, notice)
 
+    def _needs(self, newest_first: Iterable[list[Entry]]) -> Iterator[tuple[list[Entry], int]]:
+        """Each exchange, with the tokens of the current one and of the longest so far."""
+        current, longest, next_answered = 0, 0, True
+        for n, exchange in enumerate(newest_first):
+            is_current = self.is_open and n == 0
+            answered = is_current or _is_answered(exchange)
+            if is_current:
+                current = tokens_of(exchange)
+            # If neither a paste nor the message after it got an answer, the model may have no room for it.
+            elif answered or next_answered or self.limits.most is not None:
+                longest = max(longest, tokens_of(exchange))
+            next_answered = answered
+            yield exchange, current + longest
+
     def _overhead(self, apart: bool) -> int:
         return MESSAGE_TOKENS + self.fitter.size([ACKNOWLEDGEMENT] * apart)
 
@@ -148,3 +160,12 @@ class Call:
         if self.without_thinking and message.role == "assistant" and message.native:
             return self.without_thinking(message)
         return message
+
+
+def _is_answered(exchange: Sequence[Entry]) -> bool:
+    return any(entry.message.role == "assistant" for entry in exchange)
+
+
+def _is_working_on(question: str, exchange: Sequence[Entry]) -> bool:
+    said = [entry.message for entry in exchange if entry.message.role != "system"]
+    return bool(said) and (said[0].role, said[0].text) == ("user", question) and said[-1].role != "assistant"

@@ -1,7 +1,7 @@
 """A request made afresh. If the conversation does not fit, it is cut deeply, to leave room to grow."""
 
 from collections.abc import Collection, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
@@ -16,15 +16,25 @@ _LEFT_OUT = "Earlier messages of this conversation are left out."
 _NOTICE_TOKENS = 40
 #: The history before the last exchange takes this share of the room left, up to this many tokens.
 _KEPT, _MOST_KEPT = 0.25, 1500
+#: The share of the limit that a full prompt must have free once its old blocks of memory have left.
+_TO_GROW = 0.25
+#: A user's message of this many tokens is a paste, which follow-ups may be about for this many exchanges.
+_PASTE_TOKENS, _FOLLOW_UPS = 1000, 4
+#: The room that must be left for memory beside it.
+_BESIDE_PASTE = 400
 
 
-def rebuilt(call: Call) -> Fitted:
-    """Raises `BudgetError` if the system prompt and the question do not fit."""
+def rebuilt(call: Call, *, full: bool = False) -> Fitted:
+    """Raises `BudgetError` if the system prompt and the question do not fit.
+
+    A prompt that grew `full` keeps its whole history only if that leaves it room to grow again.
+    """
     if call.fixed > call.ceiling:
         raise _too_small(call, "the system prompt", 0)
     if (whole := call.all_of_it()) is not None:
         fitted = _with_memory(call, call.fitter.paired(whole), 0, may_overflow=True)
-        if call.tokens(fitted.entries, fitted.layout.blocks) <= call.limit_for(fitted.entries):
+        to_grow = int(_TO_GROW * (call.limit(0) - call.fixed)) if full else 0
+        if call.tokens(fitted.entries, fitted.layout.blocks) + to_grow <= call.limit_for(fitted.entries):
             return fitted
     return _with_memory(call, *_compacted(call), may_overflow=False)
 
@@ -41,13 +51,26 @@ def _compacted(call: Call) -> tuple[list[Entry], int]:
         if tokens_of(fitted) > room - _NOTICE_TOKENS * bool(last[0].place):
             return kept, start
         start, kept = last[0].place, fitted + kept
+    recent = list(islice(exchanges, _FOLLOW_UPS))
+    reach = _back_to_paste(call, recent, kept)
+    for older in recent[:reach]:
+        start, kept = older[0].place, fitter.paired(older) + kept
     room = min(_MOST_KEPT, int(_KEPT * (call.limit_for(kept) - call.tokens(kept) - _NOTICE_TOKENS)))
-    for older in exchanges:
+    for older in chain(recent[reach:], exchanges):
         fitted = fitter.squeezed(fitter.paired(older))
         if (room := room - call.tokens(fitted) + call.fixed) < 0:
             break
         start, kept = older[0].place, fitted + kept
     return kept, start
+
+
+def _back_to_paste(call: Call, recent: Sequence[list[Entry]], kept: list[Entry]) -> int:
+    """How many of these exchanges, newest first, go back to the latest paste; 0 if they don't fit."""
+    for reach, exchange in enumerate(recent, 1):
+        kept = call.fitter.paired(exchange) + kept
+        if any(entry.message.role == "user" and entry.tokens >= _PASTE_TOKENS for entry in exchange):
+            return reach if call.tokens(kept) + _BESIDE_PASTE <= call.limit_for(kept) else 0
+    return 0
 
 
 def _current(call: Call, exchange: Sequence[Entry]) -> list[Entry]:

@@ -20,7 +20,7 @@ from memkit_core.packing.request import Part, accepted
 from memkit_core.packing.sizes import guess_message
 
 
-def verbatim(call: Call, last: Layout | None) -> Prompt | None:
+def verbatim(call: Call, last: Layout | None, withdrawn: tuple[str, ...]) -> Prompt | None:
     """The conversation just as it is, if it fits. Thinking stays unless it may have followed memory."""
     if call.all_of_it() is None:
         return None
@@ -32,7 +32,7 @@ def verbatim(call: Call, last: Layout | None) -> Prompt | None:
     messages = [*call.conversation.system, *(entry.message for entry in entries)]
     kept = tuple(message.id for message in messages if message.id)
     cost = cost_of_whole(tokens, entries)
-    report = Report(limit, tokens, 0, (), (), not call.count.exact, (), (), cost, cost, kept)
+    report = Report(limit, tokens, 0, (), (), not call.count.exact, (), (), cost, cost, kept, withdrawn)
     return Prompt("", messages, tokens, report, list(accepted(map(Part, messages))))
 
 

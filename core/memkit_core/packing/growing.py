@@ -1,12 +1,13 @@
 """A request that is the last one plus new messages, and the memory that those need."""
 
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
 from msgspec.structs import replace
 
 from memkit_core.packing.block import dated
 from memkit_core.packing.call import Call, Fitted
+from memkit_core.packing.compacting import rebuilt
 from memkit_core.packing.exchanges import tokens_of
 from memkit_core.packing.layout import Layout, digest, texts_in, told_by, with_block
 from memkit_core.packing.limits import SHORTENED
@@ -21,7 +22,7 @@ _LEAST_FOR_RESULTS = 0.25
 
 
 def grown(call: Call, last: Layout) -> Fitted | None:
-    """None if the prompt must be rebuilt, because its history was edited or it is full."""
+    """The last request extended, or compacted if it is full. None if its history is another one now."""
     start = call.conversation.place_of(last.first, last.start)
     if start is None or not 0 <= len(call.conversation) - start - last.size <= _MOST_NEW:
         return None
@@ -36,7 +37,7 @@ def grown(call: Call, last: Layout) -> Fitted | None:
         last,
         start=start,
         thinking_from=last.thinking_from if _is_signed(call, last, new) else len(window),
-        ambiguous=last.ambiguous and not _has_answer(new),
+        ambiguous=(last.ambiguous or _is_overtaken(window[: last.size], new)) and not _has_answer(new),
         asked="" if new else last.asked,
     )
     place = _place_for_memory(call, last, new, start)
@@ -46,18 +47,21 @@ def grown(call: Call, last: Layout) -> Fitted | None:
         layout = replace(layout, blocks=tuple(block for block in last.blocks if block.place != place))
     fitted = Fitted(layout, window, call.fitter.paired(call.entries(layout, window)))
     if place is not None:
-        return _with_memory(call, fitted, place)
+        return _with_memory(call, fitted, place) or rebuilt(call, full=bool(new))
     # While a question is being answered, only a hard limit is worth the loss of the model's thinking.
     limit = call.ceiling if call.is_open or not new else call.limit_for(fitted.entries)
     if call.tokens(fitted.entries, layout.blocks) <= limit:
         return fitted
-    return _with_results_shortened(call, fitted) if new and call.is_open else None
+    shortened = _with_results_shortened(call, fitted) if new and call.is_open else None
+    return shortened or rebuilt(call, full=bool(new))
 
 
 def _is_signed(call: Call, last: Layout, new: Sequence[Message]) -> bool:
     """Whether the thinking in the window was signed against the very messages that will precede it."""
     if last.setup not in ("", call.setup) or (last.ambiguous and _has_answer(new)):
         return False
+    if any(one.role == other.role == "assistant" for one, other in pairwise(new)):
+        return False  # Two requests overlapped, and each answer followed its own.
     if not last.size and new and new[0].role == "assistant":
         return False  # The request will put a user's message before this greeting.
     if _starts_with_question(last, new):
@@ -71,6 +75,8 @@ def _is_signed(call: Call, last: Layout, new: Sequence[Message]) -> bool:
 def _place_for_memory(call: Call, last: Layout, new: Sequence[Message], start: int) -> int | None:
     """Where a block for the question goes, or None if there is no question or it has had its memory."""
     if call.query is not None:
+        if new and new[-1].role == "tool":
+            return None  # The app is in a loop of tool calls, and its request ends with their results.
         # A read with no question, as for a display, leaves the block of a real one alone.
         changed = (call.asked, call.known) != (last.asked, last.known) and (call.asked or not last.asked)
         return last.size + len(new) if new or changed else None
@@ -92,7 +98,8 @@ def _with_memory(call: Call, fitted: Fitted, place: int) -> Fitted | None:
     history, current = [e for e in entries if e.place < place], [e for e in entries if e.place >= place]
     query = window[place].text if call.query is None else call.query
     found = call.recollect(query, history, current, told_by(layout.blocks))
-    notice = dated(call.today) if layout.today not in (None, call.today) else ""
+    later = layout.today not in (None, call.today)
+    notice = f"{dated(call.today)} The messages above are from {layout.today} or before." * later
     # A summary that was not ready at the rebuild is added once it is.
     left_out = () if layout.summarised else call.conversation.before(layout.start)[0]
     block = call.pack(found.sections(entries, left_out), call.memory_room(left, limit), notice, apart=apart)
@@ -115,6 +122,11 @@ def _with_results_shortened(call: Call, fitted: Fitted) -> Fitted | None:
     results = call.fitter.shortened(results, min(room, int(SHORTENED * whole)), ["tool"])
     layout = replace(layout, texts=layout.texts | texts_in(results))
     return Fitted(layout, window, [*before, *results]) if tokens_of(results) <= room else None
+
+
+def _is_overtaken(sent: Sequence[Message], new: Sequence[Message]) -> bool:
+    """Whether the user spoke again while the last request was still waiting for its answer."""
+    return bool(sent and new) and sent[-1].role in ("user", "tool") and new[0].role == "user"
 
 
 def _starts_with_question(last: Layout, new: Sequence[Message]) -> bool:

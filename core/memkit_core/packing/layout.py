@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memkit_core.facts.lines import ENDED
-from memkit_core.packing.block import Block, Bullet, dated
+from memkit_core.packing.block import Block, Bullet
 from memkit_core.packing.exchanges import Entry
 from memkit_core.packing.report import Cut, Reason
-from memkit_core.packing.request import OPENER, Part
+from memkit_core.packing.request import Part, lead
 from memkit_core.records.turns import Message
 from memkit_core.text.checks import well_formed
 from memkit_core.text.frame import ACKNOWLEDGED
@@ -62,7 +62,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     ambiguous: bool = False
     #: A block sums up what came before the window.
     summarised: bool = False
-    #: The last date that a block gave.
+    #: The day of the last question.
     today: date | None = None
     #: Where the user's log stood, and how many turns and facts there were to recall from.
     position: int = 0
@@ -96,7 +96,9 @@ def told_by(blocks: Sequence[Placed]) -> Told:
 
 def with_block(layout: Layout, block: Block, place: int, today: date, *, apart: bool) -> Layout:
     """The layout with one more block, and with the report on it even if it is empty."""
-    layout = replace(layout, cut=layout.cut + block.cut, relevant=layout.relevant + block.relevant)
+    layout = replace(
+        layout, cut=layout.cut + block.cut, relevant=layout.relevant + block.relevant, today=today
+    )
     if not block.text:
         return layout
     lines = [item.about for item in block.whole if isinstance(item, Bullet)]
@@ -113,7 +115,6 @@ def with_block(layout: Layout, block: Block, place: int, today: date, *, apart: 
         layout,
         blocks=(*layout.blocks, placed),
         summarised=layout.summarised or "summary" in block.kinds,
-        today=today if dated(today) in block.text else layout.today,
     )
 
 
@@ -145,6 +146,7 @@ def interleaved(entries: Sequence[Entry], blocks: Sequence[Placed]) -> list[Part
                 parts.append(Part(Message(block.text)))
                 parts += [Part(ACKNOWLEDGEMENT)] * (role != "assistant")
         if entry:
-            parts += [Part(OPENER)] * (role == "assistant" and not parts)
+            if asked := lead(parts[-1].message if parts else None, entry.message):
+                parts.append(Part(asked))
             parts.append(Part(entry.message, "\n\n".join(memory)))
     return parts

@@ -89,12 +89,13 @@ class Report:
         if isinstance(what, Fact) and what.until is not None:
             return f"It is not shown as a fact, because it is {what.status}."
         ids = {citation.id for citation in what.evidence} if isinstance(what, Fact) else {what}
+        said = {citation.turn for citation in what.evidence} if isinstance(what, Fact) else ids
         fates = [_WORDS[cut.reason] for cut in self.cut if not ids.isdisjoint(cut.ids)]
         if not ids.isdisjoint(self.shown):
             fates.append("shown in memory")
         elif not ids.isdisjoint(self.kept):
             fates.append("kept in the history")
-        elif not ids.isdisjoint(self.withdrawn):
+        elif not said.isdisjoint(self.withdrawn):
             fates.append("withdrawn, by an edit or a new answer")
         elif not fates:
             return "It is not among the best matches for the question, or this session cannot see it."

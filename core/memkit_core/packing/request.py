@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from memkit_core.records.turns import Message
 from memkit_core.text.frame import frame
 
-#: Goes before an assistant's greeting, since some providers demand that the user speaks first.
-OPENER = Message(frame("The conversation starts here."))
-
+_OPENER, _BRIDGE = (
+    Message(frame("The conversation starts here.")),
+    Message(frame("The conversation goes on.")),
+)
 _EMPTY = "[empty]"
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]+")
 _LONGEST_NAME = 64
@@ -35,6 +36,15 @@ def provider_name(name: str | None) -> str | None:
         return name
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     return _NOT_IN_A_NAME.sub("_", letters).strip("_")[:_LONGEST_NAME] or None
+
+
+def lead(before: Message | None, message: Message) -> Message | None:
+    """A user's message to go between these, since some providers let no greeting or call come unasked."""
+    if message.role != "assistant":
+        return None
+    if before is None:
+        return _OPENER
+    return _BRIDGE if message.tool_calls and before.role == "assistant" else None
 
 
 def acceptable(message: Message) -> Message:

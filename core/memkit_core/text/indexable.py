@@ -36,7 +36,10 @@ def without_blobs(text: str) -> str:
 def _marker(found: re.Match[str]) -> str:
     # A ruled line, a list of digests or a DNA sequence lacks small letters or capitals.
     mixed = found[0] not in (found[0].lower(), found[0].upper()) and any(map(str.isdigit, found[0]))
-    return BLOB if found["uri"] or mixed else found[0]
+    # Paths and addresses are made of words, so most of their characters are small letters.
+    start = found[0][:1000]
+    wordy = sum(map(str.islower, start)) > 0.6 * len(start)
+    return BLOB if found["uri"] or (mixed and not wordy) else found[0]
 
 
 def blanked(turn: Turn) -> str:

@@ -1,30 +1,44 @@
 """Which turns an app took back when it changed a transcript, and which only slid out of its window."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
-from itertools import groupby
+from itertools import dropwhile, groupby, takewhile
 
 from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Mark, Turn
 
+_CLIPPED = re.compile(r"\[truncated|(?:…|\.\.\.)\s*$")
 
-def replaced(old: Sequence[Turn], new: Sequence[Turn], edited: Collection[str]) -> Iterator[Turn]:
-    """The turns that were edited or regenerated away. Those `edited` were sent again with other words.
 
-    Apps also trim the start of a history, filter it and summarise its middle. So a turn counts only if
-    the history now goes on differently from an earlier point, or if a like message stands in its place.
+def replaced(
+    old: Sequence[Turn], new: Sequence[Turn], named: Collection[str | None], edited: Collection[str]
+) -> Iterator[Turn]:
+    """The turns that were edited or regenerated away.
+
+    The app gave the ids in `named`, and those `edited` came with other words. Apps also trim a history,
+    filter it, summarise it and start it afresh, and a wrong guess would lose what the user said.
     """
     old, new = ([turn for turn in turns if turn.role != "system"] for turns in (old, new))
     place = {turn.id: n for n, turn in enumerate(new)}
     runs = [list(run) for _, run in groupby(old, lambda turn: turn.id in place)]
-    for before, run, after in zip([None, *runs], runs, [*runs[1:], None], strict=False):
+    for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):
         if run[0].id in place:
             continue
         instead = new[place[before[-1].id] + 1 if before else 0 : place[after[0].id] if after else None]
-        if (before and not after) or (after and _roles(run) == _roles(instead)):
-            yield from _taken_back(run, instead)
-        elif changed := [n for n, turn in enumerate(run) if turn.id in edited]:
-            yield from _taken_back(run[changed[0] :] if not after else [run[n] for n in changed], instead)
+        if after:
+            # The conversation goes on as it did, so only single messages were edited.
+            one_for_one = len(run) == 1 and _roles(run) == _roles(instead)
+            gone = [turn for turn in run if one_for_one or turn.id in edited]
+        elif "user" not in _roles(before):
+            # Every visit may open with the same greeting, so only an id shows an edit here.
+            gone = list(dropwhile(lambda turn: turn.id not in edited, run))
+        elif run[0].role == "user" or before[-1].id in named:
+            gone = run
+        else:
+            # A new visit or a late retry asks the same again too, and takes back no later question.
+            gone = list(takewhile(lambda turn: turn.role != "user", run))
+        yield from _taken_back(gone, instead)
 
 
 def withdrawal(turn: Turn, now: datetime) -> Mark:
@@ -51,10 +65,10 @@ def _taken_back(run: Sequence[Turn], instead: Sequence[Turn]) -> Iterator[Turn]:
 
 
 def _is_fitted_copy(copy: Turn, turn: Turn) -> bool:
-    """Whether an app has sent back the form that a prompt gave the turn."""
+    """Whether it is the turn as a prompt or the app has squeezed or clipped it."""
     if copy.text == turn.text or copy.role != turn.role:
         return False
-    start, marker, _ = copy.text.partition("[truncated: ")
+    start, *marker = _CLIPPED.split(copy.text, maxsplit=1)
     words, kept = "".join(turn.text.split()), "".join(start.split())
     return words.startswith(kept) if marker else words == kept
 
