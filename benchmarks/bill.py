@@ -1,6 +1,6 @@
 """What a long chat costs in input tokens with the middleware, beside the same agent without it.
 
-    python -m benchmarks.bill FOLDER [--turns 20 60 300] [--chats 10] [--target 14000]
+    python -m benchmarks.bill FOLDER [--turns 20 60 300] [--chats 10] [--target 16000]
 
 Each chat starts at another of BEAM's histories and runs on into the next. The model's window is 128,000
 tokens, which the plain agent may overrun. A request that extends the one before it, of 1,024 tokens or

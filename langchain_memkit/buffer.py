@@ -29,7 +29,7 @@ _SIDE_OUTPUTS = {"source_documents", "sources", "generated_question", "intermedi
 class ConversationBufferMemory(Original):
     """The original, until the history passes `max_token_limit`; then recent turns plus relevant ones.
 
-    A limit that you set is never passed. The default gives way to a long message, and rises to 14,000
+    A limit that you set is never passed. The default gives way to a long message, and rises to 16,000
     if `window` gives the model's context window.
 
     With `store=`, `user_id=` and `session_id=` it is durable, and recalls the user's other sessions.

@@ -73,7 +73,7 @@ class MemkitChatMessageHistory(BaseChatMessageHistory):
         """The history and memory to send before this question. It extends what the last call gave.
 
         Args:
-            max_token_limit: The most tokens to give. By default about 4,000, or 14,000 with a `window`,
+            max_token_limit: The most tokens to give. By default about 4,000, or 16,000 with a `window`,
                 and more after a long message.
             window: The model's context window.
         """

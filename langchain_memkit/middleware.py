@@ -58,7 +58,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
     Args:
         store: A path, a URL or a `Memory`. With None, memory is in RAM.
         max_token_limit: The most tokens for the system prompt and messages of one model call. By
-            default, history and memory grow to about 14,000 (4,000 if the window is unknown), and
+            default, history and memory grow to about 16,000 (4,000 if the window is unknown), and
             further after a long message.
         window: The model's context window, if its profile doesn't say. Tool schemas count against it.
         policy: "flag", "redact", "block", "retry" or "raise"; by default, that of the memory's firewall.

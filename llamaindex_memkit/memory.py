@@ -41,7 +41,7 @@ class MemkitMemory(BaseMemory):
         user_id: Whose memory it is. Required with a store.
         session_id: Which of the user's conversations this is. Required with a store.
         token_limit: The most tokens of history, recalled memory and question together. By default
-            about 3,000, or 14,000 with a `window`, and more after a long message.
+            about 3,000, or 16,000 with a `window`, and more after a long message.
         window: The model's context window, of which the memory takes half, or more for a long exchange.
         scope: `domain`, `timezone`, `shared`, `grants` and `actor`, as for `Memory.session()`.
     """

@@ -64,7 +64,7 @@ class PromptMethods(ContextMethods):
             budget: The most tokens for the whole prompt.
             window: The model's context window, of which 200 tokens are kept in reserve.
             target: With no `budget`, the size that history and memory grow to before they are compacted.
-                It is 14,000 with a `window` and 4,000 without, and gives way to a long exchange.
+                It is 16,000 with a `window` and 4,000 without, and gives way to a long exchange.
             system: A system prompt that the app sends besides. It is counted, and not returned.
             tools: The tools' schemas as text. They count against the `window` alone.
             history: With False, `pending` is the whole conversation.

@@ -7,7 +7,7 @@ from memkit_core.packing.report import BudgetError
 #: Kept free in a model's window.
 RESERVE_TOKENS = 200
 #: What history and memory grow to. Where the window is known, `benchmarks/bill.py` chose it.
-TARGET_TOKENS, TARGET_WITHOUT_WINDOW = 14_000, 4000
+TARGET_TOKENS, TARGET_WITHOUT_WINDOW = 16_000, 4000
 #: The room that a model of unknown window is taken to have, beside what it has just read and written.
 ASSUMED_TOKENS = 32_000
 #: What has to be shortened takes this much of its room, and leaves the rest to memory and to growth.
