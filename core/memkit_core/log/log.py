@@ -155,6 +155,11 @@ class Log:
         records = self._decoding(head, partial(codec.decode_records, rows))
         return Page(records, reached, sum(len(payload) for _, payload in rows))
 
+    def stamp(self, position: int) -> int | None:
+        """Differs if the entry at a position is another one now, as it is in a store that was restored."""
+        rows = self._store.read(self.key, position - 1, 1) if position else []
+        return hash(bytes(rows[0][1])) if rows and rows[0][0] == position else None
+
     def records(self, after: int = 0) -> Iterator[Record]:
         """Everything past a position, straight from the store."""
         head = self.head()

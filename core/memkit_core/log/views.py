@@ -55,6 +55,7 @@ class View:
 
     def _reset(self, generation: int) -> None:
         self.head = Head(generation, 0)
+        self._stamp: int | None = None
         self._scanner = Scanner(self._log)
         #: In the log's order.
         self.by_id: dict[str, Record] = {}
@@ -90,12 +91,21 @@ class View:
         return _VIEW_OVERHEAD + records + sum(part.nbytes for part, _ in self._parts.values())
 
     def catch_up(self) -> None:
-        while (head := self._log.head()) != self.head:
-            if head.generation != self.head.generation or head.position < self.head.position:
+        while True:
+            head = self._log.head()
+            if not self._leads_to(head):
                 self._reset(head.generation)
             with suppress(ConflictError):
-                self._read(head)
+                if head != self.head:
+                    stamp = self._log.stamp(head.position)
+                    self._read(head)
+                    self._stamp = stamp
                 return
+
+    def _leads_to(self, head: Head) -> bool:
+        """Whether the log has only grown. One that lost its end may have grown again to the same length."""
+        grown = head.generation == self.head.generation and head.position >= self.head.position
+        return grown and self._log.stamp(self.head.position) == self._stamp
 
     def _read(self, head: Head) -> None:
         for page in self._scanner.pages("main", self.head.position, head):

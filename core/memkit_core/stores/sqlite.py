@@ -10,13 +10,13 @@ from typing import Any
 
 from memkit_core.errors import ConflictError, StoreError
 from memkit_core.stores.protocol import STRETCH, Entry, Head, Lease, Progress, Work, no_store
-from memkit_core.stores.sqlite_file import BUSY_SECONDS, SqliteFile
+from memkit_core.stores.sqlite_file import SqliteFile
+from memkit_core.stores.sqlite_wiping import LISTED, LIVE, scrub, wipe_entries, wipe_header
 
 _OWNER = "(SELECT key FROM owners WHERE name = ?)"
 _WORK = "o.name, o.generation, o.position, c.generation, c.position, c.failures, c.error, c.skipped"
 _CURSORS = "cursors c JOIN owners o ON o.key = c.owner"
-_BURY = "UPDATE entries SET payload = NULL, attachment = NULL"
-_SCRUB_WAIT_MS = 2000
+_HEADER = f"SELECT value FROM headers WHERE owner = {_OWNER} AND typeof(value) = 'blob'"
 
 
 class SqliteStore:
@@ -30,7 +30,6 @@ class SqliteStore:
         self._db = SqliteFile(file)
         # Its own connection, so that reads go on while a write waits for another process.
         self._reader = SqliteFile(file) if file else self._db
-        self._stages: set[str] = set()
 
     def head(self, owner: str) -> Head:
         rows = self._rows("SELECT generation, position FROM owners WHERE name = ?", owner)
@@ -48,7 +47,7 @@ class SqliteStore:
     ) -> list[bool]:
         with self._db.writing() as db:
             key, head = _enrol(db, owner)
-            held = *head, db.execute("SELECT header FROM owners WHERE key = ?", (key,)).fetchone()[0]
+            held = *head, _header(db, owner)
             if any(
                 given not in (None, now)
                 for given, now in zip((generation, position, header), held, strict=True)
@@ -57,7 +56,8 @@ class SqliteStore:
             last, added = head.position, []
             for entry in entries:
                 new = db.execute(
-                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (owner, id) DO NOTHING",
+                    f"""INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)
+                    ON CONFLICT (owner, id) WHERE {LISTED} DO NOTHING""",
                     (
                         key,
                         last + 1,
@@ -79,7 +79,7 @@ class SqliteStore:
     def read(self, owner: str, after: int, limit: int) -> list[tuple[int, bytes]]:
         return self._rows(
             f"""SELECT position, payload FROM entries
-            WHERE owner = {_OWNER} AND position > ? AND payload NOT NULL ORDER BY position LIMIT ?""",
+            WHERE owner = {_OWNER} AND position > ? AND {LIVE} ORDER BY position LIMIT ?""",
             owner,
             after,
             limit,
@@ -98,22 +98,24 @@ class SqliteStore:
             ]
 
     def tombstones(self, owner: str) -> list[Entry]:
-        return self._entries(owner, "payload IS NULL ORDER BY position")
+        return self._entries(owner, f"NOT {LIVE} ORDER BY position")
 
     def delete(self, owner: str, ids: Collection[str], *, tombstones: bool) -> int:
         with self._db.writing() as db:
             key, _ = _enrol(db, owner)
             db.executemany(
                 f"""DELETE FROM saved WHERE owner = ? AND stretch = (SELECT (position - 1) / {STRETCH}
-                FROM entries WHERE owner = ? AND id = ? AND payload NOT NULL)""",
+                FROM entries WHERE owner = ? AND id = ? AND {LISTED} AND {LIVE})""",
                 [(key, key, id_) for id_ in ids],
             )
-            return _remove(db, key, "owner = ? AND id = ?", [(key, id_) for id_ in ids], tombstones)
+            return _remove(
+                db, key, f"owner = ? AND id = ? AND {LISTED}", [(key, id_) for id_ in ids], tombstones
+            )
 
     def erase(self, owner: str) -> int:
         with self._db.writing() as db:
             key, _ = _enrol(db, owner)
-            db.execute("UPDATE owners SET header = NULL WHERE key = ?", (key,))
+            wipe_header(db, key)
             db.execute("DELETE FROM saved WHERE owner = ?", (key,))
             return _remove(db, key, "owner = ?", [(key,)], tombstones=True)
 
@@ -123,7 +125,9 @@ class SqliteStore:
             if head.generation != generation:
                 raise ConflictError("the log has changed since it was read")
             rows = [(key, stretch, *named) for named in values.items()]
-            db.executemany("REPLACE INTO saved VALUES (?, ?, ?, ?)", rows)
+            db.executemany(
+                "REPLACE INTO saved SELECT ?, ?, ?, zeroblob(page_size), ? FROM pragma_page_size", rows
+            )
 
     def saved(self, owner: str, name: str, stretches: range) -> list[tuple[int, bytes]]:
         return self._rows(
@@ -133,27 +137,20 @@ class SqliteStore:
         )
 
     def scrub(self) -> list[str]:
-        with self._db.reading() as db:
-            # secure_delete misses the copies that moving rows between pages leaves behind.
-            db.execute(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MS}")
-            try:
-                db.execute("VACUUM")
-                busy = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            except sqlite3.OperationalError as error:
-                return [f"free space in the database file, which could not be rewritten: {error}"]
-            finally:
-                db.execute(f"PRAGMA busy_timeout = {int(BUSY_SECONDS * 1000)}")
-        return ["old pages of the database, which another process is still reading"] if busy else []
+        return scrub(self._db)
 
     def header(self, owner: str) -> bytes | None:
-        rows = self._rows("SELECT header FROM owners WHERE name = ?", owner)
-        return rows[0][0] if rows else None
+        with self._reader.reading() as db:
+            return _header(db, owner)
 
     def swap_header(self, owner: str, old: bytes | None, new: bytes) -> bool:
         with self._db.writing() as db:
             key, _ = _enrol(db, owner)
-            swap = "UPDATE owners SET header = ? WHERE key = ? AND header IS ?"
-            return bool(db.execute(swap, (new, key, old)).rowcount)
+            if _header(db, owner) != old:
+                return False
+            wipe_header(db, key)
+            db.execute("INSERT INTO headers VALUES (?, ?)", (key, new))
+            return True
 
     def owners(self) -> Iterator[str]:
         return (name for (name,) in self._rows("SELECT name FROM owners"))
@@ -213,17 +210,17 @@ class SqliteStore:
             return db.execute(query, values).fetchall()
 
     def _entries(self, owner: str, where: str, *values: object, attachment: str = "NULL") -> list[Entry]:
-        columns = f"id, payload, thread, fingerprint, {attachment}, position"
-        rows = self._rows(f"SELECT {columns} FROM entries WHERE owner = {_OWNER} AND {where}", owner, *values)
-        return list(map(Entry._make, rows))
+        payload, attachment = (f"CASE WHEN {LIVE} THEN {column} END" for column in ("payload", attachment))
+        query = f"""SELECT id, {payload}, thread, fingerprint, {attachment}, position FROM entries
+            WHERE owner = {_OWNER} AND {LISTED} AND {where}"""
+        return list(map(Entry._make, self._rows(query, owner, *values)))
 
     def _register(self, stage: str) -> None:
-        if stage not in self._stages and not self._rows("SELECT 1 FROM stages WHERE name = ?", stage):
+        if not self._rows("SELECT 1 FROM stages WHERE name = ?", stage):
             with self._db.writing() as db:
                 if db.execute("INSERT OR IGNORE INTO stages VALUES (?)", (stage,)).rowcount:
                     start = "INSERT INTO cursors (stage, owner) SELECT ?, key FROM owners WHERE position"
                     db.execute(start, (stage,))
-        self._stages.add(stage)
 
 
 def _enrol(db: sqlite3.Connection, owner: str) -> tuple[int, Head]:
@@ -231,6 +228,10 @@ def _enrol(db: sqlite3.Connection, owner: str) -> tuple[int, Head]:
     while (row := db.execute(find, (owner,)).fetchone()) is None:
         db.execute("INSERT INTO owners (name) VALUES (?)", (owner,))
     return row[0], Head(*row[1:])
+
+
+def _header(db: sqlite3.Connection, owner: str) -> bytes | None:
+    return next((value for (value,) in db.execute(_HEADER, (owner,)).fetchall()), None)
 
 
 def _put_stages_behind(db: sqlite3.Connection, key: int) -> None:
@@ -244,9 +245,7 @@ def _put_stages_behind(db: sqlite3.Connection, key: int) -> None:
 def _remove(
     db: sqlite3.Connection, key: int, where: str, values: Sequence[Sequence[object]], tombstones: bool
 ) -> int:
-    live = f"WHERE {where} AND payload NOT NULL"
-    gone = db.executemany(f"{_BURY} {live} AND fingerprint != ''", values).rowcount if tombstones else 0
-    gone += db.executemany(f"DELETE FROM entries {live}", values).rowcount
+    gone = wipe_entries(db, where, values, tombstones=tombstones)
     db.execute("UPDATE owners SET generation = generation + 1 WHERE key = ?", (key,))
     _put_stages_behind(db, key)
     return gone

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memkit_core.errors import StoreError
@@ -14,6 +14,8 @@ from memkit_core.stores.protocol import check_format
 
 BUSY_SECONDS = 30.0
 APPLICATION_ID = int.from_bytes(b"mkit")
+#: The size at which the write-ahead log is copied into the database, as SQLite does by default.
+_WAL_BYTES = 4 << 20
 
 # Format version n is the first n migrations. A released one is never edited.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
@@ -38,7 +40,24 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             token TEXT, due REAL NOT NULL DEFAULT 0, PRIMARY KEY (owner, stage)) WITHOUT ROWID""",
         "CREATE INDEX cursors_behind ON cursors (stage, due) WHERE behind",
     ),
-    (),  # Format 2 has a new kind of record, which an older memkit must not meet.
+    (
+        # See sqlite_wiping.py for the reasons behind all of these.
+        "DROP INDEX entries_by_id",
+        "CREATE UNIQUE INDEX entries_by_id ON entries (owner, id) WHERE typeof(id) = 'text'",
+        "CREATE TABLE headers (owner INTEGER, value BLOB NOT NULL)",
+        "CREATE INDEX headers_by_owner ON headers (owner) WHERE typeof(value) = 'blob'",
+        "INSERT INTO headers SELECT key, header FROM owners WHERE header NOT NULL",
+        "UPDATE owners SET header = NULL",
+        "ALTER TABLE saved RENAME TO unpadded",
+        """CREATE TABLE saved (
+            owner INTEGER NOT NULL, stretch INTEGER NOT NULL, name TEXT NOT NULL,
+            padding BLOB NOT NULL, value BLOB NOT NULL, PRIMARY KEY (owner, stretch, name))""",
+        """INSERT INTO saved
+            SELECT owner, stretch, name, zeroblob(page_size), value FROM unpadded, pragma_page_size""",
+        "DROP TABLE unpadded",
+        "CREATE TABLE waste (bytes INTEGER NOT NULL, moves INTEGER NOT NULL)",
+        "INSERT INTO waste SELECT 0, EXISTS (SELECT * FROM owners)",
+    ),
 )
 
 
@@ -48,6 +67,8 @@ class SqliteFile(ProcessAware):
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._closed = False
+        #: Which files the database and its write-ahead log were when they were opened.
+        self._files: dict[str, int | None] = {}
         self.watch_process()
         if path is not None:
             _create_private(path)
@@ -62,6 +83,7 @@ class SqliteFile(ProcessAware):
         with self._lock:
             if self._closed:
                 raise StoreError("this memory is closed")
+            self._check_files()
             try:
                 self._connection = self._connection or self._connect()
                 yield self._connection
@@ -71,11 +93,16 @@ class SqliteFile(ProcessAware):
     @contextmanager
     def writing(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
         """What is not `durable` is lost in a power cut, with all after it, unless a durable write follows."""
-        with self.reading() as db, db:
-            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            # A plain BEGIN fails at once, without waiting, when another process writes first.
-            db.execute("BEGIN IMMEDIATE")
-            yield db
+        with self.reading() as db:
+            if self._path and _size(f"{self._path}-wal") > _WAL_BYTES:
+                self._checkpoint(db)
+            with db:
+                db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                # A plain BEGIN fails at once, without waiting, when another process writes first.
+                db.execute("BEGIN IMMEDIATE")
+                yield db
+            self._check_files()
+            self._note_file("-wal")
 
     def close(self) -> None:
         with self._lock:
@@ -102,13 +129,36 @@ class SqliteFile(ProcessAware):
             self._path or ":memory:", timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync stops at the drive's cache.
         db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA wal_autocheckpoint = 0")
+        db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
+        self._note_file("")
         return db
+
+    def _checkpoint(self, db: sqlite3.Connection) -> None:
+        """Up to SQLite 3.51.2, a commit can be lost if it meets a checkpoint. So this holds writers off."""
+        with db, closing(self._connect()) as other:
+            db.execute("BEGIN IMMEDIATE")
+            other.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def _note_file(self, suffix: str) -> None:
+        if self._path and self._files.get(suffix) is None:
+            self._files[suffix] = _inode(f"{self._path}{suffix}")
+
+    def _check_files(self) -> None:
+        """SQLite goes on using a file that has lost its name, and nobody would find what it wrote."""
+        for suffix, inode in self._files.items():
+            if inode not in (None, _inode(f"{self._path}{suffix}")):
+                raise StoreError(
+                    f"{self._path}{suffix} was deleted or replaced while it was open; open it again"
+                )
 
     def _disconnect(self) -> None:
         if self._connection is not None:
             self._connection.close()
             self._connection = None
+            self._files.pop("-wal", None)  # The last connection to close deletes it.
 
     def _set_up(self) -> None:
         with self.reading() as db:
@@ -130,6 +180,18 @@ class SqliteFile(ProcessAware):
             raise StoreError(f"{self._path} is another program's database; give memkit a file of its own")
         check_format(self._path, version, len(MIGRATIONS))
         return int(version)
+
+
+def _inode(path: str) -> int | None:
+    with suppress(FileNotFoundError):
+        return os.stat(path).st_ino  # noqa: PTH116 (this runs before every query, and Path is slower)
+    return None
+
+
+def _size(path: str) -> int:
+    with suppress(FileNotFoundError):
+        return Path(path).stat().st_size
+    return 0
 
 
 def _create_private(path: Path) -> None:
