@@ -3,8 +3,8 @@
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from memkit_core.api.scope import Opened, asynchronous
@@ -24,11 +24,14 @@ from memkit_core.text.checks import (
     checked_names,
     checked_time,
 )
-from memkit_core.upkeep.erasure import Filter, Receipt, erase_records, fact_records
+from memkit_core.transcript.remnants import originals
+from memkit_core.upkeep.erasure import UNSEARCHED, Filter, Receipt, erase_records, matching
+from memkit_core.upkeep.fact_erasure import erase_fact
 
 logger = logging.getLogger("memkit")
 
 _WAIT_SECONDS = 10.0
+_NAMES = {"session", "domain", "containing"}
 
 
 class Selection(TypedDict, total=False):
@@ -55,18 +58,22 @@ class PrivacyMethods(Opened):
         """
         log, actor, started = self._log_of(user_id, shared=shared), checked_actor(actor), time.perf_counter()
         gone = self._erase_part(log, only) if only else self._erase_whole(log)
-        pending = [f"{work.stage}: {work.error}" for work in self._worker.reconcile(log, _WAIT_SECONDS)]
-        if self._engine.chroma or self._engine.neo4j:
-            pending.append("the files and write-ahead logs of Chroma or Neo4j, until they reuse the space")
-        receipt = Receipt.of(gone, pending + self._engine.logs.store.scrub())
+        receipt = Receipt.of(gone)
         figures = {kind: float(count) for kind, count in receipt.erased.items()}
         with observed("erase", figures, started):
-            self._engine.audit.note(
+            # It is written at once, so that the slower steps below cannot lose it.
+            self._engine.audit.write(
                 log, AuditEvent(self._engine.now(), "erase", actor, "", receipt.turns, figures)
             )
-            self._engine.audit.flush()
+            pending = [f"{work.stage}: {work.error}" for work in self._worker.reconcile(log, _WAIT_SECONDS)]
+            if self._engine.chroma or self._engine.neo4j:
+                pending.append(
+                    "the files and write-ahead logs of Chroma or Neo4j, until they reuse the space"
+                )
+            pending += self._engine.logs.store.scrub()
         self._worker.wake()
-        return receipt
+        unsearched = [UNSEARCHED] * bool(only.keys() & {"containing", "fact"} and self._holds_media(log))
+        return replace(receipt, pending=(*pending,), unreachable=(*receipt.unreachable, *unsearched))
 
     def audit(
         self,
@@ -103,15 +110,26 @@ class PrivacyMethods(Opened):
 
     def _erase_part(self, log: Log, only: Selection) -> list[Record]:
         _check(only)
-        if "ids" in only:
-            return erase_records(self._engine, log, checked_names("ids", only["ids"]))
         if "fact" in only:
             # A turn that states it may still be waiting to be read.
             self._worker.flush_log(log, "analyse", _WAIT_SECONDS)
-            return erase_records(self._engine, log, fact_records(self._engine, log, only["fact"]))
-        given: dict[str, Any] = {**only}
-        given |= {bound: _time(bound, given.get(bound)) for bound in ("since", "until")}
-        return erase_records(self._engine, log, chosen=partial(Filter(**given).matches, log))
+            return erase_fact(self._engine, log, only["fact"])
+        with self._engine.views.of(log) as view:
+            records = view.records
+        if "ids" in only:
+            ids = set(checked_names("ids", only["ids"]))
+            ids |= {record.id for record in records if not ids.isdisjoint(originals(record.id))}
+        else:
+            given: dict[str, Any] = {**only}
+            given |= {bound: _time(bound, given.get(bound)) for bound in ("since", "until")}
+            given |= {name: checked_name(name, given[name]) for name in given.keys() & _NAMES}
+            ids = matching(log, records, Filter(**given))
+        # The facts of a turn that was redacted go with what is left of it.
+        return erase_records(self._engine, log, ids.union(*map(originals, ids)))
+
+    def _holds_media(self, log: Log) -> bool:
+        with self._engine.views.of(log) as view:
+            return any(turn.media for turn in view.turns.all)
 
 
 def _check(only: Selection) -> None:
@@ -121,8 +139,6 @@ def _check(only: Selection) -> None:
             raise TypeError(f"erase() has no {name}=; it has {', '.join(Selection.__annotations__)}")
         if value is None or value == {}:
             raise ValueError(f"{name}= is empty; leave it out if you mean not to filter by it")
-        if name in ("session", "domain", "containing"):
-            checked_name(name, value)
     if len(only) > 1 and only.keys() & {"ids", "fact"}:
         raise ValueError("ids= and fact= each stand alone, without other filters")
     checked_choice("role", only.get("role", "user"), Role)

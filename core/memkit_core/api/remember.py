@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from memkit_core.api.knowledge import KnowledgeMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.errors import ConflictError
-from memkit_core.facts.book import FactBook
+from memkit_core.facts.clock import Clock, not_before
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import checked_share
 from memkit_core.facts.vocabulary import value_key
@@ -20,8 +20,6 @@ from memkit_core.records.facts import ASSISTANT, DENIALS, Evidence, Kind
 from memkit_core.text.checks import checked_choice, checked_json, checked_name
 
 _APP = "app"
-#: A write follows those that it has seen, even if their machine's clock was this far ahead.
-_CLOCK_SKEW = timedelta(minutes=5)
 
 
 class RememberMethods(KnowledgeMethods):
@@ -192,11 +190,12 @@ class RememberMethods(KnowledgeMethods):
         """The evidence, placed after what its writer has seen."""
         if item.parents and item.source != ASSISTANT:
             return item  # It was said when its turn was.
-        now, last = self._engine.now(), view.part(FactBook).last_written
-        at = last if now < last < now + _CLOCK_SKEW else now
-        if item.final:
-            at = max([at, *(f.confirmed for f in self._known(view).history(item.subject, item.attribute))])
-        return replace(item, seen=view.head.position, at=item.at if item.dated else at)
+        item = replace(item, seen=view.head.position)
+        if item.dated:
+            return item
+        history = self._known(view).history(item.subject, item.attribute) if item.final else []
+        item = not_before(replace(item, at=self._engine.now()), view.part(Clock).latest)
+        return replace(item, at=max([item.at, *(fact.confirmed for fact in history)]))
 
 
 def having(value: Any, facts: Sequence[Fact]) -> list[Fact]:

@@ -16,7 +16,8 @@ from memkit_core.records.turns import Arrangement, Bulk, Message, Role, Turn
 from memkit_core.text.checks import checked_names
 from memkit_core.transcript.edits import replaced, withdrawal
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
-from memkit_core.transcript.order import Known, Resent, arranged, continued, recognised
+from memkit_core.transcript.order import Known, Resent, arranged, continued, recognised, reordering
+from memkit_core.transcript.remnants import is_remnant
 
 _FIRST_LOOK = 256
 _EVERYTHING = 1 << 30
@@ -97,7 +98,7 @@ class TranscriptMethods(Scope):
                 current = self._transcript(None)[0]
                 order = continued(current, order, anchors) if keep_earlier else order
                 gone = self._replaced(current, order, new, wanted, edited) if withdraw else []
-                self._rearrange(order, new, gone)
+                self._rearrange(current, order, new, gone)
             event.ids = tuple(added)
         lined_up = iter(ids)
         return [None if only_injected(message) else next(lined_up) for message in given]
@@ -137,13 +138,13 @@ class TranscriptMethods(Scope):
         with self._audited("set_messages") as event:
             current, tail = self._transcript(None)
             _, new = self._line_up([m for m in messages if not only_injected(m)], current, tail, window=False)
-            self._store(new, [self._arrangement(current)] if new else [])
+            self._store(new, [self._reordering(current, new, current)] if new else [])
             event.ids = tuple(turn.id for turn, _ in new)
 
-    def _arrangement(self, order: Sequence[str]) -> Arrangement:
-        return Arrangement(
-            at=self._engine.now(), session=self.session_id, domains=self._home, turns=tuple(order)
-        )
+    def _reordering(self, old: Sequence[str], new: Sequence[_Draft], order: Sequence[str]) -> Record:
+        """What makes the transcript this `order`, once the new turns are stored after the `old` ones."""
+        stored = [*old, *(turn.id for turn, _ in new)]
+        return reordering(stored, order, at=self._engine.now(), session=self.session_id, domains=self._home)
 
     def _replaced(
         self,
@@ -161,16 +162,22 @@ class TranscriptMethods(Scope):
         gone = [turn.id for turn in replaced(before, after, {message.id for message in given}, edited)]
         # What another part of the app wrote to the session was never in this history to be edited.
         writers = {_writer(message) for message in [*given, *self._load(order[:1] if gone else ())]}
-        return [turns[m.id] for m in self._load(gone) if m.id and _writer(m) in writers]
+        return [
+            turns[m.id] for m in self._load(gone) if m.id and _writer(m) in writers and not is_remnant(m.id)
+        ]
 
-    def _rearrange(self, order: Sequence[str], new: Sequence[_Draft], gone: Sequence[Turn]) -> None:
+    def _rearrange(
+        self, old: Sequence[str], order: Sequence[str], new: Sequence[_Draft], gone: Sequence[Turn]
+    ) -> None:
         """Store the new turns and the new order, withdraw what they replace, and restore what is back."""
         with self._view() as view:
             withdrawn = view.part(Ledger).replaced
             back = [withdrawn[id_].id for id_ in order if id_ in withdrawn]
         if back:
             self._log.delete(back, tombstones=False)
-        self._store(new, [self._arrangement(order), *(withdrawal(turn, self._engine.now()) for turn in gone)])
+        self._store(
+            new, [self._reordering(old, new, order), *(withdrawal(turn, self._engine.now()) for turn in gone)]
+        )
 
     def _refuse_taken_ids(self, turns: Sequence[Turn]) -> None:
         """An id makes a retry harmless, so a different message under it would be dropped unseen."""
@@ -189,8 +196,8 @@ class TranscriptMethods(Scope):
         while True:
             tail = self._log.tail(self.session_id, limit)
             records = [stored.record for stored in tail if stored.record and self._sees(stored.record)]
-            ids = arranged(records)
             whole = len(tail) < limit or any(isinstance(record, Arrangement) for record in records)
+            ids = arranged(records, whole=whole)
             if whole or (at_least is not None and len(ids) >= at_least):
                 return ids, tail
             limit *= 8

@@ -12,6 +12,7 @@ from memkit_core.extraction.history import History, Reader, may_matter
 from memkit_core.extraction.prompt import REPLY, Passage, prompt
 from memkit_core.extraction.withdrawals import withdrawals_around, withdrawn_spans
 from memkit_core.facts.book import FactBook
+from memkit_core.facts.clock import Clock
 from memkit_core.facts.evidence import from_tool
 from memkit_core.facts.vocabulary import KNOWN, RELATIVES
 from memkit_core.log.log import Log
@@ -20,6 +21,7 @@ from memkit_core.records import Record
 from memkit_core.records.base import derived_id
 from memkit_core.records.extraction import Reading
 from memkit_core.records.turns import Turn
+from memkit_core.transcript.remnants import is_remnant
 
 _RULE_CONFIDENCE, _MODEL_CONFIDENCE = 0.9, 0.8
 #: Characters of users' text in one call. Only an import or a very long turn fills it.
@@ -29,7 +31,7 @@ _MOST_ATTRIBUTES = 200
 
 def promote(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
     """Mark what is taken back, and extract what needs no model."""
-    turns = [record for record in records if isinstance(record, Turn)]
+    turns = _unread(records)
     spoken = [turn for turn in turns if turn.role == "user"]
     results = [turn for turn in turns if turn.role == "tool" and engine.facts.tools]
     if not results and not any(map(may_matter, spoken)):
@@ -38,7 +40,7 @@ def promote(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[lis
     derived = by_rules(spoken, reader)
     for turn in results:
         derived += from_tool(turn, tool_name(turn, reader.history), engine.facts)
-    yield derived
+    yield _in_order(engine, log, derived)
 
 
 def by_rules(spoken: Sequence[Turn], reader: Reader) -> list[Record]:
@@ -57,7 +59,7 @@ def promote_by_model(
     engine: Engine, log: Log, records: Sequence[Record], recalls: Mapping[str, int] | None = None
 ) -> Iterator[list[Record]]:
     """Have the chat model read the turns that the gate passes, once each."""
-    spoken = [record for record in records if isinstance(record, Turn) and record.role == "user"]
+    spoken = [turn for turn in _unread(records) if turn.role == "user"]
     if not spoken or not engine.llm:
         return
     reader, recalls = _reader(engine, log), recalls or {}
@@ -71,7 +73,7 @@ def promote_by_model(
             limit = verdict.clauses[0].start + _LARGEST_CALL
             passages.append(Passage(said, [clause for clause in verdict.clauses if clause.end <= limit]))
     for call in _calls(passages):
-        yield _extracted(engine, engine.llm, log, call, recalls)
+        yield _in_order(engine, log, _extracted(engine, engine.llm, log, call, recalls))
 
 
 def reconsider(engine: Engine, log: Log, recalls: Mapping[str, int]) -> Iterator[list[Record]]:
@@ -80,6 +82,16 @@ def reconsider(engine: Engine, log: Log, recalls: Mapping[str, int]) -> Iterator
     return promote_by_model(
         engine, log, [turn for turn in turns if recalls.get(turn.id, 0) >= OFTEN], recalls
     )
+
+
+def _unread(records: Sequence[Record]) -> list[Turn]:
+    """A remnant's facts were kept when it was made, and what is left of its words could be misread."""
+    return [record for record in records if isinstance(record, Turn) and not is_remnant(record.id)]
+
+
+def _in_order(engine: Engine, log: Log, derived: Sequence[Record]) -> list[Record]:
+    with engine.views.of(log) as view:
+        return list(map(view.part(Clock).in_order, derived))
 
 
 def _reader(engine: Engine, log: Log) -> Reader:

@@ -24,6 +24,9 @@ _GATHER_SECONDS = 0.05
 _POLL_SECONDS = 0.25
 _STOP_SECONDS = 1.0
 _FLUSH_ATTEMPTS = 3
+# How long work waits past its delay, and past a failure, before it is taken whatever the store's clock says.
+_OVERDUE_SECONDS, _OVERDUE_AFTER_FAILURE = 1.0, 120.0
+_MOST_OVERDUE = 20
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Worker(ProcessAware):
         self._stopped = threading.Event()
         self._threads: dict[str, threading.Thread] = {}
         self._woken: set[str] = set()
+        self._waiting_since: dict[str, float] = {}
         self._held: dict[str, tuple[str, Lease]] = {}
         self._wanted: set[tuple[str, str]] = set()
 
@@ -177,17 +181,30 @@ class Worker(ProcessAware):
     def _work_while_due(self, stage: Stage) -> bool:
         """Returns whether work remains that is not due yet, or is in other hands."""
         if not self._store.backlog(stage.name, 1):
+            self._waiting_since.pop(stage.label, None)
             return False
         stage.prepare()
         while not self._stopped.is_set() and (
-            lease := self._store.claim(stage.name, stage.lease, delay=stage.delay)
+            lease := self._store.claim(stage.name, stage.lease, delay=stage.delay) or self._overdue(stage)
         ):
+            self._waiting_since.pop(stage.label, None)
             progress = self._advance(stage, lease, self._clock(), self._stopped.is_set)
             if progress.done != lease.progress.done:
                 self.wake()  # What it added is work for the other stages.
             if (stage.label, lease.owner) in self._wanted:
                 break
         return bool(self._store.backlog(stage.name, 1))
+
+    def _overdue(self, stage: Stage) -> Lease | None:
+        """A log that has waited out its time by this process's clock. The store's may have stepped back."""
+        waited = time.monotonic() - self._waiting_since.setdefault(stage.label, time.monotonic())
+        if waited < stage.delay + _OVERDUE_SECONDS:
+            return None
+        works = self._store.backlog(stage.name, _MOST_OVERDUE)
+        ready = (work for work in works if not work.progress.failures or waited > _OVERDUE_AFTER_FAILURE)
+        return next(
+            filter(None, (self._store.claim(stage.name, stage.lease, work.owner) for work in ready)), None
+        )
 
     def _advance(
         self, stage: Stage, lease: Lease, now: datetime | None, stopping: Callable[[], bool]

@@ -15,7 +15,7 @@ from memkit_core.facts.policy import FactPolicy
 from memkit_core.facts.refold import Folded
 from memkit_core.facts.vocabulary import canonical, family, subject_key
 from memkit_core.records import Record
-from memkit_core.records.base import UNSTAMPED, Domains
+from memkit_core.records.base import Domains
 from memkit_core.records.facts import USER, Closure, Evidence
 from memkit_core.records.turns import Mark
 
@@ -145,8 +145,6 @@ class FactBook:
     def __init__(self) -> None:
         self.records: list[Evidence | Closure | Mark] = []
         self._withdrawn: dict[str, list[Mark]] = defaultdict(list)
-        #: The time of the last write that took its time from a clock.
-        self.last_written = UNSTAMPED
         self._scheduled: list[datetime] = []
         self._scopes: dict[tuple[FactPolicy, Domains, datetime | None, str | None], Known] = {}
 
@@ -159,9 +157,6 @@ class FactBook:
         evidence = [record for record in mine if isinstance(record, Evidence)]
         self.records += mine
         self._scheduled += [item.at for item in evidence if item.at - item.recorded > LEEWAY]
-        self.last_written = max(
-            [self.last_written, *(e.at for e in evidence if not e.dated and not e.parents)]
-        )
         for mark in mine:
             if isinstance(mark, Mark):
                 self._withdrawn[mark.parents[0]].append(mark)

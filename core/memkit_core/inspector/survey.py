@@ -50,8 +50,10 @@ INSPECTED = "inspect"
 
 _WEEKS = 13
 _LAYERS = {
-    **dict.fromkeys(["turn", "arrangement", "statechange", "milestone"], "session"),
-    **dict.fromkeys(["audit", "mark", "checked", "reading", "reflection", "usage", "pin"], "meta"),
+    **dict.fromkeys(["turn", "arrangement", "shift", "statechange", "milestone"], "session"),
+    **dict.fromkeys(
+        ["audit", "mark", "checked", "reading", "reflection", "usage", "pin", "promptkey"], "meta"
+    ),
 }
 _AGES = {"under a week": 7, "under a month": 30, "under 3 months": 91, "under a year": 365}
 

@@ -46,6 +46,20 @@ class Audit(ProcessAware):
         if not self._threaded and self._count >= self._room:
             self.flush(logs=1)  # The caller waits for this, and must not for a write to each of many users.
 
+    def write(self, log: Log, event: AuditEvent) -> None:
+        """Make one event durable now, after what is held for its log. Raises `StoreError` if it is not."""
+        with self._writing:
+            with self._lock:
+                events = [*self._held.pop(log, ()), event]
+                self._count -= len(events) - 1
+            try:
+                self.trail(log).append([AuditBatch(at=events[0].at, events=events)], quiet=True)
+            except StoreError as error:
+                self._hold_again({log: events}, error)
+                raise StoreError(
+                    f"the {event.action} is not on the audit trail yet; call it again: {error}"
+                ) from error
+
     def events(self, log: Log) -> list[AuditEvent]:
         """Everything noted about a log, oldest first."""
         self.flush()

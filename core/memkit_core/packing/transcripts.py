@@ -9,7 +9,9 @@ from memkit_core.lazy import lazy
 from memkit_core.packing.sizes import guess_message
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
+from memkit_core.records.order import Shift
 from memkit_core.records.turns import Arrangement, Message, Turn
+from memkit_core.transcript.order import arranged
 from memkit_core.transcript.turns import OnTurns, Turns
 
 _PAGE = 64
@@ -34,7 +36,7 @@ class Transcript:
 class Transcripts(OnTurns):
     """A view's part: each session's transcript."""
 
-    kinds = (Arrangement,)
+    kinds = Arrangement, Shift
 
     def __init__(self, turns: Turns) -> None:
         super().__init__(turns)
@@ -53,12 +55,11 @@ class Transcripts(OnTurns):
         records = self._turns.among(session, self._arrangements.get(session, ()), seen)
         if not records:
             return transcript
-        fresh: list[Record | None] = []
-        for record in records:
-            if isinstance(record, Arrangement) and record.domains <= domains:
-                transcript, fresh = Transcript(), [by_id(id_) for id_ in record.turns]
-            else:
-                fresh.append(record)
+        seen_records = [record for record in records if record.domains <= domains]
+        fresh: Sequence[Record | None] = seen_records
+        if not all(isinstance(record, Turn) for record in seen_records):
+            so_far = Arrangement(at=records[0].at, turns=tuple(transcript.ids))
+            transcript, fresh = Transcript(), [by_id(id_) for id_ in arranged([so_far, *seen_records])]
         for turn in fresh:
             if isinstance(turn, Turn) and turn.domains <= domains and turn.session == session:
                 transcript.append(turn)

@@ -1,6 +1,6 @@
 """Which records a search may return. Those it may not can still vouch for their neighbours."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, get_args
@@ -51,7 +51,18 @@ class Filters:
         wanted &= "turn" in self.kinds
         if self.metadata:
             rows = np.flatnonzero(wanted).tolist()
-            wanted[rows] = [
-                self.metadata.items() <= (index.records[row].metadata or {}).items() for row in rows
-            ]
+            wanted[rows] = [has_metadata(index.records[row].metadata, self.metadata) for row in rows]
         return wanted
+
+
+def has_metadata(held: Mapping[str, Any] | None, wanted: Mapping[str, Any]) -> bool:
+    return all(held and key in held and _same(held[key], value) for key, value in wanted.items())
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Equal as JSON values. Python alone would take True for 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, tzinfo
 from typing import Any, TypeVar, get_args
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -33,8 +34,9 @@ def checked_choice(what: str, value: T, choices: object) -> T:
 
 
 def checked_name(what: str, value: object) -> str:
-    """An id or a name: a short string that is not blank."""
-    value = checked_text(what, value)
+    """An id or a name: a short string that is not blank. Apps often use numbers and UUIDs as ids."""
+    is_id = what.endswith(("id", "ids", "session")) and (isinstance(value, UUID) or type(value) is int)
+    value = checked_text(what, str(value) if is_id else value)
     if not value.strip() or len(value) > LONGEST_NAME:
         raise ValueError(f"{what} must have from 1 to {LONGEST_NAME} characters, and not be blank")
     if value != well_formed(value):

@@ -1,11 +1,13 @@
 """Which turns make up a transcript, and which of a resent history's messages are already stored."""
 
+from collections import OrderedDict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise, takewhile
-from typing import NamedTuple
+from itertools import dropwhile, islice, pairwise, takewhile
+from typing import Any, NamedTuple
 
 from memkit_core.records import Record
+from memkit_core.records.order import Shift
 from memkit_core.records.turns import Arrangement, Role, Turn
 
 
@@ -24,15 +26,40 @@ class Resent(NamedTuple):
     presumed_new: bool
 
 
-def arranged(records: Iterable[Record]) -> list[str]:
-    """The ids in the transcript that one session's records spell out."""
-    ids: list[str] = []
+def arranged(records: Iterable[Record], *, whole: bool = True) -> list[str]:
+    """The ids in the transcript that a session's records spell out; its end, if they are not the `whole`."""
+    # A dict keeps its order, and a turn leaves it without a pass over the rest.
+    ids: OrderedDict[str, None] = OrderedDict()
     for record in records:
         if isinstance(record, Arrangement):
-            ids = list(record.turns)
+            ids, whole = OrderedDict.fromkeys(record.turns), True
+        elif isinstance(record, Shift):
+            for id_ in *record.dropped, *record.first, *record.last:
+                ids.pop(id_, None)
+            ids.update(dict.fromkeys(record.last))
+            for id_ in reversed(record.first if whole else ()):
+                ids[id_] = None
+                ids.move_to_end(id_, last=False)
         elif isinstance(record, Turn):
-            ids.append(record.id)
-    return ids
+            ids[record.id] = None
+    return list(ids)
+
+
+def reordering(old: Sequence[str], new: Sequence[str], **fields: Any) -> Arrangement | Shift:
+    """The smaller of the two records that make the `old` transcript the `new` one."""
+    wanted, places = set(new), {id_: n for n, id_ in enumerate(old)}
+    # The longest stretch of the new order that the old one has in that order too can stay as it is.
+    start, best = 0, range(0)
+    for n, id_ in enumerate(new):
+        if id_ not in places:
+            start = n + 1
+        elif n > start and places[id_] < places[new[n - 1]]:
+            start = n
+        best = max(best, range(start, n + 1), key=len)
+    dropped = tuple(id_ for id_ in old if id_ not in wanted)
+    if len(dropped) >= len(best):
+        return Arrangement(turns=tuple(new), **fields)
+    return Shift(dropped=dropped, first=tuple(new[: best.start]), last=tuple(new[best.stop :]), **fields)
 
 
 def continued(current: Sequence[str], window: Sequence[str], anchors: Collection[str | None]) -> list[str]:
@@ -63,6 +90,13 @@ def recognised(
             if n not in found and not (known.id and known.id in taken):
                 found[n] = known
                 taken.add(known.id)
+    for n, known in lineups[0].items():
+        # Words that were erased and then said again are the later turn.
+        if n not in named and found.get(n, known).id is None and known.id not in taken:
+            found[n] = known
+    last = max(found.keys() & said, default=None)
+    if last is not None and last not in named and _is_asked_anew(resent[last], found[last], history):
+        del found[last]
     # What comes before a known message is history too, however it has been reordered since.
     buried = {known.fingerprint: known for known in history if known.id is None}
     earlier = range(max(found.keys() & said, default=0))
@@ -72,6 +106,12 @@ def recognised(
         if n not in found and resent[n].role != "user" and before in found and found[before].id is None:
             found[n] = found[before]
     return found
+
+
+def _is_asked_anew(message: Resent, known: Known, history: Sequence[Known]) -> bool:
+    """Whether the last message that a history repeats is an erased question, without the answer it got."""
+    later = islice(dropwhile(lambda each: each is not known, history), 1, None)
+    return known.id is None and message.role == "user" and any(not each.system for each in later)
 
 
 def _lined_up(resent: Sequence[Resent], said: Sequence[int], among: Sequence[Known]) -> dict[int, Known]:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import accumulate, groupby, islice
+from math import isnan, nan
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -12,7 +14,7 @@ from msgspec.structs import replace
 
 from memkit_core.records.base import Domains, derived_id
 from memkit_core.records.turns import Bulk, Message, Turn
-from memkit_core.text.checks import checked_name
+from memkit_core.text.checks import checked_name, checked_time
 from memkit_core.transcript.messages import MessageLike, as_turn, only_injected
 from memkit_core.upkeep.transfer.formats import read_messages
 from memkit_core.upkeep.transfer.rows import Row, blaming
@@ -26,6 +28,8 @@ class Said(NamedTuple):
     bulk: Bulk | None
     #: The id and time that the source gave it, which tell it from the same words said again.
     stamp: tuple[str | None, datetime | None]
+    #: Nothing in its conversation has a time.
+    undated: bool
 
 
 @dataclass
@@ -36,16 +40,35 @@ class Chat:
     #: Each with the place to name if it is at fault.
     messages: list[tuple[object, Message]] = field(default_factory=list)
 
+    def put_in_order(self, zone: ZoneInfo) -> None:
+        """Turn a conversation round if its times show that it is newest first, as message APIs give it."""
+        # One message of a file may have been read as several, which stay together.
+        rows = [list(row) for _, row in groupby(self.messages, lambda placed: id(placed[0]))]
+        times: list[float] = []
+        for (place, message), *_ in rows:
+            with blaming(place):
+                times.append(checked_time("at", message.at, zone).timestamp() if message.at else nan)
+        known = [time for time in times if not isnan(time)]
+        if not known or known[0] <= known[-1]:
+            return
+        filled = accumulate(times, lambda before, time: before if isnan(time) else time, initial=known[0])
+        timed = list(zip(islice(filled, 1, None), rows, strict=True))
+        # Messages of one instant are backwards too, unless it is whole exchanges that are newest first.
+        backwards = rows[-1][0][1].role in ("user", "system")
+        ordered = sorted(timed[::-1] if backwards else timed, key=lambda pair: pair[0])
+        self.messages = [placed for _, row in ordered for placed in row]
+
     def turns(self, domains: Domains, zone: ZoneInfo, now: datetime) -> Iterator[Said]:
         """A message without a time has that of the one before it."""
-        at = self.started or next((message.at for _, message in self.messages if message.at), now)
+        first = self.started or next((message.at for _, message in self.messages if message.at), None)
+        at = first or now
         for place, message in self.messages:
             at = message.at or at
             with blaming(place):
                 turn, bulk = as_turn(replace(message, id=None), self.session or "", domains, zone, at)
             at = turn.at
             if not only_injected(message):
-                yield Said(turn, bulk, (message.id, message.at and at))
+                yield Said(turn, bulk, (message.id, message.at and at), first is None)
 
 
 #: By session, or by place in the file if it has none, and then by user.
@@ -120,7 +143,8 @@ def _add(row: Row, whole: Chat, within: int, times: Times, chats: _Chats) -> Non
         chat.user = user = user or chat.user
         by_user[user] = chat
     chat = by_user.setdefault(user, Chat(user, session, whole.started))
-    chat.messages += [(row._replace(value=None), message) for message in messages]
+    place = row._replace(value=None)
+    chat.messages += [(place, message) for message in messages]
 
 
 def _messages(fields: object, times: Times) -> list[Message]:

@@ -15,13 +15,12 @@ from memkit_core.log.log import Log
 from memkit_core.records import Record
 from memkit_core.records.base import Gap, derived_id
 from memkit_core.records.turns import Bulk, Native, Turn
+from memkit_core.upkeep.contents import with_bulk
 from memkit_core.upkeep.transfer.rows import LARGEST_FILE
 
-FORMAT = 1
+FORMAT = 2
 HEADER = "memkit_export"
 END = {"end": True}
-
-_BATCH = 200
 
 
 def write_export(path: Path, logs: Sequence[Log], progress: Callable[[int, int], None]) -> list[Counter[str]]:
@@ -61,12 +60,7 @@ def _write_log(file: IO[bytes], log: Log) -> Counter[str]:
 
 def _lines(log: Log) -> Iterator[dict[str, Any]]:
     records = [record for record in log.records() if record.lane == "main" and not isinstance(record, Gap)]
-    for start in range(0, len(records), _BATCH):
-        batch = records[start : start + _BATCH]
-        stored = log.get([record.id for record in batch if isinstance(record, Turn)])
-        yield from (
-            _line(record, stored[record.id].bulk if record.id in stored else None) for record in batch
-        )
+    return (_line(record, bulk) for record, bulk in with_bulk(log, records))
 
 
 def _line(record: Record, bulk: Bulk | None) -> dict[str, Any]:

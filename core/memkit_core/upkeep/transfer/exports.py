@@ -42,8 +42,8 @@ def is_export(first: Row) -> bool:
 
 def logs_in(header: Row, rows: Iterable[Row]) -> dict[Owner, Exported]:
     with blaming(header):
-        if header.value[HEADER] != FORMAT:
-            raise ValueError(f"this memkit reads exports of format {FORMAT} only; upgrade it")
+        if header.value[HEADER] not in range(1, FORMAT + 1):
+            raise ValueError(f"this memkit reads exports up to format {FORMAT}; upgrade it")
     logs: dict[Owner, Exported] = {}
     log, row = None, header
     for row in rows:
@@ -54,7 +54,9 @@ def logs_in(header: Row, rows: Iterable[Row]) -> dict[Owner, Exported]:
             elif len(fields) == 1 and (kind := next(iter(fields))) in get_args(OwnerKind):
                 owner = Owner("user" if kind == "user" else "shared", checked_name(kind, fields[kind]))
                 log = logs.setdefault(owner, Exported(owner, {}))
-            elif fields in (END, header.value):  # Exports may be joined into one file.
+            elif fields == END or any(
+                fields == {HEADER: n} for n in range(1, FORMAT + 1)
+            ):  # Exports may be joined into one file.
                 log = None
             else:
                 raise ValueError('expected a record, after a line that names a "user" or a "shared" space')

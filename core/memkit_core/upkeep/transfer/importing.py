@@ -35,7 +35,7 @@ class Request:
     def __post_init__(self) -> None:
         for what in ("user_id", "session_id", "domain"):
             if getattr(self, what) is not None:
-                checked_name(what, getattr(self, what))
+                object.__setattr__(self, what, checked_name(what, getattr(self, what)))
         if self.actor:
             checked_name("actor", self.actor)
         if self.shared and (self.domain or not self.user_id):
@@ -68,6 +68,7 @@ def from_chats(chats: Sequence[Chat], to: Request, now: datetime) -> Arrivals:
         raise ValueError(f"the file holds {len(chats)} conversations, which cannot be one; give no session")
     for chat in chats:
         chat.user, chat.session = to.user_id or chat.user, to.session_id or chat.session
+        chat.put_in_order(to.times.zone)
         if chat.user is None:
             raise BadRow(f'{chat.messages[0][0]}: it has no "user_id"; give --user (user_id=)')
     name_sessions(chats)

@@ -54,7 +54,9 @@ def _merge(said: Sequence[Said], target: Target, buried: Sequence[Entry], additi
     # Erased under another id, as the turns are that an app stored itself.
     erased_words = Counter(tombstone.fingerprint for tombstone in buried if tombstone.id not in keys)
     order, new = [], []
-    for turn, bulk, _ in said:
+    # Without times, it goes on from what its session has, or else is older than all that the user has said.
+    earlier = turns[-1].at if turns and twins else target.earliest
+    for turn, bulk, _, undated in said:
         if turn.id in twins:
             addition.known += 1
             order.append(twins[turn.id])
@@ -64,7 +66,7 @@ def _merge(said: Sequence[Said], target: Target, buried: Sequence[Entry], additi
             addition.erased += 1
             erased_words[words] -= 1
         else:
-            addition.add(turn, bulk)
+            addition.add(replace(turn, at=min(turn.at, earlier)) if undated and earlier else turn, bulk)
             order.append(turn.id)
             new.append(turn.id)
     current = arranged(held)

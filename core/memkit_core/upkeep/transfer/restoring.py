@@ -9,15 +9,17 @@ from msgspec.structs import replace
 
 from memkit_core.log.log import Owner
 from memkit_core.records import Record
+from memkit_core.records.base import UNSTAMPED
 from memkit_core.records.experience import Note, Summary, Usage
 from memkit_core.records.facts import Evidence
 from memkit_core.records.firewall import Checked
+from memkit_core.records.order import Shift
 from memkit_core.records.turns import Arrangement, Bulk, Turn
 from memkit_core.transcript.order import arranged
 from memkit_core.upkeep.transfer.rows import BadRow
 from memkit_core.upkeep.transfer.target import Addition, Target
 
-_BOOKKEEPING = Arrangement, Checked, Usage
+_BOOKKEEPING = Arrangement, Shift, Checked, Usage
 
 
 class Line(NamedTuple):
@@ -63,7 +65,7 @@ class Exported:
 
         if erased and all(isinstance(record, _BOOKKEEPING) for record in addition.records):
             addition.records = []  # Alone, it would only bring back an erased user's name.
-        addition.records = [self._fitted(record, moved, target) for record in addition.records]
+        addition.records = [self._fitted(record, moved, target, alone) for record in addition.records]
         return addition
 
     def _erased(self, target: Target) -> set[str]:
@@ -77,7 +79,11 @@ class Exported:
                 erased.add(record.id)
         return erased
 
-    def _fitted(self, record: Record, moved: Callable[[int], int], target: Target) -> Record:
+    def _fitted(self, record: Record, moved: Callable[[int], int], target: Target, alone: bool) -> Record:
+        if isinstance(record, Turn) and not alone:
+            return replace(
+                record, recorded=UNSTAMPED
+            )  # It would otherwise look like a clock that stepped back.
         if isinstance(record, Evidence | Summary | Note):
             return replace(record, seen=moved(min(record.seen, record.position - 1)))
         if isinstance(record, Checked):

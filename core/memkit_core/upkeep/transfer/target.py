@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Protocol
 
 from memkit_core.log.log import Logs, Owner
 from memkit_core.records import Record
 from memkit_core.records.experience import Usage
-from memkit_core.records.turns import Bulk
+from memkit_core.records.facts import Evidence
+from memkit_core.records.turns import Bulk, Turn
 from memkit_core.stores import Entry
 
 
@@ -24,6 +26,9 @@ class Target:
             if record.in_transcript:
                 self.transcripts[record.session].append(record)
         self.tombstones: list[Entry] = logs.store.tombstones(self.log.key)
+        times = [record.at for record in self.records.values() if isinstance(record, Turn | Evidence)]
+        #: A moment before all that has been said or remembered; None if nothing has.
+        self.earliest = min(times) - timedelta(seconds=1) if times else None
         #: How far maintenance has read the audit trail.
         self.trail = max((r.trail for r in self.records.values() if isinstance(r, Usage)), default=0)
 

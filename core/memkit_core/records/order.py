@@ -1,0 +1,15 @@
+"""A change to the order of a transcript, for when that is smaller than the whole order."""
+
+from typing import ClassVar
+
+from memkit_core.records.base import Record
+
+
+class Shift(Record, kw_only=True):
+    """Some turns leave the session's transcript, and some move to its start or to its end."""
+
+    in_transcript: ClassVar[bool] = True
+
+    dropped: tuple[str, ...] = ()
+    first: tuple[str, ...] = ()
+    last: tuple[str, ...] = ()
