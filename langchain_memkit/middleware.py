@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NotRequired, Unpack
 
+from langchain.agents.middleware import ModelCallLimitMiddleware
 from langchain.agents.middleware.types import (
     AgentMiddleware,
     AgentState,
@@ -28,12 +30,15 @@ from langchain_memkit.checking.evidence import Evidence
 from langchain_memkit.checking.readers import refuse_own_readers
 from langchain_memkit.checking.watch import OnVerification, Watch
 from langchain_memkit.messages import is_summary, text_of, without_thinking
+from langchain_memkit.running import Running
 from langchain_memkit.sessions import session_of_run
 from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
-from langchain_memkit.workers import OuterGraph, users_words
+from langchain_memkit.workers import OuterGraph, Quote, written_by
 from memkit_core import Message, Session, UnverifiedError
 from memkit_core.adapters import Link, Policy, Scope, StoreLike, checked_policy
+
+logger = logging.getLogger("memkit")
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -46,8 +51,8 @@ class _State(AgentState[Any]):
     #: A thread that memory has never seen, as it came in. It is in no checkpoint or output.
     memkit_incoming: NotRequired[Annotated[list[AnyMessage], UntrackedValue, PrivateStateAttr]]
     memkit_outer: NotRequired[Annotated[Any, PrivateStateAttr, OuterGraph]]
-    #: What `users_words` found as each run began, before any hook could redact the messages.
-    memkit_written: NotRequired[Annotated[dict[str | None, str], PrivateStateAttr]]
+    #: What `written_by` found as each run began, before any hook could redact the messages.
+    memkit_written: NotRequired[Annotated[dict[str | None, Quote], PrivateStateAttr]]
 
 
 class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
@@ -106,8 +111,8 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         unseen = len(state["messages"]) > 1 and not session_of_run(self._link).messages(last=1)
         update: dict[str, Any] = {"memkit_incoming": state["messages"]} if unseen else {}
         private: Mapping[str, Any] = state
-        if self._worker is None and (read_outer := private.get("memkit_outer")):
-            written = users_words(state["messages"], read_outer())
+        if self._worker is None and (outer := private.get("memkit_outer")):
+            written = written_by(outer, state["messages"])
             if written:
                 update["memkit_written"] = written | private.get("memkit_written", {})
         return update or None
@@ -144,7 +149,7 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         self, session: Session, state: Mapping[str, Any], messages: list[AnyMessage], tokens: int
     ) -> Thread:
         written = (
-            {message.id: "" for message in messages} if self._worker else state.get("memkit_written", {})
+            {message.id: Quote() for message in messages} if self._worker else state.get("memkit_written", {})
         )
         return Thread(session, messages, tokens, written)
 
@@ -229,10 +234,17 @@ def _must_keep_thinking(request: Request) -> bool:
 
 def _summarized_unseen(state: Mapping[str, Any]) -> list[AnyMessage]:
     """The messages that a summary replaced before they could be stored, unless they need redacting."""
-    if "pii_input_fingerprints" in state or not any(map(is_summary, state["messages"])):
+    if "memkit_incoming" not in state or not any(map(is_summary, state["messages"])):
+        return []
+    # One of these hooks is the summarizer. Any other may have redacted what memory never saw afterwards.
+    hooks = [name for name in Running().nodes() if name.endswith(".before_model")]
+    if sum(not name.startswith(ModelCallLimitMiddleware.__name__) for name in hooks) > 1:
+        logger.warning(
+            "the summarized start of a new thread is not stored, as other middleware may redact it"
+        )
         return []
     kept = {message.id for message in state["messages"]}
-    return [message for message in state.get("memkit_incoming", ()) if message.id not in kept]
+    return [message for message in state["memkit_incoming"] if message.id not in kept]
 
 
 def _strings(value: object) -> Iterator[str]:

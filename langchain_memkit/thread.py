@@ -6,11 +6,9 @@ from typing import Any
 from zlib import crc32
 
 from langchain_core.messages import BaseMessage
-from langchain_core.runnables import ensure_config
 from msgspec.structs import replace
 
 from langchain_memkit.blocks import with_tool_messages
-from langchain_memkit.forks import is_rewound, left_behind
 from langchain_memkit.messages import (
     as_sent,
     from_turn,
@@ -19,16 +17,18 @@ from langchain_memkit.messages import (
     text_of,
     to_turn,
     unseen,
-    with_text,
 )
+from langchain_memkit.running import Running
+from langchain_memkit.workers import Quote, as_spoken
 from memkit_core import Message, Session
-from memkit_core.adapters import as_id, derived_id, in_transcript, were_erased
+from memkit_core.adapters import derived_id, in_transcript, lazy, were_erased
 
 # No message is shorter than this many tokens.
 _SHORTEST_MESSAGE = 5
 # Generous, so that a stretch of this many characters for each token more than fills a budget.
 _CHARACTERS_PER_TOKEN = 6
 _WORKER_THREADS = 32
+_LONGEST_EXCHANGE = 100
 
 
 class Thread:
@@ -41,15 +41,15 @@ class Thread:
     """
 
     def __init__(
-        self, session: Session, state: Sequence[BaseMessage], tokens: int, written: Mapping[str | None, str]
+        self, session: Session, state: Sequence[BaseMessage], tokens: int, written: Mapping[str | None, Quote]
     ) -> None:
         self._session = session
         state = list(with_tool_messages(state))
         said = [m for m in state if role_of(m) != "system" and not is_summary(m)]
-        question = next((m.id for m in reversed(said) if role_of(m) == "user"), None)
-        self._worker = written.get(question) == ""
+        asked = next((m for m in reversed(said) if role_of(m) == "user"), None)
+        self._worker = asked is not None and as_spoken(asked, written.get(asked.id)) is None
         if written and not self._worker:
-            said = [_as_spoken(m, written.get(m.id)) for m in said if written.get(m.id) != ""]
+            said = [spoken for m in said if (spoken := as_spoken(m, written.get(m.id)))]
         start = 0 if self._worker else _recent(said, tokens)
         if start and not in_transcript(session, to_turn(said[start], session, said[start].id).id):
             start = 0
@@ -64,8 +64,8 @@ class Thread:
         before = self._turns[: _question_at(self._turns)]
         self._one_exchange = not start and all(turn.role == "user" for turn in before)
         self._summarized = any(map(is_summary, state))
-        self._config = ensure_config()
-        self._checkpointed = self._config.get("configurable", {}).get("__pregel_checkpointer") is not None
+        self._graph = Running()
+        self._checkpointed = self._graph.is_checkpointed
         #: The turn that each message is stored as; None if it was erased.
         self._ids: dict[str | None, str | None] = {}
         #: Those of the model's messages that the core has seen.
@@ -82,7 +82,7 @@ class Thread:
         elif self._one_exchange and self._is_new_exchange():
             ids = self._session.add_many(self._turns)
         else:
-            ids = self._session.set_messages(self._turns, keep_earlier=True, withdraw=self._may_withdraw())
+            ids = self._session.set_messages(self._turns, keep_earlier=True, withdraw=self._was_held)
         self._ids = dict(zip((message.id for message in self._said), ids, strict=True))
 
     def fit(self, messages: Sequence[BaseMessage], system: str, **options: Any) -> list[BaseMessage]:
@@ -108,10 +108,13 @@ class Thread:
         )
         return [*head, *(as_sent(part, originals.get(part.message.id)) for part in parts)]
 
-    def _may_withdraw(self) -> bool:
-        """Threads that share a session take turns in it, which looks like a fork and is none."""
-        thread = self._config.get("configurable", {}).get("thread_id")
-        return thread is None or as_id(thread) == self._session.session_id or is_rewound(self._config)
+    def _was_held(self, turn: Message) -> bool:
+        """Other agents and threads may take turns in the session, which looks like a fork and is none."""
+        return not self._checkpointed or bool(self._graph.start) or from_turn(turn).id in self._held
+
+    @lazy
+    def _held(self) -> set[str | None]:
+        return self._graph.lately_held() | {message.id for message in self._said}
 
     def _with_edited_opening(self) -> list[Message] | None:
         """The turns, if the user's first message replaces a stored one, with that one's id to show it.
@@ -125,8 +128,8 @@ class Thread:
         if self._is_stored(self._turns[first]):
             return None
         ids = {self._said[first].id}
-        if is_rewound(self._config):
-            ids |= {message.id for message in left_behind(self._config)}
+        if self._graph.start:
+            ids |= self._graph.left_behind()
         asked = (turn for turn in self._session.messages() if turn.role == "user")
         if (replaced := next((turn for turn in asked if from_turn(turn).id in ids), None)) is None:
             return None
@@ -138,11 +141,18 @@ class Thread:
     def _is_new_exchange(self) -> bool:
         """Whether it goes after all that is stored. If not, it is being sent again, or was rewound to."""
         if self._is_stored(self._turns[0]):
-            return not self._checkpointed
+            return not (self._checkpointed or self._is_asked_again())
         if any(turn.role != "user" for turn in self._turns):
             return False
         unanswered = self._session.messages(last=len(self._turns))
         return [_content(turn) for turn in unanswered] != [_content(turn) for turn in self._turns]
+
+    def _is_asked_again(self) -> bool:
+        """Whether the run is just the transcript's last question, whose answer is to be regenerated."""
+        if len(self._turns) > 1:
+            return False
+        asked = [turn.id for turn in self._session.messages(last=_LONGEST_EXCHANGE) if turn.role == "user"]
+        return asked[-1:] == [self._turns[0].id]
 
     def _pending(self, messages: Sequence[BaseMessage]) -> dict[str | None, tuple[Message, BaseMessage]]:
         """The messages to fit, each as a turn and as itself, by the turn's id."""
@@ -157,11 +167,6 @@ class Thread:
                 id_ = stored if stored and stored not in pending else f"unstored-{n}"
                 pending[id_] = replace(turn, id=id_, text=text_of(message)), message
         return pending
-
-
-def _as_spoken(message: BaseMessage, words: str | None) -> BaseMessage:
-    """The user's words alone, unless they have since been redacted from the message that quotes them."""
-    return with_text(message, words) if words and words in text_of(message) else message
 
 
 def _worker_thread(said: Sequence[BaseMessage]) -> str:

@@ -3,99 +3,104 @@
 import dataclasses
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypedDict
 
 from langchain_core.messages import BaseMessage, HumanMessage
-from langchain_core.runnables import ensure_config
 from langgraph.managed.base import ManagedValue
 from pydantic import BaseModel
 
-from langchain_memkit.messages import is_summary, role_of, text_of
+from langchain_memkit.messages import is_summary, role_of, text_of, with_text
+from langchain_memkit.running import Running
+from memkit_core.adapters import derived_id
 
 logger = logging.getLogger("memkit")
 
-#: The keys under which a graph usually keeps what the user said.
-_USERS_KEY = re.compile("input|question|query|message|user|__start__", re.IGNORECASE)
-#: LangGraph has a channel of this name for each node.
-_TO_NODE = "branch:to:"
+#: The last words of the keys under which a graph keeps what the user said, and of those where it never does.
+_USERS_KEY = re.compile("(?:^|_)(?:input|question|query|message|text|utterance|start__)$", re.IGNORECASE)
+_GRAPHS_KEY = re.compile("(?:^|_)(?:id|name|task|plan|instruction|step|section)s?$", re.IGNORECASE)
 _DEEPEST = 3
 
 
-class Outer(NamedTuple):
-    """The graph whose node runs the agent."""
+class Quote(TypedDict, total=False):
+    """Where a message that the graph wrote has the user's words. It is empty if there are none."""
 
-    state: Mapping[str, Any]
-    nodes: set[str]
-    #: What the user answered to that node's interrupts.
-    resumed: list[Any]
+    #: How many characters stand before and after them, and a digest of those.
+    before: int
+    after: int
+    digest: str
 
 
-class OuterGraph(ManagedValue[Callable[[], Outer] | None]):
-    """Reads the outer graph. It is None for an agent on its own.
+class OuterGraph(ManagedValue[Running | None]):
+    """The graph whose node runs the agent, or None for an agent on its own.
 
     A hook sees only the agent's config. LangGraph works out a managed value in the context of the caller.
     """
 
     @staticmethod
-    def get(scratchpad: Any) -> Callable[[], Outer] | None:
-        config = ensure_config().get("configurable", {})
-        return partial(_outer, config) if config.get("__pregel_read") else None
+    def get(scratchpad: Any) -> Running | None:
+        return outer if (outer := Running()).is_in_graph else None
 
 
-def users_words(messages: Sequence[BaseMessage], outer: Outer) -> dict[str | None, str]:
-    """For each human message that the graph wrote, by id: the user's words that it quotes, or "".
+def written_by(outer: Running, messages: Sequence[BaseMessage]) -> dict[str | None, Quote]:
+    """The human messages that the graph wrote, by id.
 
     A message that is in doubt counts as the user's, because words that are not stored are lost.
     """
+    state, nodes = outer.state(), outer.nodes() - {"user", "human"}
+    held = [each for each in _contents(list(state.values())) if isinstance(each, BaseMessage)]
+    said = [text_of(each).strip() for each in held if role_of(each) == "user" and each.name not in nodes]
+    resumed = _texts(outer.resumed())
+    given = _given(state) + resumed
+    calling = bool(held and getattr(held[-1], "tool_calls", None)) and not resumed
+
     spoken = [message for message in messages if not is_summary(message) and role_of(message) != "system"]
-    heard, latest = _heard(outer)
-    written: dict[str | None, str] = {}
+    written: dict[str | None, Quote] = {}
     for message, after in zip(spoken, [*spoken[1:], None], strict=True):
         if role_of(message) != "user":
             continue
-        text = text_of(message).strip()
-        if message.name in outer.nodes or (after is None and _is_from_a_tool(message, outer)):
-            written[message.id] = ""
+        from_tool = calling and after is None and all(each.id != message.id for each in held)
         # An earlier message that has its answer is history, which the node may have loaded from anywhere.
-        elif (
-            (after is None or role_of(after) == "user") and heard and not any(text in each for each in heard)
-        ):
-            written[message.id] = max((words for words in latest if words in text), key=len, default="")
+        judged = (after is None or role_of(after) == "user") and (given or said)
+        if from_tool or message.name in nodes:
+            written[message.id] = {}
+        elif judged and not any(text_of(message).strip() in words for words in given + said):
+            written[message.id] = _quote(text_of(message), given + said[-1:])
     if written:
         logger.info("a graph wrote some of an agent's human messages; only the user's own words are stored")
     return written
 
 
-def _outer(config: Mapping[str, Any]) -> Outer:
-    read = config["__pregel_read"]
-    channels = list(read.args[1])
-    nodes = {name.removeprefix(_TO_NODE) for name in channels if name.startswith(_TO_NODE)}
-    return Outer(read(channels), nodes - {"user", "human"}, config["__pregel_scratchpad"].resume)
+def as_spoken(message: BaseMessage, quote: Quote | None) -> BaseMessage | None:
+    """The message with the user's words alone, as other middleware has since redacted them; None if none."""
+    if not quote:
+        return message if quote is None else None
+    text = text_of(message)
+    start, end = quote["before"], len(text) - quote["after"]
+    return (
+        with_text(message, text[start:end])
+        if derived_id(text[:start], text[end:]) == quote["digest"]
+        else None
+    )
 
 
-def _heard(outer: Outer) -> tuple[list[str], list[str]]:
-    """All that the graph may have had from the user, and of that what may be the latest."""
-    under_users_keys = [value for key, value in outer.state.items() if _USERS_KEY.search(key) and value]
-    texts = [
-        each.strip()
-        for each in _contents([*(under_users_keys or outer.state.values()), outer.resumed])
-        if isinstance(each, str)
-    ]
-    said = [
-        text_of(m).strip() for m in _messages(outer) if role_of(m) == "user" and m.name not in outer.nodes
-    ]
-    return texts + said, texts + said[-1:]
+def _quote(text: str, latest: Sequence[str]) -> Quote:
+    for words in sorted(filter(None, latest), key=len, reverse=True):
+        if found := re.search(rf"(?<![A-Za-z0-9]){re.escape(words)}(?![A-Za-z0-9])", text):
+            before, after = text[: found.start()], text[found.end() :]
+            return Quote(before=len(before), after=len(after), digest=derived_id(before, after))
+    return {}
 
 
-def _is_from_a_tool(question: BaseMessage, outer: Outer) -> bool:
-    held = _messages(outer)
-    return bool(held and getattr(held[-1], "tool_calls", None)) and all(m.id != question.id for m in held)
+def _given(state: Mapping[str, Any]) -> list[str]:
+    """The texts outside its messages that the graph may have had from the user. A list is a graph's work."""
+    single = {key: value for key, value in state.items() if not isinstance(value, list) or key == "__start__"}
+    usual = _texts([value for key, value in single.items() if _USERS_KEY.search(key)])
+    return usual or _texts([value for key, value in single.items() if not _GRAPHS_KEY.search(key)])
 
 
-def _messages(outer: Outer) -> list[BaseMessage]:
-    return [each for each in _contents(list(outer.state.values())) if isinstance(each, BaseMessage)]
+def _texts(values: list[Any]) -> list[str]:
+    return [each.strip() for each in _contents(values) if isinstance(each, str) and each.strip()]
 
 
 def _contents(value: object, depth: int = _DEEPEST + 1) -> Iterator[BaseMessage | str]:
@@ -103,8 +108,10 @@ def _contents(value: object, depth: int = _DEEPEST + 1) -> Iterator[BaseMessage 
     match value:
         case BaseMessage() | str():
             yield value
-        case (("user" | "human"), str(text)) | {"role": "user" | "human", "content": str(text)}:
-            yield HumanMessage(text)
+        case (("user" | "human"), said) | {"role": "user" | "human", "content": said} if isinstance(
+            said, str | list
+        ):
+            yield HumanMessage(said)
         case {"role": "assistant" | "ai" | "system" | "tool", "content": _}:
             pass
         case list() | tuple() | dict() if depth:

@@ -177,7 +177,7 @@ def test_an_edit_cannot_store_a_broken_record(exported, memory, having, edit, ca
 
 def test_an_export_that_is_cut_short_or_newer_is_refused(exported, memory):
     lines = exported.read_text().splitlines()
-    for kept, cause in (lines[:-3], "cut short"), (['{"memkit_export": 2}', *lines[1:]], "upgrade"):
+    for kept, cause in (lines[:-3], "cut short"), (['{"memkit_export": 3}', *lines[1:]], "upgrade"):
         exported.write_text("\n".join(kept))
         with pytest.raises(ValueError, match=cause):
             memory.import_file(exported)

@@ -90,6 +90,12 @@ def test_a_new_visit_that_opens_with_the_same_greeting_takes_nothing_back(chat, 
     assert withdrawn(chat) == []
 
 
+def test_each_edit_under_one_id_withdraws_the_one_before(chat):
+    for drug in "aspirin", "warfarin", "insulin":
+        chat.set_messages([Message(f"I take {drug}", id="1")])
+    assert withdrawn(chat) == ["I take aspirin", "I take warfarin"]
+
+
 def test_an_app_can_say_that_it_is_not_editing(chat):
     chat.set_messages(HELLO + WARFARIN)
     chat.set_messages(HELLO + LATER, withdraw=False)

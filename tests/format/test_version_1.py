@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from format_fixture import KEYS, NOW, Embedder
 from memkit_core import EncryptionError, Memory, Message, Retention, ToolCall
+from support import raw_bytes
 
 STORED = Path(__file__).parent / "v1"
 
@@ -105,6 +107,21 @@ def test_its_conversations_go_on_in_prompts_that_grow(memory):
     chat.add_many([Message("In its locker.", "assistant"), Message("Thanks")])
     assert "locker 4471" in first.memory
     assert chat.prompt().parts[: len(first.parts)] == first.parts
+
+
+def test_its_export_holds_what_the_store_does(memory, chat):
+    with Memory(embedder=None, clock=lambda: NOW, background=False) as fresh:
+        fresh.import_file(STORED / "export.jsonl")
+        assert list(map(str, fresh.session("ana", "monday").history())) == list(map(str, chat.history()))
+        for user in memory.users():
+            for session in memory.sessions(user):
+                one, other = (each.session(user, session).messages() for each in (fresh, memory))
+                assert [replace(m, id=None) for m in one] == [replace(m, id=None) for m in other]
+
+
+def test_an_erasure_leaves_none_of_its_bytes(memory, path):
+    memory.erase("ben")
+    assert [word for word in (b"shelf", b"bakeries") if word in raw_bytes(path)] == []
 
 
 def test_the_encrypted_one_needs_its_key(path):

@@ -5,14 +5,16 @@ from typing import TypedDict
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import PIIMiddleware
+from langchain.agents.middleware import AgentMiddleware, PIIMiddleware
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 from langchain_adapter.scripted import texts
 from langchain_memkit import MemkitMiddleware
+from memkit_core import MemkitError
 
 MONDAY = {"configurable": {"user_id": "ana", "thread_id": "monday"}}
 TASK = "Find three hotels in Lisbon. Always answer in JSON."
@@ -137,6 +139,12 @@ class Request:
         ({"question": f" {SAID}\n"}, lambda state: state["question"].strip()),
         ({"text": SAID, "history": EARLIER}, lambda state: [*state["history"], state["text"]]),
         ({"messages": [("user", SAID)]}, lambda state: [*EARLIER, *state["messages"]]),
+        ({"user_id": "ana", "words": SAID}, lambda state: state["words"]),
+        ({"messages": EARLIER, "text": SAID}, lambda state: state["text"]),
+        (
+            {"log": [{"role": "user", "content": [{"type": "text", "text": SAID}]}], "lang": "en"},
+            lambda state: state["log"],
+        ),
         ({"count": 1}, lambda state: SAID),
     ],
 )
@@ -144,6 +152,71 @@ def test_in_doubt_the_words_are_the_users(build, chat, given, asked):
     agent, keys = build(), TypedDict("Keys", dict.fromkeys(given, object))
     graph(lambda state: agent.invoke({"messages": asked(state)}) and {}, keys).invoke(given, MONDAY)
     assert texts(chat.messages())[-2:] == [SAID, "Noted."]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"topic": "Portugal", "sections": [TASK]},
+        {"messages": [("user", "ho")]},
+        {"city": "Faro", "task": TASK},
+    ],
+)
+def test_what_a_planner_wrote_is_not_the_users(build, chat, given):
+    agent, keys = build(), TypedDict("Keys", dict.fromkeys(given, object))
+    graph(lambda _: agent.invoke({"messages": TASK}) and {}, keys).invoke(given, MONDAY)
+    assert chat.messages() == []
+
+
+def test_quoted_words_are_stored_as_they_were_redacted(build, chat):
+    agent = build(PIIMiddleware("email"))
+    outer = graph(
+        lambda state: agent.invoke({"messages": f"{TASK} For: {state['messages'][0].content}"}) and {}
+    )
+    outer.invoke({"messages": "Mail ana@example.com"}, MONDAY)
+    assert texts(chat.messages()) == ["Mail [REDACTED_EMAIL]", "Noted."]
+
+
+def test_agents_that_keep_their_own_threads_take_nothing_back_of_each_others(build, memory, chat):
+    outer = StateGraph(MessagesState)
+    for name in "ab":
+        agent = build(saver=True)
+        outer.add_node(
+            name, lambda state, agent=agent: agent.invoke({"messages": state["messages"][-1:]}) and {}
+        )
+    outer.add_conditional_edges(START, lambda state: "b" if state["messages"][-1].content == SAID else "a")
+    outer = outer.compile(InMemorySaver())
+    for text in "Hello", SAID, "Bye":
+        outer.invoke({"messages": text}, MONDAY)
+    assert medications(memory, chat) == ["warfarin"]
+
+
+def test_a_message_that_is_removed_and_asked_differently_is_withdrawn(build, memory, chat):
+    agent = build(saver=InMemorySaver())
+    for text in "Hello", SAID:
+        said = agent.invoke({"messages": text}, MONDAY)["messages"]
+    agent.update_state(MONDAY, {"messages": [RemoveMessage(id=message.id) for message in said[2:]]})
+    agent.invoke({"messages": "I take aspirin"}, MONDAY)
+    assert medications(memory, chat) == ["aspirin"]
+
+
+def test_the_last_question_sent_again_under_its_id_gets_a_new_answer(build, chat, llm):
+    for _ in range(2):
+        build().invoke({"messages": HumanMessage("Name an animal", id="1")}, MONDAY)
+    assert ("Noted." in llm.seen, len(chat.messages())) == (False, 2)
+
+
+def test_a_private_name_that_langgraph_no_longer_has_is_an_error(llm):
+    class Renaming(AgentMiddleware):
+        def wrap_model_call(self, request, handler):
+            config = var_child_runnable_config.get()
+            options = {key.replace("pregel", "other"): value for key, value in config["configurable"].items()}
+            var_child_runnable_config.set({**config, "configurable": options})
+            return handler(request)
+
+    agent = create_agent(llm, middleware=[Renaming(), MemkitMiddleware()])
+    with pytest.raises(MemkitError, match="__pregel_checkpointer"):
+        agent.invoke({"messages": "Hello"}, MONDAY)
 
 
 def test_the_answer_to_an_interrupt_is_the_users(build, chat):

@@ -1,6 +1,6 @@
 """Adding messages to a session, and reading them back."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +14,7 @@ from memkit_core.records.base import derived_id
 from memkit_core.records.experience import Episode, Note, Run, Summary
 from memkit_core.records.turns import Arrangement, Bulk, Message, Role, Turn
 from memkit_core.text.checks import checked_names
-from memkit_core.transcript.edits import replaced, withdrawal
+from memkit_core.transcript.edits import edit_id, replaced, withdrawal
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
 from memkit_core.transcript.order import Known, Resent, arranged, continued, recognised, reordering
 from memkit_core.transcript.remnants import is_remnant
@@ -72,14 +72,18 @@ class TranscriptMethods(Scope):
         return found
 
     def set_messages(
-        self, messages: Iterable[MessageLike], *, keep_earlier: bool = False, withdraw: bool = True
+        self,
+        messages: Iterable[MessageLike],
+        *,
+        keep_earlier: bool = False,
+        withdraw: bool | Callable[[Message], bool] = True,
     ) -> list[str | None]:
         """Make the transcript these messages, storing only the new ones and deleting nothing.
 
         Pass the whole history or a window on it; with `keep_earlier`, what came before the window
         stays in the transcript. A turn that was edited or regenerated away is withdrawn until it is
-        passed again, unless `withdraw` is False. Returns each message's id, or None if it was erased
-        and so stays out.
+        passed again, unless `withdraw` is False, or is a function that says False of that turn.
+        Returns each message's id, or None if it was erased and so stays out.
         """
         with self._audited("set_messages") as event:
             given = [as_message(message) for message in messages]
@@ -98,7 +102,9 @@ class TranscriptMethods(Scope):
                 current = self._transcript(None)[0]
                 order = continued(current, order, anchors) if keep_earlier else order
                 gone = self._replaced(current, order, new, wanted, edited) if withdraw else []
-                self._rearrange(current, order, new, gone)
+                self._rearrange(
+                    current, order, new, [*filter(withdraw, gone)] if callable(withdraw) else gone
+                )
             event.ids = tuple(added)
         lined_up = iter(ids)
         return [None if only_injected(message) else next(lined_up) for message in given]
@@ -153,7 +159,7 @@ class TranscriptMethods(Scope):
         new: Sequence[_Draft],
         given: Sequence[Message],
         edited: Collection[str],
-    ) -> list[Turn]:
+    ) -> list[Message]:
         """The turns of the `old` transcript that were edited or regenerated away."""
         with self._view() as view:
             turns = {turn.id: turn for turn in view.turns.sessions.get(self.session_id, ())}
@@ -161,23 +167,22 @@ class TranscriptMethods(Scope):
         before, after = ([turns[id_] for id_ in ids if id_ in turns] for ids in (old, order))
         gone = [turn.id for turn in replaced(before, after, {message.id for message in given}, edited)]
         # What another part of the app wrote to the session was never in this history to be edited.
-        writers = {_writer(message) for message in [*given, *self._load(order[:1] if gone else ())]}
-        return [
-            turns[m.id] for m in self._load(gone) if m.id and _writer(m) in writers and not is_remnant(m.id)
-        ]
+        kept = self._load(old[: old.index(gone[0])][-1:] if gone else ())
+        writers = {_writer(message) for message in [*given, *kept]}
+        return [m for m in self._load(gone) if _writer(m) in writers and not is_remnant(m.id or "")]
 
     def _rearrange(
-        self, old: Sequence[str], order: Sequence[str], new: Sequence[_Draft], gone: Sequence[Turn]
+        self, old: Sequence[str], order: Sequence[str], new: Sequence[_Draft], gone: Sequence[Message]
     ) -> None:
         """Store the new turns and the new order, withdraw what they replace, and restore what is back."""
         with self._view() as view:
             withdrawn = view.part(Ledger).replaced
+            turns = [view.by_id.get(message.id or "") for message in gone]
             back = [withdrawn[id_].id for id_ in order if id_ in withdrawn]
         if back:
             self._log.delete(back, tombstones=False)
-        self._store(
-            new, [self._reordering(old, new, order), *(withdrawal(turn, self._engine.now()) for turn in gone)]
-        )
+        marks = [withdrawal(turn, self._engine.now()) for turn in turns if isinstance(turn, Turn)]
+        self._store(new, [self._reordering(old, new, order), *marks])
 
     def _refuse_taken_ids(self, turns: Sequence[Turn]) -> None:
         """An id makes a retry harmless, so a different message under it would be dropped unseen."""
@@ -235,7 +240,8 @@ class TranscriptMethods(Scope):
             if n not in found:
                 if messages[n].id is None or turn.id in by_id:
                     # Two requests that resend the same history at once make the same ids.
-                    turn.id = derived_id(tail[-1].key if tail else "", n, resent[n].fingerprint)
+                    fresh = derived_id(tail[-1].key if tail else "", n, resent[n].fingerprint)
+                    turn.id = edit_id(turn.id, fresh) if messages[n].id else fresh
                 new.append((turn, bulk))
             ids.append(found[n].id if n in found else turn.id)
         return ids, new

@@ -35,7 +35,7 @@ def checked_choice(what: str, value: T, choices: object) -> T:
 
 def checked_name(what: str, value: object) -> str:
     """An id or a name: a short string that is not blank. Apps often use numbers and UUIDs as ids."""
-    is_id = what.endswith(("id", "ids", "session")) and (isinstance(value, UUID) or type(value) is int)
+    is_id = what.endswith(("_id", "ids", "session")) and (isinstance(value, UUID) or type(value) is int)
     value = checked_text(what, str(value) if is_id else value)
     if not value.strip() or len(value) > LONGEST_NAME:
         raise ValueError(f"{what} must have from 1 to {LONGEST_NAME} characters, and not be blank")

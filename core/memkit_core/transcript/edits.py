@@ -7,7 +7,9 @@ from itertools import dropwhile, groupby, takewhile
 
 from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Mark, Turn
+from memkit_core.text.checks import LONGEST_NAME
 
+_EDIT = " @"
 _CLIPPED = re.compile(r"\[truncated|(?:…|\.\.\.)\s*$")
 
 
@@ -20,6 +22,7 @@ def replaced(
     filter it, summarise it and start it afresh, and a wrong guess would lose what the user said.
     """
     old, new = ([turn for turn in turns if turn.role != "system"] for turns in (old, new))
+    edited = {turn.id for turn in old if turn.id in edited or turn.id.rpartition(_EDIT)[0] in edited}
     place = {turn.id: n for n, turn in enumerate(new)}
     runs = [list(run) for _, run in groupby(old, lambda turn: turn.id in place)]
     for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):
@@ -39,6 +42,11 @@ def replaced(
             # A new visit or a late retry asks the same again too, and takes back no later question.
             gone = list(takewhile(lambda turn: turn.role != "user", run))
         yield from _taken_back(gone, instead)
+
+
+def edit_id(given: str, fresh: str) -> str:
+    """The id for other words under an id that is taken. It shows that id, so that the next edit is known."""
+    return f"{given}{_EDIT}{fresh}" if len(given) + len(_EDIT + fresh) <= LONGEST_NAME else fresh
 
 
 def withdrawal(turn: Turn, now: datetime) -> Mark:

@@ -20,7 +20,7 @@ from memkit_core.transcript.order import arranged
 from memkit_core.transcript.remnants import originals, remnant_id
 from memkit_core.upkeep.contents import mentions, texts_of, with_bulk
 from memkit_core.upkeep.erasure import erase_records
-from memkit_core.upkeep.redaction import remnant
+from memkit_core.upkeep.redaction import places, remnant
 
 # A value this long, or with this many digits, means the same thing wherever it stands.
 _TELLING_LENGTH, _TELLING_DIGITS = 16, 6
@@ -61,12 +61,14 @@ def erase_fact(engine: Engine, log: Log, fact: Fact | tuple[str, str]) -> list[R
     spared: set[str] = set()
     for turn, bulk in with_bulk(log, [turn for turn in turns if turn.id in saying]):
         whole = replace(turn, text=bulk.text) if bulk and bulk.text else turn
-        stays, siblings = _what_stays(whole, children[turn.id], doomed, values)
+        derived = [record for id_ in (turn.id, *originals(turn.id)) for record in children[id_]]
+        stays, siblings = _what_stays(whole, derived, doomed, values)
+        doomed.add(turn.id)
         left += stays
         spared |= siblings
     # What stays is written first, so that a crash in between loses nothing, and erasing again ends the job.
     log.append([*left, *_in_place(engine, records, left)])
-    return erase_records(engine, log, doomed | saying, spare=lambda record: record.id in spared)
+    return erase_records(engine, log, doomed, spare=lambda record: record.id in spared)
 
 
 def _what_stays(
@@ -85,9 +87,12 @@ def _what_stays(
         # Another fact may have the very same value. One that has it among other words would repeat it.
         and (folded(as_text(item.value)) in values or not mentions(texts_of(item, None), values))
     ]
-    stated = [item.span for item in evidence if item.id in doomed and item.span]
+    # The spans of evidence are those of the turn that it came from, and do not fit that turn's remnant.
+    stated = [item.span for item in evidence if item.id in doomed and item.span and turn.id in item.parents]
     stated += [span for mark in taken_back for span in mark.spans]
-    left = remnant(turn, values, stated, [item.span for item in siblings if item.span])
+    kept = [item.span for item in siblings if item.span and turn.id in item.parents]
+    kept += places(turn.text, [folded(as_text(item.value)) for item in siblings if item.value is not None])
+    left = remnant(turn, values, stated, kept)
     pins = (record for record in derived if isinstance(record, Pin) and left)
     moved = [replace(pin, id=remnant_id(pin.id), parents=(remnant_id(turn.id),)) for pin in pins]
     return [left, *moved] if left else [], {item.id for item in siblings}

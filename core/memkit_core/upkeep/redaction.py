@@ -43,7 +43,7 @@ def remnant(turn: Turn, values: Sequence[str], stated: Sequence[Span], kept: Seq
     )
 
 
-def overlaps(span: Span, others: Sequence[Span]) -> bool:
+def _overlaps(span: Span, others: Sequence[Span]) -> bool:
     return any(start < span[1] and span[0] < end for start, end in others)
 
 
@@ -55,13 +55,13 @@ def _without(text: str, values: Sequence[str], stated: Sequence[Span] = (), kept
             return json.dumps(_in_json(json.loads(text), values), ensure_ascii=False)
         except (ValueError, RecursionError):
             pass  # It is prose that opens with a bracket.
-    places = list(_places(text, values))
-    cuts = [span for span in stated if not (overlaps(span, kept) and overlaps(span, places))]
+    found = list(places(text, values))
+    cuts = [span for span in stated if not (_overlaps(span, kept) and _overlaps(span, found))]
     for sentence in _SENTENCE.finditer(text):
         span = sentence.span()
         if mentions([sentence[0]], values):
-            inside = [place for place in places if overlaps(place, [span])]
-            cuts += inside if inside and overlaps(span, [*stated, *kept]) else [span]
+            inside = [place for place in found if _overlaps(place, [span])]
+            cuts += inside if inside and _overlaps(span, [*stated, *kept]) else [span]
     pieces, end = [], 0
     for start, stop in sorted(cuts):
         if start >= end:
@@ -82,7 +82,7 @@ def _in_json(value: Any, values: Sequence[str]) -> Any:
     return ERASED if value is not None and mentions([json.dumps(value)], values) else value
 
 
-def _places(text: str, values: Sequence[str]) -> Iterator[Span]:
+def places(text: str, values: Sequence[str]) -> Iterator[Span]:
     # Each character is folded alone, so that the offsets stay those of the text.
     lowered = "".join(low if len(low := folded(each)) == 1 else each for each in text)
     for value in values:
