@@ -18,18 +18,20 @@ def homes(chat):
 
 
 @given(
+    st.booleans(),
     st.lists(
         st.tuples(st.sampled_from([-400 * 86400, -3600, -30, 0, 5]), st.booleans()), min_size=2, max_size=5
-    )
+    ),
 )
-def test_the_later_word_holds_whatever_the_clock_does(steps):
+def test_the_later_word_holds_whatever_the_clock_does(flushes, steps):
     with Memory(embedder=None, background=False, clock=(clock := Clock())) as memory:
         chat = memory.session("ana", "monday")
         for town, (seconds, spoken) in zip(TOWNS, steps, strict=False):
             clock.advance(seconds=seconds)
             chat.add(f"I moved to {town}") if spoken else chat.remember("user", "home", town, source="user")
-            memory.flush()
-            assert homes(chat) == [town]
+            if flushes or town == TOWNS[len(steps) - 1]:
+                memory.flush()
+                assert homes(chat) == [town]
 
 
 def test_a_time_that_the_app_gave_still_decides():
@@ -84,6 +86,27 @@ def test_a_newest_first_import_is_put_in_order(memory, order, times):
     assert [message.text for message in memory.session("ana", "old").messages()] == [
         f"line {n}" for n in range(4)
     ]
+
+
+def test_an_import_whose_answers_were_timed_by_a_slow_clock_stays_as_it_is(memory):
+    roles, times = ["system", "user", "assistant", "user", "assistant"], [9000, 4000, 410, 4020, 430]
+    rows = [
+        {"role": role, "content": f"{at}", "ts": 1_710_000_000 + at}
+        for role, at in zip(roles, times, strict=True)
+    ]
+    memory.import_messages({"old": rows}, "ana")
+    assert [int(message.text) for message in memory.session("ana", "old").messages()] == times
+
+
+def test_a_clock_that_was_once_far_ahead_dates_no_other_fact():
+    with Memory(embedder=None, background=False, clock=(clock := Clock())) as memory:
+        chat = memory.session("ana", "monday")
+        clock.advance(days=365)
+        chat.add("I work as a nurse")
+        clock.advance(days=-365)
+        chat.add("I live in Ghent")
+        memory.flush()
+        assert chat.facts(attribute="home")[0].since == clock()
 
 
 @pytest.mark.parametrize("what", ["prompt and window", "prompt", "answer"])

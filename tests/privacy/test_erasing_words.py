@@ -132,6 +132,7 @@ def test_a_resent_history_brings_back_no_erased_fact_and_withdraws_no_other(memo
     memory.flush()
     assert known(chat).keys() == {"name", "home", "allergy"}
     assert "nurse" not in chat.context("Am I a nurse?").text
+    assert "peanuts" in texts(chat)[2]
 
 
 def test_echoes_and_episodes_of_a_fact_go_too(memory, path, chat):
@@ -144,7 +145,7 @@ def test_echoes_and_episodes_of_a_fact_go_too(memory, path, chat):
     memory.flush()
     memory.erase("ana", fact=("user", "job"))
     memory.flush()
-    assert texts(later) == ["Which shoes should I buy?", "[erased] Buy clogs."]
+    assert texts(later) == ["Which shoes should I buy?", "As a [erased] you stand all day. Buy clogs."]
     assert [episode.text for episode in later.episodes()] == ["Bought a kettle"]
     assert b"nurse" not in raw_bytes(path)
 
@@ -168,7 +169,7 @@ def test_an_id_that_an_adapter_takes_names_the_same_user_everywhere(memory, tmp_
     assert (memory.users(), memory.audit(id_)[-1].action) == ([], "erase")
 
 
-@pytest.mark.parametrize("earlier", [[], [Message("Hello"), Message("Hi", "assistant")]])
+@pytest.mark.parametrize("earlier", [[], [Message("Be brief.", "system")]])
 @pytest.mark.parametrize("asks_first", [False, True])
 def test_erased_words_can_be_said_again(memory, chat, earlier, asks_first):
     asked, old, new = (
@@ -181,6 +182,88 @@ def test_erased_words_can_be_said_again(memory, chat, earlier, asks_first):
     for history in [[asked]] * asks_first + [[asked, new], [asked, new, Message("Thanks")]]:
         chat.set_messages([*earlier, *history])
         assert texts(chat) == [message.text for message in [*earlier, *history]]
+
+
+@pytest.mark.parametrize("only", [{}, {"containing": "zorbitis"}])
+@pytest.mark.parametrize(
+    "then", [[], [Message("Another answer", "assistant")], [Message("Another question")]]
+)
+def test_a_retry_or_a_new_answer_brings_no_erased_question_back(memory, path, chat, only, then):
+    history = [Message("Hello"), Message("Hi", "assistant"), Message("My diagnosis is zorbitis")]
+    chat.set_messages([*history, Message("Zorbitis is mild.", "assistant")])
+    memory.erase("ana", **only)
+    chat.set_messages(history + then)
+    assert b"orbitis" not in raw_bytes(path)
+
+
+@pytest.mark.parametrize(
+    ("said", "left"),
+    [
+        ("I work as a nurse", []),
+        ("I'm a nurse with a peanut allergy", ["I'm a [erased] with a peanut allergy"]),
+        (
+            "I work as a nurse and the key is under the pot",
+            ["I work as a [erased] and the key is under the pot"],
+        ),
+    ],
+)
+def test_words_that_gave_no_fact_stay_too(memory, chat, said, left):
+    chat.add(said)
+    memory.erase("ana", fact=("user", "job"))
+    assert texts(chat) == left
+
+
+def test_other_facts_that_hold_the_word_stay_whole(memory, chat):
+    others = ["My sister lives in New York", "My brother lives in York"]
+    chat.add_many(map(Message, ["I live in York", *others]))
+    memory.erase("ana", fact=("user", "home"))
+    assert (texts(chat), sorted(fact.value for fact in chat.facts())) == (others, ["New York", "York"])
+
+
+@pytest.mark.parametrize("spoken", [False, True])
+def test_the_value_that_replaced_an_erased_one_stays(memory, path, chat, spoken):
+    chat.add("I live in Porto")
+    memory.flush()
+    porto = chat.facts()[0]
+    chat.add("Actually I live in Lisbon, not Porto") if spoken else chat.correct(
+        "user", "home", "Lisbon", replaces="Porto"
+    )
+    memory.erase("ana", fact=porto)
+    assert (known(chat), b"Porto" in raw_bytes(path)) == ({"home": "Lisbon"}, False)
+
+
+def test_what_stays_of_a_turn_is_still_quoted_obeyed_and_can_be_taken_back(memory, chat):
+    chat.add("I work as a nurse. From now on, answer in French.")
+    memory.erase("ana", fact=("user", "job"))
+    assert "answer in French" in chat.facts()[0].evidence[0].quote
+    assert "answer in French" in memory.session("ana", "later").context("What's 17 * 23").text
+    chat.add("Scratch that, I was joking.")
+    memory.flush()
+    assert chat.facts() == []
+
+
+@pytest.mark.parametrize(
+    ("attribute", "value", "asked", "answer", "left"),
+    [
+        ("name", "Ana", "Who am I?", "You are Ana.", None),
+        (
+            "name",
+            "Will",
+            "How is bread made?",
+            "The dough will rise overnight.",
+            "The dough will rise overnight.",
+        ),
+        ("colour", "blue", "Why is that?", "The sky is blue by day.", "The sky is blue by day."),
+        ("phone", "415-555-0134", "Ring me", "Ringing (415) 555 0134 at noon.", "Ringing [erased] at noon."),
+    ],
+)
+def test_an_echo_goes_and_the_same_word_in_another_sense_stays(
+    memory, chat, attribute, value, asked, answer, left
+):
+    chat.remember("user", attribute, value)
+    chat.add_many([Message(asked), Message(answer, "assistant")])
+    memory.erase("ana", fact=("user", attribute))
+    assert texts(chat) == [asked, *filter(None, [left])]
 
 
 def test_an_erasure_is_on_the_trail_when_it_returns_or_else_raises(path):

@@ -77,12 +77,15 @@ def test_a_write_to_a_file_that_lost_its_name_is_refused(path, tmp_path, what):
         chat = memory.session("ana", "monday")
         chat.add("Hello")
         backup(path, tmp_path / "backup.db")
+        chat.add("This came after the backup")
         if what == "replaced":
             shutil.move(tmp_path / "backup.db", path)
         else:
             Path(f"{path}{'-wal' * (what != 'deleted')}").unlink()
         with pytest.raises(StoreError, match="deleted or replaced"):
             chat.add("I am allergic to cashews")
+    with Memory(path, embedder=None) as memory:
+        assert len(memory.session("ana", "monday").messages()) == {"deleted": 0, "replaced": 1}.get(what, 2)
 
 
 @pytest.mark.parametrize("written", range(6))

@@ -72,8 +72,9 @@ class PrivacyMethods(Opened):
                 )
             pending += self._engine.logs.store.scrub()
         self._worker.wake()
-        unsearched = [UNSEARCHED] * bool(only.keys() & {"containing", "fact"} and self._holds_media(log))
-        return replace(receipt, pending=(*pending,), unreachable=(*receipt.unreachable, *unsearched))
+        if only.keys() & {"containing", "fact"} and self._holds_media(log):
+            receipt = replace(receipt, unreachable=(*receipt.unreachable, UNSEARCHED))
+        return replace(receipt, pending=tuple(pending))
 
     def audit(
         self,
@@ -112,7 +113,8 @@ class PrivacyMethods(Opened):
         _check(only)
         if "fact" in only:
             # A turn that states it may still be waiting to be read.
-            self._worker.flush_log(log, "analyse", _WAIT_SECONDS)
+            for stage in "analyse", *["extract"] * bool(self._engine.llm):
+                self._worker.flush_log(log, stage, _WAIT_SECONDS)
             return erase_fact(self._engine, log, only["fact"])
         with self._engine.views.of(log) as view:
             records = view.records
@@ -124,8 +126,7 @@ class PrivacyMethods(Opened):
             given |= {bound: _time(bound, given.get(bound)) for bound in ("since", "until")}
             given |= {name: checked_name(name, given[name]) for name in given.keys() & _NAMES}
             ids = matching(log, records, Filter(**given))
-        # The facts of a turn that was redacted go with what is left of it.
-        return erase_records(self._engine, log, ids.union(*map(originals, ids)))
+        return erase_records(self._engine, log, ids)
 
     def _holds_media(self, log: Log) -> bool:
         with self._engine.views.of(log) as view:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from memkit_core.api.knowledge import KnowledgeMethods
 from memkit_core.api.scope import asynchronous
 from memkit_core.errors import ConflictError
-from memkit_core.facts.clock import Clock, not_before
+from memkit_core.facts.clock import Clock
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.policy import checked_share
 from memkit_core.facts.vocabulary import value_key
@@ -194,7 +194,7 @@ class RememberMethods(KnowledgeMethods):
         if item.dated:
             return item
         history = self._known(view).history(item.subject, item.attribute) if item.final else []
-        item = not_before(replace(item, at=self._engine.now()), view.part(Clock).latest)
+        (item,) = view.part(Clock).in_order([replace(item, at=self._engine.now())], view.by_id)
         return replace(item, at=max([item.at, *(fact.confirmed for fact in history)]))
 
 

@@ -17,7 +17,7 @@ from memkit_core.text.checks import checked_names
 from memkit_core.transcript.edits import edit_id, replaced, withdrawal
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn, from_turn, only_injected
 from memkit_core.transcript.order import Known, Resent, arranged, continued, recognised, reordering
-from memkit_core.transcript.remnants import is_remnant
+from memkit_core.transcript.remnants import is_remnant, with_remnants
 
 _FIRST_LOOK = 256
 _EVERYTHING = 1 << 30
@@ -101,6 +101,7 @@ class TranscriptMethods(Scope):
             else:
                 current = self._transcript(None)[0]
                 order = continued(current, order, anchors) if keep_earlier else order
+                order = with_remnants(order, current) if None in ids else order
                 gone = self._replaced(current, order, new, wanted, edited) if withdraw else []
                 self._rearrange(
                     current, order, new, [*filter(withdraw, gone)] if callable(withdraw) else gone

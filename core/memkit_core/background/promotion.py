@@ -91,7 +91,7 @@ def _unread(records: Sequence[Record]) -> list[Turn]:
 
 def _in_order(engine: Engine, log: Log, derived: Sequence[Record]) -> list[Record]:
     with engine.views.of(log) as view:
-        return list(map(view.part(Clock).in_order, derived))
+        return list(view.part(Clock).in_order(derived, view.by_id))
 
 
 def _reader(engine: Engine, log: Log) -> Reader:

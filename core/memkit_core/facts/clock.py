@@ -1,10 +1,14 @@
-"""Keeps what was said in the log's order, even if the clock that timed it stepped back."""
+"""Keeps what was said of one attribute in the log's order, even if the clock that timed it stepped back."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import takewhile
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from memkit_core.facts.vocabulary import family, subject_key
 from memkit_core.records import Record
 from memkit_core.records.base import UNSTAMPED
 from memkit_core.records.facts import Evidence
@@ -13,40 +17,59 @@ from memkit_core.records.turns import Turn
 #: A turn that was stored this soon after its time took that time from the clock.
 _AT_ONCE = timedelta(seconds=5)
 
+R = TypeVar("R", bound=Record)
+
 
 class Clock:
     """A view's part."""
 
-    kinds = Turn, Evidence
+    kinds = (Evidence,)
 
     def __init__(self) -> None:
-        #: The latest time that any writer's clock has given.
-        self.latest = UNSTAMPED
-        #: For each turn that was stored while a clock was behind that, what it was.
-        self._behind: dict[str, datetime] = {}
-
-    @property
-    def nbytes(self) -> int:
-        return 100 * len(self._behind)
+        self.nbytes = 0
+        #: For each attribute of each subject, its evidence and the latest time in that.
+        self._evidence: dict[tuple[str, str], list[Evidence]] = defaultdict(list)
+        self._latest: dict[tuple[str, str], datetime] = {}
 
     def extend(self, records: Sequence[Record], /) -> None:
-        for record in records:
-            if isinstance(record, Evidence):
-                timed = not (record.dated or record.parents or record.final)
-            else:
-                timed = abs(record.recorded - record.at) <= _AT_ONCE
-                if timed and record.recorded < self.latest:
-                    self._behind[record.id] = self.latest
-            if timed and record.at > self.latest:
-                self.latest = record.at
+        for item in records:
+            if isinstance(item, Evidence):
+                self._evidence[key := _key(item)].append(item)
+                self._latest[key] = max(item.at, self._latest.get(key, UNSTAMPED))
+                self.nbytes += 100
 
-    def in_order(self, record: Record) -> Record:
-        """Evidence of such a turn is no earlier than what came before the turn, unless it is old news."""
-        if isinstance(record, Evidence) and record.parents[0] in self._behind and record.at != record.since:
-            return not_before(record, self._behind[record.parents[0]])
-        return record
+    def in_order(self, records: Iterable[R], by_id: Mapping[str, Record]) -> Iterator[R]:
+        """New records, with no evidence earlier than what came before it if a clock timed them both."""
+        fresh = Clock()
+        for item in records:
+            if isinstance(item, Evidence) and (stored := _clock_time(item, by_id)):
+                ahead = [*self._after(_key(item), stored), *fresh._after(_key(item), stored)]
+                before = [e.at for e in ahead if e.seen <= item.seen and _clock_time(e, by_id)]
+                # A turn is read a little later, and the app may have remembered something since.
+                after = [e.at for e in self._since(item) if _clock_time(e, by_id)]
+                if (at := min([max([item.at, *before]), *after])) != item.at:
+                    # Evidence that is dated well after it was recorded would be taken for a plan.
+                    item = replace(item, at=at, recorded=at)
+                fresh.extend([item])
+            yield item
+
+    def _since(self, item: Evidence) -> Iterator[Evidence]:
+        stored = takewhile(lambda e: e.position > item.seen, reversed(self._evidence.get(_key(item), [])))
+        return (each for each in stored if each.seen > item.seen)
+
+    def _after(self, key: tuple[str, str], moment: datetime) -> list[Evidence]:
+        later = self._latest.get(key, UNSTAMPED) > moment
+        return [item for item in self._evidence[key] if item.at > moment] if later else []
 
 
-def not_before(item: Evidence, moment: datetime) -> Evidence:
-    # Evidence that is dated well after it was recorded would be taken for something yet to happen.
-    return replace(item, at=moment, recorded=moment) if item.at < moment else item
+def _key(item: Evidence) -> tuple[str, str]:
+    return subject_key(item.subject), family(item.attribute)
+
+
+def _clock_time(item: Evidence, by_id: Mapping[str, Record]) -> datetime | None:
+    """What the clock said as it was stored, or None if it has a time of its own."""
+    turn = by_id.get(item.parents[0]) if item.parents else None
+    if not isinstance(turn, Turn):
+        return None if item.dated or item.at - item.recorded < -_AT_ONCE else item.at
+    timed = abs(turn.recorded - turn.at) <= _AT_ONCE and item.at >= turn.at
+    return turn.recorded if timed else None

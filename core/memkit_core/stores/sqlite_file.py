@@ -1,5 +1,6 @@
 """One SQLite connection, shared by threads and safe across fork, with its schema up to date."""
 
+import logging
 import os
 import sqlite3
 import threading
@@ -11,6 +12,8 @@ from pathlib import Path
 from memkit_core.errors import StoreError
 from memkit_core.process import ProcessAware
 from memkit_core.stores.protocol import check_format
+
+logger = logging.getLogger("memkit")
 
 BUSY_SECONDS = 30.0
 APPLICATION_ID = int.from_bytes(b"mkit")
@@ -146,16 +149,27 @@ class SqliteFile(ProcessAware):
         if self._path and self._files.get(suffix) is None:
             self._files[suffix] = _inode(f"{self._path}{suffix}")
 
+    def _empty_wal(self) -> None:
+        """Its pages go to the file that they belong to. SQLite would apply them to any that took its name."""
+        if self._connection is not None:
+            try:
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            except sqlite3.Error as error:
+                logger.warning("delete %s-wal before you open that store again: %s", self._path, error)
+
     def _check_files(self) -> None:
         """SQLite goes on using a file that has lost its name, and nobody would find what it wrote."""
         for suffix, inode in self._files.items():
             if inode not in (None, _inode(f"{self._path}{suffix}")):
+                self._empty_wal()
                 raise StoreError(
                     f"{self._path}{suffix} was deleted or replaced while it was open; open it again"
                 )
 
     def _disconnect(self) -> None:
         if self._connection is not None:
+            with suppress(StoreError):  # It is only wanted for what it does with the write-ahead log.
+                self._check_files()
             self._connection.close()
             self._connection = None
             self._files.pop("-wal", None)  # The last connection to close deletes it.

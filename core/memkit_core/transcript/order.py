@@ -94,9 +94,8 @@ def recognised(
         # Words that were erased and then said again are the later turn.
         if n not in named and found.get(n, known).id is None and known.id not in taken:
             found[n] = known
-    last = max(found.keys() & said, default=None)
-    if last is not None and last not in named and _is_asked_anew(resent[last], found[last], history):
-        del found[last]
+    if said and said[0] not in named and _opens_anew(resent, said, found, history):
+        del found[said[0]]
     # What comes before a known message is history too, however it has been reordered since.
     buried = {known.fingerprint: known for known in history if known.id is None}
     earlier = range(max(found.keys() & said, default=0))
@@ -108,10 +107,16 @@ def recognised(
     return found
 
 
-def _is_asked_anew(message: Resent, known: Known, history: Sequence[Known]) -> bool:
-    """Whether the last message that a history repeats is an erased question, without the answer it got."""
-    later = islice(dropwhile(lambda each: each is not known, history), 1, None)
-    return known.id is None and message.role == "user" and any(not each.system for each in later)
+def _opens_anew(
+    resent: Sequence[Resent], said: Sequence[int], found: Mapping[int, Known], history: Sequence[Known]
+) -> bool:
+    """Whether a history shares only its opening question with an erased exchange, and not the answer."""
+    first = found.get(said[0])
+    if first is None or first.id or found.keys() & said[1:]:
+        return False
+    roles = [resent[n].role for n in said[:2]]
+    later = islice(dropwhile(lambda known: known is not first, history), 1, None)
+    return roles in (["user"], ["user", "assistant"]) and any(not known.system for known in later)
 
 
 def _lined_up(resent: Sequence[Resent], said: Sequence[int], among: Sequence[Known]) -> dict[int, Known]:

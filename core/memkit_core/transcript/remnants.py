@@ -1,9 +1,6 @@
-"""A remnant is the turn that takes the place of one from which a fact's words were erased.
+"""A remnant is the turn that takes the place of one from which a fact's words were erased."""
 
-The other facts of the original stay, and still name it as their source.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 _SUFFIX = " [redacted]"
 
@@ -20,3 +17,14 @@ def originals(id_: str) -> Iterator[str]:
     """The ids of the turns that this one has taken the place of."""
     while is_remnant(id_):
         yield (id_ := id_.removesuffix(_SUFFIX))
+
+
+def with_remnants(order: Sequence[str], current: Sequence[str]) -> list[str]:
+    """A resent history still has the originals, which stay out. Their remnants keep their places."""
+    kept, place = list(order), 0
+    for id_ in current:
+        if is_remnant(id_) and id_ not in kept:
+            kept.insert(place, id_)
+        if id_ in kept[place:]:
+            place = kept.index(id_, place) + 1
+    return kept

@@ -61,8 +61,12 @@ def texts_of(record: Record, bulk: Bulk | None) -> Iterator[str]:
 
 def mentions(texts: Iterable[str], words: Sequence[str]) -> list[str]:
     """Those of the `words`, which must be folded, that any of the texts has whole."""
-    readings = [" ".join(folded(each).split()) for text in texts for each in _readings(text, _LAYERS)]
-    return [word for word in words if any(find(" ".join(word.split()), each) >= 0 for each in readings)]
+    spaced = [" ".join(folded(each).split()) for each in readings(texts)] if words else []
+    return [word for word in words if any(find(" ".join(word.split()), each) >= 0 for each in spaced)]
+
+
+def readings(texts: Iterable[str]) -> Iterator[str]:
+    return (each for text in texts for each in _readings(text, _LAYERS))
 
 
 def strings(value: object, *, keys: bool) -> Iterator[str]:

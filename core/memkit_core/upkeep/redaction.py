@@ -2,40 +2,74 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from memkit_core.facts.vocabulary import find, folded
+from memkit_core.recall.terms import terms
 from memkit_core.records.base import UNSTAMPED
 from memkit_core.records.turns import Turn
 from memkit_core.transcript.remnants import remnant_id
 from memkit_core.upkeep.contents import mentions
 
 ERASED = "[erased]"
+SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 
 Span = tuple[int, int]
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
+_NUMBER = re.compile(r"[+(]?(?:\d[ ().-]{0,2}){6,}")
+#: What is this short once the value is out, as "我住在" is, said nothing else.
+_FEW_CHARACTERS = 4
 
 
-def remnant(turn: Turn, values: Sequence[str], stated: Sequence[Span], kept: Sequence[Span]) -> Turn | None:
-    """The turn without the values, or None if nothing else is in it.
+class Words:
+    """The values to erase. Inside one of the `longer` values of other facts, as in "New York", they stay."""
 
-    The spans that `stated` them go, or else their sentences, but never the words of a fact that is `kept`.
+    def __init__(self, values: Iterable[str], longer: Iterable[str] = ()) -> None:
+        self.values = sorted({folded(value) for value in values})
+        self._longer = sorted({folded(value) for value in longer})
+        # People group the digits of a long number as they please.
+        digits = (re.findall(r"\d", value) for value in self.values if _NUMBER.fullmatch(value))
+        self._numbers = [re.compile(rf"(?<!\d)[+(]?{'[ ().-]{0,2}'.join(each)}(?!\d)") for each in digits]
+
+    def are_in(self, texts: Iterable[str]) -> bool:
+        own = [self._without_longer(text) for text in texts]
+        return any(number.search(text) for number in self._numbers for text in own) or bool(
+            mentions(own, self.values)
+        )
+
+    def places(self, text: str) -> list[Span]:
+        """Where they stand, unless they are escaped or encoded."""
+        text = self._without_longer(text)
+        return [
+            *_places(text, self.values),
+            *(m.span() for each in self._numbers for m in each.finditer(text)),
+        ]
+
+    def _without_longer(self, text: str) -> str:
+        for start, end in list(_places(text, self._longer)) if self._longer else ():
+            text = text[:start] + " " * (end - start) + text[end:]
+        return text
+
+
+def remnant(turn: Turn, words: Words, stated: Sequence[Span], kept: Sequence[Span]) -> Turn | None:
+    """The turn without the words, or None if nothing else is in it.
+
+    The fact was read from the spans `stated`, and other facts from those that are `kept`.
     """
-    text = _without(turn.text, values, stated, kept)
-    calls = tuple(replace(call, arguments=_without(call.arguments, values)) for call in turn.tool_calls)
-    if not (calls or turn.tool_call_id or re.search(r"\w", text.replace(ERASED, ""))):
+    text = redacted(turn.text, words, stated, kept)
+    calls = tuple(replace(call, arguments=redacted(call.arguments, words)) for call in turn.tool_calls)
+    if not (kept or calls or turn.tool_call_id or re.search(r"\w", text.replace(ERASED, ""))):
         return None
     return replace(
         turn,
         id=remnant_id(turn.id),
         text=text,
         tool_calls=calls,
-        name=None if mentions([turn.name or ""], values) else turn.name,
-        metadata=_in_json(turn.metadata, values),
+        name=None if words.are_in([turn.name or ""]) else turn.name,
+        metadata=_in_json(turn.metadata, words),
         media=(),
         overflow="",
         unverified=None,
@@ -43,48 +77,58 @@ def remnant(turn: Turn, values: Sequence[str], stated: Sequence[Span], kept: Seq
     )
 
 
+def redacted(text: str, words: Words, stated: Sequence[Span] = (), kept: Sequence[Span] = ()) -> str:
+    if not (stated or words.are_in([text])):
+        return text
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            return json.dumps(_in_json(json.loads(text), words), ensure_ascii=False)
+        except (ValueError, RecursionError):
+            pass  # It is prose, or a Python value, that opens with a bracket.
+    places = words.places(text)
+    # A span that has no place for the value put it in other words.
+    cuts = [*places, *(span for span in stated if not _overlaps(span, places))]
+    for sentence in SENTENCE.finditer(text):
+        start, end = span = sentence.span()
+        rest = _cut(text, places, " ", span) if _overlaps(span, places) else sentence[0]
+        # What the user said beside the fact stays, even if it is one word.
+        besides = _overlaps(span, kept) or (_overlaps(span, stated) and terms(_cut(text, stated, " ", span)))
+        empty = len(terms(rest)) <= 1 or len(re.sub(r"\W", "", rest)) <= _FEW_CHARACTERS
+        if words.are_in([rest]) or (rest != sentence[0] and empty and not besides):
+            cuts.append((start, end))
+    left = _cut(text, cuts, ERASED, (0, len(text)))
+    # A value may lie across two lines.
+    return ERASED if words.are_in([left]) else left
+
+
+def _cut(text: str, cuts: Iterable[Span], marker: str, within: Span) -> str:
+    pieces, end = list[str](), within[0]
+    for start, stop in sorted(cut for cut in cuts if _overlaps(cut, [within])):
+        if start >= end or not pieces:
+            pieces += [text[end:start], marker]
+        end = max(end, stop)
+    return "".join([*pieces, text[end : within[1]]])
+
+
 def _overlaps(span: Span, others: Sequence[Span]) -> bool:
     return any(start < span[1] and span[0] < end for start, end in others)
 
 
-def _without(text: str, values: Sequence[str], stated: Sequence[Span] = (), kept: Sequence[Span] = ()) -> str:
-    if not (stated or mentions([text], values)):
-        return text
-    if text.lstrip().startswith(("{", "[")):
-        try:
-            return json.dumps(_in_json(json.loads(text), values), ensure_ascii=False)
-        except (ValueError, RecursionError):
-            pass  # It is prose that opens with a bracket.
-    found = list(places(text, values))
-    cuts = [span for span in stated if not (_overlaps(span, kept) and _overlaps(span, found))]
-    for sentence in _SENTENCE.finditer(text):
-        span = sentence.span()
-        if mentions([sentence[0]], values):
-            inside = [place for place in found if _overlaps(place, [span])]
-            cuts += inside if inside and _overlaps(span, [*stated, *kept]) else [span]
-    pieces, end = [], 0
-    for start, stop in sorted(cuts):
-        if start >= end:
-            pieces += [text[end:start], ERASED]
-        end = max(end, stop)
-    left = "".join([*pieces, text[end:]])
-    # The value may be spelt in a way that has no place in the text, or lie across two sentences.
-    return ERASED if mentions([left], values) else left
-
-
-def _in_json(value: Any, values: Sequence[str]) -> Any:
+def _in_json(value: Any, words: Words) -> Any:
     if isinstance(value, dict):
-        return {_without(key, values): _in_json(item, values) for key, item in value.items()}
+        return {redacted(key, words): _in_json(item, words) for key, item in value.items()}
     if isinstance(value, list):
-        return [_in_json(item, values) for item in value]
+        return [_in_json(item, words) for item in value]
     if isinstance(value, str):
-        return _without(value, values)
-    return ERASED if value is not None and mentions([json.dumps(value)], values) else value
+        return redacted(value, words)
+    return ERASED if value is not None and words.are_in([json.dumps(value)]) else value
 
 
-def places(text: str, values: Sequence[str]) -> Iterator[Span]:
+def _places(text: str, values: Sequence[str]) -> Iterator[Span]:
     # Each character is folded alone, so that the offsets stay those of the text.
-    lowered = "".join(low if len(low := folded(each)) == 1 else each for each in text)
+    lowered = (
+        text.lower() if text.isascii() else "".join(low if len(low := folded(c)) == 1 else c for c in text)
+    )
     for value in values:
         start = 0
         while (at := find(value, lowered[start:])) >= 0:

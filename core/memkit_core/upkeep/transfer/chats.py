@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import accumulate, groupby, islice
-from math import isnan, nan
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -44,19 +43,19 @@ class Chat:
         """Turn a conversation round if its times show that it is newest first, as message APIs give it."""
         # One message of a file may have been read as several, which stay together.
         rows = [list(row) for _, row in groupby(self.messages, lambda placed: id(placed[0]))]
-        times: list[float] = []
+        timed = []
         for (place, message), *_ in rows:
-            with blaming(place):
-                times.append(checked_time("at", message.at, zone).timestamp() if message.at else nan)
-        known = [time for time in times if not isnan(time)]
-        if not known or known[0] <= known[-1]:
+            if message.at and message.role != "system":
+                with blaming(place):
+                    timed.append((message.role, checked_time("at", message.at, zone)))
+        if not _is_newest_first(timed):
             return
-        filled = accumulate(times, lambda before, time: before if isnan(time) else time, initial=known[0])
-        timed = list(zip(islice(filled, 1, None), rows, strict=True))
-        # Messages of one instant are backwards too, unless it is whole exchanges that are newest first.
-        backwards = rows[-1][0][1].role in ("user", "system")
-        ordered = sorted(timed[::-1] if backwards else timed, key=lambda pair: pair[0])
-        self.messages = [placed for _, row in ordered for placed in row]
+        # Some lists keep each question before its answer, and are newest first by exchange.
+        answers_follow = not any(a[0] == "user" != b[0] and b[1] < a[1] for a, b in pairwise(timed))
+        if rows[0][-1][1].role == "user" and answers_follow:
+            starts = [n for n, row in enumerate(rows) if row[-1][1].role == "user"]
+            rows = [[m for row in rows[a:b] for m in row] for a, b in pairwise([*starts, len(rows)])]
+        self.messages = [placed for row in reversed(rows) for placed in row]
 
     def turns(self, domains: Domains, zone: ZoneInfo, now: datetime) -> Iterator[Said]:
         """A message without a time has that of the one before it."""
@@ -103,6 +102,14 @@ def name_sessions(chats: Sequence[Chat]) -> None:
         opening = derived_id(chat.started, [(m.text, m.at, m.id) for m in messages[: asked + 1]])
         seen[chat.user, opening] += 1
         chat.session = f"import-{derived_id(opening, seen[chat.user, opening])[:12]}"
+
+
+def _is_newest_first(timed: Sequence[tuple[str, datetime]]) -> bool:
+    """The user's messages decide if they can, since another clock may have timed the answers."""
+    times = [at for role, at in timed if role == "user"]
+    if len(set(times)) < 2:
+        times = [at for _, at in timed] if timed and timed[0][0] != "user" else []
+    return sum((later < earlier) - (later > earlier) for earlier, later in pairwise(times)) > 0
 
 
 def _gather(row: Row, within: int, times: Times, chats: _Chats, depth: int = 0) -> None:
