@@ -1,8 +1,8 @@
 """Run a command with real servers on loopback: python scripts/servers.py pytest
 
 PostgreSQL and Redis come from conda-forge (with micromamba), Neo4j from its makers' Maven artifacts
-(with mvn and Java 17), and Chroma from the `chroma` extra. The command finds each server's URL in
-MEMKIT_TEST_<NAME>, or the reason why it could not be had in MEMKIT_TEST_<NAME>_MISSING.
+(with mvn and Java 17), Chroma from the `chroma` extra, and PgBouncer from Debian's `pgbouncer`. The command
+finds each server's URL in MEMKIT_TEST_<NAME>, or why it could not be had in MEMKIT_TEST_<NAME>_MISSING.
 """
 
 import os
@@ -16,6 +16,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 HOST = "127.0.0.1"
 # Outside the checkout: PostgreSQL refuses to run as root, and `nobody` must be able to reach it.
@@ -89,6 +90,27 @@ def postgres(stack: ExitStack) -> Server:
     while subprocess.run([programs / "pg_isready", "-q", "-d", server.url], check=False).returncode:
         time.sleep(0.05)
     return server
+
+
+def pgbouncer(stack: ExitStack, database: str, **settings: object) -> Server:
+    """A pooler in transaction mode before the PostgreSQL at a URL, with few sessions for clients to share."""
+    program, server = tool("pgbouncer"), Server(stack, POSTGRES_USER)
+    settings = {
+        "listen_addr": HOST,
+        "listen_port": server.port,
+        "unix_socket_dir": "",
+        "auth_type": "any",
+        "pool_mode": "transaction",
+        "default_pool_size": 3,
+        "max_client_conn": 500,
+        **settings,
+    }
+    lines = ["[databases]", f"postgres = host={HOST} port={urlsplit(database).port} user=postgres"]
+    lines += ["[pgbouncer]", *(f"{key} = {value}" for key, value in settings.items())]
+    (server.folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+    server.command = [program, "pgbouncer.ini"]
+    server.url = f"postgresql://postgres@{HOST}:{server.port}/postgres"
+    return server.start()
 
 
 def redis(stack: ExitStack, *options: object) -> Server:
@@ -168,7 +190,7 @@ def conda(package: str) -> Path:
 
 
 def tool(name: str) -> str:
-    if path := shutil.which(name):
+    if path := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
         return path
     raise MissingError(f"{name} is not installed")
 
@@ -193,19 +215,24 @@ def listening(port: int) -> bool:
 
 
 def start_all(stack: ExitStack) -> dict[str, str]:
-    def start(*recipes) -> dict[str, str]:
-        found = {}
-        for recipe in recipes:
-            variable = f"MEMKIT_TEST_{recipe.__name__.upper()}"
-            try:
-                found[variable] = recipe(stack).url
-            except MissingError as error:
-                found[f"{variable}_MISSING"] = str(error)
-        return found
+    found: dict[str, str] = {}
+
+    def start(recipe, *needed: str) -> None:
+        variable = f"MEMKIT_TEST_{recipe.__name__.upper()}"
+        try:
+            if absent := [name for name in needed if name not in found]:
+                raise MissingError(found[f"{absent[0]}_MISSING"])
+            found[variable] = recipe(stack, *(found[name] for name in needed)).url
+        except MissingError as error:
+            found[f"{variable}_MISSING"] = str(error)
 
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(start, neo4j)
-        return start(postgres, redis, redis_cluster, chroma) | slow.result()
+        for recipe in postgres, redis, redis_cluster, chroma:
+            start(recipe)
+        start(pgbouncer, "MEMKIT_TEST_POSTGRES")
+        slow.result()
+    return found
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def chat(memory):
     return memory.session("ana", "monday")
 
 
-@pytest.fixture(params=["postgres", "redis", "redis_cluster"])
+@pytest.fixture(params=["postgres", "pgbouncer", "redis", "redis_cluster"])
 def server_url(request):
     """An empty store on each kind of server."""
     return empty_store(request.param)

@@ -72,9 +72,9 @@ def server(name):
 
 
 def empty_store(name, url=None):
-    """The URL of a new, empty store on a PostgreSQL or Redis server."""
+    """The URL of a new, empty store on a PostgreSQL, PgBouncer or Redis server."""
     url, fresh = url or server(name), f"test_{secrets.token_hex(6)}"
-    if name != "postgres":
+    if name.startswith("redis"):
         return f"{url}?namespace={fresh}"
     import psycopg
 

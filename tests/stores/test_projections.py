@@ -2,6 +2,9 @@
 
 import json
 import random
+import sqlite3
+from contextlib import closing
+from functools import partial
 
 import chromadb
 import neo4j
@@ -18,6 +21,12 @@ TOPICS = ["bees honey hive", "kayak river paddle", "violin rehearsal", "sourdoug
 def notes(count):
     rng = random.Random(0)
     return [Message(f"{rng.choice(TOPICS)} w{rng.randrange(50)} note{n}") for n in range(count)]
+
+
+def synonyms(texts):
+    """Only its vector finds a kayak for a canoe, or a violin for a fiddle."""
+    meant = [text.replace("canoe", "kayak").replace("fiddle", "violin") for text in texts]
+    return [np.random.default_rng(list(text.encode())).normal(size=64) for text in meant]
 
 
 def top(chat, query="river paddle w7"):
@@ -181,3 +190,99 @@ def test_turns_go_on_through_an_outage_and_the_copies_catch_up(path, outage, cap
                 assert chat.context("river paddle?").report.missing == ()
                 assert "Norvik" in whole_graph(chat.graph_id())
             assert "hunter22" not in f"{caplog.text} {context.report} {memory.backlog()}"
+
+
+def copy_file(source, target):
+    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+        old.backup(new)
+
+
+@pytest.mark.parametrize("lost", ["turns", "an erasure", "turns and an erasure"])
+def test_chroma_after_a_restore(path, tmp_path, lost, caplog):
+    backup, folder = tmp_path / "backup.db", tmp_path / "chroma"
+    opened = partial(Memory, path, embedder=synonyms, chroma=folder, background=False)
+    with opened() as memory:
+        chat = memory.session("ana", "s")
+        old, *_ = chat.add_many([Message("violin"), *(Message(f"filler {n}") for n in range(250))])
+        memory.flush()
+        copy_file(path, backup)
+        if "turns" in lost:
+            chat.add_many(Message(f"lost {n}") for n in range(40))
+        if "erasure" in lost:
+            memory.erase("ana", ids=[old])
+        memory.flush()
+    copy_file(backup, path)
+    with Memory(path, embedder=synonyms) as memory:
+        memory.session("ana", "t").add("kayak")
+        memory.flush()
+    with opened() as memory:
+        chat = memory.session("ana", "u")
+        assert [top(chat, word)[:1] for word in ("fiddle", "canoe")] == [["violin"], ["kayak"]]
+        assert memory.flush() == []
+        assert len(in_chroma(folder)[0]["ids"]) == 252
+        with caplog.at_level("INFO", "memkit"):
+            assert [top(chat, word)[:1] for word in ("fiddle", "canoe")] == [["violin"], ["kayak"]]
+        assert caplog.text == "", "Chroma is trusted again"
+
+
+def test_a_chroma_that_cannot_reach_its_own_vectors_is_not_believed(tmp_path):
+    # These are nearly all equally far apart, which leaves Chroma's graph in pieces.
+    with Memory(embedder=partial(word_vectors, size=512), chroma=tmp_path, background=False) as memory:
+        chat = memory.session("ana", "s")
+        chat.add_many(Message(f"filler {n}") for n in range(250))
+        memory.session("ana", "gone").add_many(Message(f"lost {n}") for n in range(40))
+        memory.flush()
+        memory.erase("ana", session="gone")
+        for n in range(0, 250, 10):
+            assert "close in meaning" in chat.search(str(n))[0].why
+
+
+def test_neo4j_after_a_restore(path, tmp_path):
+    backup = tmp_path / "backup.db"
+    opened = partial(Memory, path, embedder=None, neo4j=server("neo4j"), background=False)
+    with opened() as memory:
+        for user in "ana", "ben":
+            memory.session(user, "s").remember("phone P7", "colour", "green")
+        memory.flush()
+        copy_file(path, backup)
+        graphs = {}
+        for user in "ana", "ben", "cy":
+            memory.session(user, "s").remember("user", "owns", "lost kayak")
+            graphs[user] = memory.session(user, "s").graph_id()
+        memory.flush()
+    copy_file(backup, path)
+    with opened() as memory:
+        chat = memory.session("ana", "s")
+        chat.remember("user", "owns", "phone P7")
+        assert {fact.value for fact in chat.related()} == {"phone P7", "green"}
+        memory.session("ben", "s").add("Hello")
+        assert memory.flush() == []
+        assert ["kayak" in whole_graph(graph) for graph in graphs.values()] == [False, False, True]
+        memory.rebuild()
+        assert whole_graph(graphs["cy"]) == ""
+
+
+def test_a_rebuild_takes_the_vectors_of_users_that_a_restore_lost(path, tmp_path):
+    opened = partial(Memory, embedder=word_vectors, chroma=tmp_path / "chroma")
+    with opened(path) as memory, opened() as another:
+        copy_file(path, tmp_path / "backup.db")
+        for each in memory, another:
+            each.session("ana", "s").add("river paddle")
+            each.flush()
+    with opened(tmp_path / "backup.db") as memory:
+        memory.rebuild()
+    assert len(in_chroma(tmp_path / "chroma")) == 1
+
+
+def test_a_receipt_names_the_projections_that_its_process_lacks(server_url, tmp_path):
+    places = {"chroma": tmp_path / "chroma", "neo4j": server("neo4j")}
+    with Memory(server_url, embedder=word_vectors, background=False, **places) as worker:
+        chat = worker.session("ana", "s")
+        chat.add("I live in Porto")
+        worker.flush()
+        graph = chat.graph_id()
+        with Memory(server_url, embedder=None) as memory:
+            assert [each.partition(":")[0] for each in memory.erase("ana").pending[:2]] == [*places]
+        assert "Porto" in whole_graph(graph)
+        worker.flush()
+        assert (whole_graph(graph), in_chroma(places["chroma"])) == ("", [])

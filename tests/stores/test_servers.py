@@ -12,7 +12,7 @@ from memkit_core import Memory, StoreError
 from support import Relay, empty_store, server
 
 
-@pytest.mark.parametrize("kind", ["postgres", "redis"])
+@pytest.mark.parametrize("kind", ["postgres", "pgbouncer", "redis"])
 def test_with_the_store_down_a_write_fails_loudly_and_can_be_retried(kind, caplog):
     with Relay(empty_store(kind)) as relay:
         url = relay.url.replace("postgres@", "postgres:hunter22@").replace(
@@ -52,6 +52,34 @@ def test_a_password_never_reaches_an_error(url):
         Memory(url.format(port=relay.port))
     assert "hunter22" not in str(failure.value)
     assert failure.value.__cause__ is None
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("postgresql://127.0.0.1:{port}/db?options=-ca%3D1&options=-cb%3D2", "options twice"),
+        ("postgresql://127.0.0.1:{port}/db?schema=app", "schema"),
+        ("redis://127.0.0.1:{port}/app", "number of a database"),
+        ("redis://127.0.0.1:{port}/1/2", "number of a database"),
+        ("redis://127.0.0.1:{port}/1?db=2", "db twice"),
+        ("redis://127.0.0.1:{port}?namespace=", "needs a name"),
+        ("redis://127.0.0.1:{port}?namespace=a&namespace=b", "namespace twice"),
+        ("redis://127.0.0.1:{port}?namespace=a#b", "#"),
+        ("redis://127.0.0.1:{port}?namspace=a", "namspace"),
+        ("redis://127.0.0.1:{port}?ssl_cert_reqs=required", "ssl_cert_reqs"),
+        ("redis://127.0.0.1:{port}?db=", "no value for db"),
+        ("redis://127.0.0.1:{port}?password=a&hunter22", "no ="),
+    ],
+)
+def test_no_part_of_a_url_is_passed_over(url, cause):
+    with Relay("tcp://127.0.0.1:0", state="down") as relay, pytest.raises(StoreError, match=cause) as failure:
+        Memory(url.format(port=relay.port))
+    assert "hunter22" not in str(failure.value)
+
+
+def test_a_parameter_that_a_cluster_ignores_is_logged(caplog):
+    Memory(empty_store("redis_cluster") + "&client_name=app&health_check_interval=5", embedder=None).close()
+    assert caplog.messages[-1].endswith("ignores health_check_interval")
 
 
 def test_a_redis_that_would_evict_memories_is_refused():

@@ -10,11 +10,14 @@ from memkit_core.facts.book import FactBook
 from memkit_core.log.log import Log
 from memkit_core.models.embedder import Embedder
 from memkit_core.projections import entities
+from memkit_core.projections.bookmarks import Bookmark
+from memkit_core.projections.usage import note_use
 from memkit_core.recall.tables import unpack
 from memkit_core.records import Record
 from memkit_core.records.facts import Closure, Evidence
 from memkit_core.records.recall import Embedding
-from memkit_core.records.turns import Mark, Turn
+from memkit_core.records.turns import Mark
+from memkit_core.stores import Store
 
 if TYPE_CHECKING:
     from memkit_core.projections.chroma import ChromaIndex
@@ -23,29 +26,35 @@ if TYPE_CHECKING:
 _BATCH = 1000
 
 
-def chroma_stage(index: "ChromaIndex", embedder: Embedder) -> Stage:
+def chroma_stage(index: "ChromaIndex", embedder: Embedder, store: Store) -> Stage:
     def follow(log: Log, records: Sequence[Record]) -> list[list[Record]]:
         model, head = embedder.name, log.head()
         if not any(isinstance(record, Embedding) for record in records):
             return []
-        after = index.reached(log.key, model)
-        while after < records[-1].position:
+        note_use(store, "chroma")
+        after = added = index.reached(log, model, head)
+        while after < min(records[-1].position, head.position):
             page = log.page(after, head, _BATCH)
             found = {r.parents[0]: r for r in page.records if isinstance(r, Embedding) and r.model == model}
-            turns = [stored.record for stored in log.get(list(found)).values() if stored.record]
-            points = [(turn.position, turn.domains, unpack(found[turn.id])) for turn in turns]
-            index.add(log.key, model, points, after, after := page.reached.position)
+            turns = {id_: stored.record for id_, stored in log.get(list(found)).items()}
+            if points := [(turn, r, unpack(r)) for id_, r in found.items() if (turn := turns.get(id_))]:
+                index.add(log.key, model, points, added, head.generation)
+                added = points[-1][1].position
+            after = page.reached.position
         return []
 
     def reconcile(log: Log) -> None:
-        index.keep_only(log.key, {record.position for record in log.records() if isinstance(record, Turn)})
+        index.reconcile(log, embedder.name)
+
+    def discard(log: Log) -> None:
+        index.keep_only(log.key, ())
 
     return Stage(
         "chroma",
         [follow],
         model=lambda: f"{index.location} {embedder.name}",
         reconcile=reconcile,
-        discard=lambda log: index.keep_only(log.key, ()),
+        discard=discard,
         batch=_BATCH,
         patient=True,
         lease=60,
@@ -54,7 +63,7 @@ def chroma_stage(index: "ChromaIndex", embedder: Embedder) -> Stage:
 
 def neo4j_stage(graph: "Neo4jGraph", engine: Engine) -> Stage:
     def project(log: Log) -> None:
-        owner, key = log.owner, partial(graph.key, log.key)
+        owner, key, cipher = log.owner, partial(graph.key, log.key), engine.logs.cipher
         space = owner.name if owner and owner.kind == "shared" else None
         with engine.views.of(log) as view:
             book = view.part(FactBook)
@@ -66,10 +75,12 @@ def neo4j_stage(graph: "Neo4jGraph", engine: Engine) -> Stage:
                 graph.graph_id(log.key, scope): entities.rows(facts, key, readable=graph.readable)
                 for scope, facts in known.items()
             }
-        graph.replace(log.key, stamp, graphs)
+            last = Bookmark.at(book.records[-1], view.head.generation, cipher) if graphs else Bookmark()
+        note_use(engine.logs.store, "neo4j")
+        graph.replace(log.key, stamp, last, graphs)
 
     def follow(log: Log, records: Sequence[Record]) -> list[list[Record]]:
-        if any(isinstance(record, Evidence | Closure | Mark) for record in records):
+        if any(isinstance(record, Evidence | Closure | Mark) for record in records) or graph.has_strayed(log):
             project(log)
         return []
 
@@ -78,7 +89,7 @@ def neo4j_stage(graph: "Neo4jGraph", engine: Engine) -> Stage:
         [follow],
         model=lambda: f"{graph.location} {graph.readable}",
         reconcile=project,
-        discard=lambda log: graph.replace(log.key, "", {}),
+        discard=lambda log: graph.discard(log.key),
         batch=5 * _BATCH,
         patient=True,
         lease=90,

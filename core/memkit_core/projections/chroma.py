@@ -1,13 +1,13 @@
 """Chroma as an index of vectors: one collection for each log and model, holding no text."""
 
-import base64
 import hashlib
+import logging
 import os
-from collections.abc import Callable, Collection, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import unquote, urlsplit
 
 import chromadb
 import filelock
@@ -18,112 +18,192 @@ from chromadb.errors import NotFoundError
 from memkit_core.errors import StoreError, UnavailableError
 from memkit_core.lazy import lazy
 from memkit_core.log.cipher import Cipher
+from memkit_core.log.log import Log
+from memkit_core.log.views import View
 from memkit_core.models.deadline import Deadline
 from memkit_core.models.embedder import Vectors
 from memkit_core.process import ProcessAware
+from memkit_core.projections.bookmarks import Bookmark, checksum
+from memkit_core.projections.chroma_client import connector
 from memkit_core.projections.settings import Chroma
+from memkit_core.records import Record
 from memkit_core.records.base import Domains
+from memkit_core.records.recall import Embedding
+from memkit_core.records.turns import Turn
+from memkit_core.stores import Head
+from memkit_core.transcript.turns import position
+
+logger = logging.getLogger("memkit")
 
 T = TypeVar("T")
 
 _QUERY_SECONDS = 1.0
 _WRITE_SECONDS = 10.0
 _PAGE = 1000
+_LISTED = 100
 # Its ids name the models in use, so that a deletion can find a log's every collection.
 _MODELS = "memkit-models"
 
 
-#: A turn's position in the log, which is all that Chroma knows it by; its domains; and its vectors.
-Point = tuple[int, Domains, Vectors]
+#: A turn, the record that its vectors came from, and those vectors.
+Point = tuple[Record, Record, Vectors]
 
 
 class ChromaIndex(ProcessAware):
     def __init__(self, settings: Chroma, cipher: Cipher) -> None:
         self.location = settings.location
-        self._url = os.fspath(settings.url)
+        url = os.fspath(settings.url)
         self._cipher = cipher
         self._scrambled = bool(cipher.key) and not settings.readable
         self._queries, self._writes = Deadline("Chroma"), Deadline("Chroma")
-        self._holder = None if "://" in self._url else _lock(Path(self._url).expanduser().resolve())[1]
+        self._holder: int | None = None
+        if "://" in url:
+            self._connect = connector(url)
+        else:
+            folder = Path(url).expanduser().resolve()
+            self._holder = _lock(folder)[1]
+            self._connect = partial(chromadb.PersistentClient, folder, Settings(anonymized_telemetry=False))
         self.watch_process()
 
     def nearest(
-        self, owner: str, model: str, vector: Vectors, count: int, scopes: Collection[Domains] | None
+        self,
+        owner: str,
+        model: str,
+        vector: Vectors,
+        count: int,
+        scopes: Collection[Domains] | None,
+        view: View | None = None,
     ) -> tuple[list[int], int]:
         """The positions of the nearest turns, and the last position that the index has.
 
-        With `scopes`, only the turns whose domains are one of those.
+        With `scopes`, only the turns whose domains are one of those. With a `view`, nothing unless the
+        index was made from the turns in it.
         """
         where = None if scopes is None else {"scope": {"$in": list(map(self._scope, scopes))}}
 
-        def query() -> tuple[list[int], int]:
+        def query() -> tuple[list[int], Bookmark]:
             if not (points := self._existing(self._name(owner, model))):
-                return [], 0
+                return [], Bookmark()
             found = points.query(self._outgoing(vector[None]), n_results=count, where=where, include=[])
-            return list(map(_position, found["ids"][0])), points.metadata["upto"]
+            return list(map(_position, found["ids"][0])), _bookmark(points, "upto")
 
-        return self._call(self._queries, query, _QUERY_SECONDS)
+        positions, upto = self._call(self._queries, query, _QUERY_SECONDS)
+        if view and upto.position and not self._is_in(view, upto):
+            logger.info("the vectors were scanned, since Chroma has another state of the log")
+            return [], 0
+        # Fewer come back from a small collection, but also when equal distances have cut its graph apart.
+        return (positions, upto.position) if len(positions) == count else ([], 0)
 
     def ping(self) -> None:
         self._write(lambda: self._client.heartbeat())
 
-    def reached(self, owner: str, model: str) -> int:
+    def reached(self, log: Log, model: str, head: Head) -> int:
         """How far into the log the collection goes. It keeps this itself, so a lost one starts again."""
-        return int(self._write(lambda: self._collection(owner, model).metadata["read"]))
+        collection = self._write(partial(self._existing, self._name(log.key, model)))
+        if not collection:
+            return 0
+        read = _bookmark(collection, "read")
+        return read.position if read.holds(log, head, self._cipher) else self.reconcile(log, model)
 
-    def add(self, owner: str, model: str, points: Sequence[Point], after: int, read: int) -> None:
-        """Add what the log holds between two positions."""
-        ids = [f"{position}.{n}" for position, _, vectors in points for n in range(len(vectors))]
-        scopes = [{"scope": self._scope(domains)} for _, domains, vectors in points for _ in vectors]
+    def add(self, owner: str, model: str, points: Sequence[Point], after: int, generation: int) -> None:
+        """Add the next vectors to a collection that has reached `after`."""
+        ids = [f"{self._key(turn)}.{n}" for turn, _, vectors in points for n in range(len(vectors))]
+        scopes = [{"scope": self._scope(turn.domains)} for turn, _, vectors in points for _ in vectors]
+        read = Bookmark.at(points[-1][1], generation, self._cipher)
+        upto = Bookmark.at(max((turn for turn, *_ in points), key=position), generation, self._cipher)
 
         def write() -> None:
             collection = self._collection(owner, model)
             if collection.metadata["read"] < after:
                 raise UnavailableError("a collection was lost, and will be filled again")
-            if points:
-                collection.upsert(
-                    ids, self._outgoing(np.concatenate([vectors for *_, vectors in points])), scopes
-                )
-            upto = max([collection.metadata["upto"], *(position for position, *_ in points)])
-            collection.modify(metadata={"read": read, "upto": upto})
+            collection.upsert(ids, self._outgoing(np.concatenate([each for *_, each in points])), scopes)
+            collection.modify(metadata=self._metadata(read, max(upto, _bookmark(collection, "upto"))))
 
         self._write(write)
 
-    def keep_only(self, owner: str, positions: Collection[int]) -> None:
-        """Delete a log's other vectors, of every model."""
+    def reconcile(self, log: Log, model: str) -> int:
+        """Delete the vectors, of every model, whose turns the log does not have.
+
+        Returns how far this model's collection is then complete, which is where it will be filled from.
+        """
+        generation, read, upto = log.head().generation, None, None
+        turns: dict[str, Turn] = {}
+        sources: list[Embedding] = []
+        for record in log.records():
+            if isinstance(record, Turn):
+                turns[record.id] = record
+            elif isinstance(record, Embedding) and record.model == model:
+                sources.append(record)
+        keys = {id_: self._key(turn) for id_, turn in turns.items()}
+        held = self.keep_only(log.key, set(keys.values())).get(self._model_key(model), ())
+        for source in sources:
+            if turn := turns.get(source.parents[0]):
+                if keys[turn.id] not in held:
+                    break
+                read, upto = source, max(turn, upto or turn, key=position)
+        marks = [Bookmark.at(each, generation, self._cipher) if each else Bookmark() for each in (read, upto)]
+        if collection := self._write(partial(self._existing, self._name(log.key, model))):
+            self._write(partial(collection.modify, metadata=self._metadata(*marks)))
+        return marks[0].position
+
+    def keep_only(self, owner: str, keys: Collection[str]) -> dict[str, set[str]]:
+        """Delete the vectors of a log's other turns. Returns the keys that each model still has."""
+        kept = {}
         for model in self._write(lambda: self._models().get(include=[])["ids"]):
             name = f"memkit-{self._cipher.digest(owner + model)}"
             collection = self._write(partial(self._existing, name))
-            if collection and positions:
-                self._prune(collection, positions)
+            if collection and keys:
+                kept[model] = self._prune(collection, keys)
             elif collection:
                 self._write(partial(self._client.delete_collection, name))
+        return kept
 
-    def _prune(self, collection: Any, positions: Collection[int]) -> None:
-        held: list[str] = []
-        while page := self._write(partial(collection.get, include=[], limit=20 * _PAGE, offset=len(held)))[
-            "ids"
-        ]:
-            held += page
-        doomed = [id_ for id_ in held if _position(id_) not in positions]
+    def clear(self) -> None:
+        """Delete this store's collections, even those of logs that it no longer has."""
+        listed = self._all(lambda offset: self._client.list_collections(_LISTED, offset))
+        for collection in listed:
+            if (collection.metadata or {}).get("store") == self._cipher.digest(""):
+                self._write(partial(self._client.delete_collection, collection.name))
+
+    def _prune(self, collection: Any, keys: Collection[str]) -> set[str]:
+        ids = self._all(lambda offset: collection.get(include=[], limit=20 * _PAGE, offset=offset)["ids"])
+        held = {id_: id_.rpartition(".")[0] for id_ in ids}
+        doomed = [id_ for id_, key in held.items() if key not in keys]
         for start in range(0, len(doomed), _PAGE):
             self._write(partial(collection.delete, doomed[start : start + _PAGE]))
+        return {key for key in held.values() if key in keys}
+
+    def _all(self, page_from: Callable[[int], Iterable[T]]) -> list[T]:
+        found: list[T] = []
+        while page := self._write(partial(page_from, len(found))):
+            found += page
+        return found
+
+    def _is_in(self, view: View, upto: Bookmark) -> bool:
+        turns = view.turns.all
+        row = bisect_left(turns, upto.position, key=position)
+        return row < len(turns) and upto == Bookmark.at(turns[row], view.head.generation, self._cipher)
+
+    def _key(self, turn: Record) -> str:
+        """All that Chroma knows a turn by. The position alone could come to mean another turn."""
+        return f"{turn.position}.{self._cipher.digest(checksum(turn), size=6)}"
+
+    def _metadata(self, read: Bookmark, upto: Bookmark) -> dict[str, str | int]:
+        """The last record of vectors that a collection has, the last turn, and whose collection it is."""
+        return {
+            "read": read.position,
+            "read_seal": read.seal,
+            "upto": upto.position,
+            "upto_seal": upto.seal,
+            "store": self._cipher.digest(""),
+        }
 
     def after_fork_in_child(self) -> None:
         vars(self).pop("_client", None)  # Its connections are the parent's.
 
     @lazy
     def _client(self) -> Any:
-        settings = Settings(anonymized_telemetry=False)
-        if self._holder:
-            return chromadb.PersistentClient(Path(self._url).expanduser().resolve(), settings)
-        url, headers = urlsplit(self._url), {}
-        if url.password:
-            login = unquote(f"{url.username}:{url.password}").encode()
-            headers["Authorization"] = f"Basic {base64.b64encode(login).decode()}"
-        secure = url.scheme == "https"
-        port = url.port or (443 if secure else 8000)
-        return chromadb.HttpClient(url.hostname or "", port, secure, headers, settings)
+        return self._connect()
 
     def _write(self, call: Callable[[], T]) -> T:
         return self._call(self._writes, call, _WRITE_SECONDS)
@@ -146,7 +226,7 @@ class ChromaIndex(ProcessAware):
         self._models().upsert([self._model_key(model)], [[0.0]])
         # Vectors have unit length, so the default distance orders them as the cosine does.
         return self._client.get_or_create_collection(
-            name, metadata={"read": 0, "upto": 0}, embedding_function=None
+            name, metadata=self._metadata(Bookmark(), Bookmark()), embedding_function=None
         )
 
     def _models(self) -> Any:
@@ -185,6 +265,11 @@ def _rotation(key: bytes, width: int) -> Vectors:
     noise = np.frombuffer(hashlib.shake_256(b"rotation" + key).digest(width * width), np.int8)
     rotation, triangle = np.linalg.qr(noise.reshape(width, width) + 0.5)
     return np.asarray(rotation * np.sign(np.diag(triangle)), np.float32)
+
+
+def _bookmark(collection: Any, name: str) -> Bookmark:
+    """Release 0.1.0 kept no seals, so its collections match no log, and are made again."""
+    return Bookmark(collection.metadata[name], collection.metadata.get(f"{name}_seal", ""))
 
 
 def _position(id_: str) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 from memkit_core.facts.book import LEEWAY, FactBook, Known
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.graph import edges
+from memkit_core.projections.bookmarks import checksum
 from memkit_core.records.base import Domains
 from memkit_core.stores import Head
 from memkit_core.text.secrets import mask
@@ -27,8 +28,9 @@ def scope_for(book: FactBook, domains: Domains) -> Domains:
 
 
 def stamp(book: FactBook, head: Head, now: datetime) -> str:
-    """Changes whenever the facts do: by a deletion, a record, or the arrival of a future one's time."""
-    return f"{head.generation}.{len(book.records)}.{sum(record.at > now + LEEWAY for record in book.records)}"
+    """Changes whenever the facts do: by a deletion, a record, a restore, or a future record's time coming."""
+    future = sum(record.at > now + LEEWAY for record in book.records)
+    return f"{head.generation}.{len(book.records)}.{future}.{[*map(checksum, book.records[-1:])]}"
 
 
 def rows(known: Known, key: Callable[[str], str], *, readable: bool) -> dict[str, dict[str, Any]]:

@@ -1,5 +1,10 @@
-"""The PostgreSQL store, on psycopg 3 with a pool of connections."""
+"""The PostgreSQL store, on psycopg 3 with a pool of connections.
 
+A pooler may run each statement in another session, which other clients use too. So each is a
+transaction of its own, names the store's schema, and relies on nothing that an earlier one set.
+"""
+
+import os
 import secrets
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,13 +16,14 @@ from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from memkit_core.errors import ConflictError, StoreError
 from memkit_core.process import ProcessAware
-from memkit_core.stores.postgres_schema import MIGRATIONS
-from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format, no_store
-from memkit_core.text.urls import failure, without_password
+from memkit_core.stores.postgres_opening import is_direct, open_schema, split_options
+from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work
+from memkit_core.text.urls import failure, parameters, without_password
 
 _CONNECT_SECONDS = 5
 _QUERY_SECONDS = 30
 _POOL_SIZE = 10
+_RUNS_BEFORE_PREPARING = 5
 _OWNER = "(SELECT key FROM memkit_owners WHERE name = %s)"
 _WORK = "o.name, o.generation, o.pos, c.generation, c.pos, c.failures, c.error, c.skipped"
 
@@ -39,11 +45,15 @@ class PostgresStore(ProcessAware):
         self._lock = threading.Lock()
         self._pool: ConnectionPool[_Connection] | None = None
         self._closed = False
+        parameters(url, "PostgreSQL")  # libpq refuses unknown ones, but keeps only the last of two.
         try:
-            self._options = {"connect_timeout": _CONNECT_SECONDS, **conninfo_to_dict(url), "autocommit": True}
+            given: dict[str, Any] = {"connect_timeout": _CONNECT_SECONDS, **conninfo_to_dict(url)}
+            settings, rest = split_options(given.get("options", os.environ.get("PGOPTIONS", "")))
+            self._options: dict[str, Any] = given | {"autocommit": True, "prepare_threshold": None}
+            self._options |= {"options": rest} if settings else {}
             # Directly, because the pool would hide a wrong password behind a time-out.
-            with psycopg.connect(**self._options) as db:  # type: ignore[arg-type]
-                self._migrate(db, create)
+            with _Connection.connect(**self._options) as db:
+                self._schema = open_schema(db, settings, self.location, create=create)
         except psycopg.Error as error:
             raise StoreError(failure(url, error)) from None
         self.watch_process()
@@ -62,8 +72,8 @@ class PostgresStore(ProcessAware):
         header: bytes | None = None,
         quiet: bool = False,
     ) -> list[bool]:
-        [(added,)] = self._rows(
-            f"SELECT memkit_append(%s, %s, %s, %s, %s{', %b::bytea[]' * 5})",
+        added = self._call(
+            f"memkit_append(%s, %s, %s, %s, %s{', %b::bytea[]' * 5})",
             *(owner.encode(), generation, position, header, quiet),
             [entry.id.encode() for entry in entries],
             [entry.thread.encode() for entry in entries],
@@ -96,15 +106,15 @@ class PostgresStore(ProcessAware):
         return self._entries(owner, "payload IS NULL ORDER BY pos")
 
     def delete(self, owner: str, ids: Collection[str], *, tombstones: bool) -> int:
-        query = "SELECT memkit_delete(%s, %b::bytea[], %s)"
-        return int(self._rows(query, owner.encode(), list(map(str.encode, ids)), tombstones)[0][0])
+        query = "memkit_delete(%s, %b::bytea[], %s)"
+        return int(self._call(query, owner.encode(), list(map(str.encode, ids)), tombstones))
 
     def erase(self, owner: str) -> int:
-        return int(self._rows("SELECT memkit_delete(%s, NULL, true)", owner.encode())[0][0])
+        return int(self._call("memkit_delete(%s, NULL, true)", owner.encode()))
 
     def save(self, owner: str, stretch: int, values: Mapping[str, bytes], *, generation: int) -> None:
-        query = "SELECT memkit_save(%s, %s, %s, %s::text[], %b::bytea[])"
-        if not self._rows(query, owner.encode(), generation, stretch, [*values], [*values.values()])[0][0]:
+        query = "memkit_save(%s, %s, %s, %s::text[], %b::bytea[])"
+        if not self._call(query, owner.encode(), generation, stretch, [*values], [*values.values()]):
             raise ConflictError("the log has changed since it was read")
 
     def saved(self, owner: str, name: str, stretches: range) -> list[tuple[int, bytes]]:
@@ -122,7 +132,7 @@ class PostgresStore(ProcessAware):
         return rows[0][0] if rows else None
 
     def swap_header(self, owner: str, old: bytes | None, new: bytes) -> bool:
-        return bool(self._rows("SELECT memkit_swap_header(%s, %s, %s)", owner.encode(), old, new)[0][0])
+        return bool(self._call("memkit_swap_header(%s, %s, %s)", owner.encode(), old, new))
 
     def owners(self) -> Iterator[str]:
         key = 0
@@ -153,8 +163,8 @@ class PostgresStore(ProcessAware):
         return _work(rows[0][:-1]).leased(stage, token) if rows else None
 
     def release(self, lease: Lease, progress: Progress, wait: float = 0) -> None:
-        query = "SELECT memkit_release(%s, %s, %s, %s, %s, %s, %s, %s, %s)"
-        self._rows(query, lease.owner.encode(), lease.stage, lease.token, wait, *progress.row())
+        query = "memkit_release(%s, %s, %s, %s, %s, %s, %s, %s, %s)"
+        self._call(query, lease.owner.encode(), lease.stage, lease.token, wait, *progress.row())
 
     def backlog(
         self, stage: str, limit: int | None = None, *, skipped: bool = False, owner: str | None = None
@@ -182,12 +192,21 @@ class PostgresStore(ProcessAware):
         _inherited.append(self._pool)
         self._lock, self._pool = threading.Lock(), None
 
-    def _rows(self, query: str, *values: object, repeatable: bool = True) -> list[Any]:
+    def _call(self, function: str, *values: object, repeatable: bool = True) -> Any:
+        """The functions find their tables by the search path, so it is set first, for this statement only."""
+        query = f"SELECT {function} FROM set_config('search_path', %s, true)"
+        # Preparing gains a call nothing, and this way no mix-up of statements can ever erase.
+        return self._rows(query, *values, self._schema, repeatable=repeatable, prepare=False)[0][0]
+
+    def _rows(
+        self, query: str, *values: object, repeatable: bool = True, prepare: bool | None = None
+    ) -> list[Any]:
         pool = self._open_pool()
+        in_schema = query.replace("memkit_", f"{self._schema.replace('%', '%%')}.memkit_")
         try:
             with pool.connection() as db:
                 try:
-                    cursor = db.execute(query, values, binary=True)
+                    cursor = db.execute(in_schema, values, prepare=prepare, binary=True)
                     return cursor.fetchall() if cursor.description else []
                 except psycopg.OperationalError:
                     if not db.broken:
@@ -201,7 +220,7 @@ class PostgresStore(ProcessAware):
             raise StoreError(f"{self.location}: no connection within {_CONNECT_SECONDS} s") from None
         except psycopg.Error as error:
             raise StoreError(failure(self._url, error)) from None
-        return self._rows(query, *values, repeatable=False)
+        return self._rows(query, *values, repeatable=False, prepare=prepare)
 
     def _open_pool(self) -> ConnectionPool[_Connection]:
         with self._lock:
@@ -210,6 +229,7 @@ class PostgresStore(ProcessAware):
             self._pool = self._pool or ConnectionPool(
                 connection_class=_Connection,
                 kwargs=self._options,
+                configure=_prepare_if_direct,
                 min_size=1,
                 max_size=_POOL_SIZE,
                 timeout=_CONNECT_SECONDS,
@@ -238,27 +258,20 @@ class PostgresStore(ProcessAware):
         if not self._rows("SELECT 1 FROM memkit_stages WHERE name = %s AND started", stage):
             self._rows("INSERT INTO memkit_stages VALUES (%s) ON CONFLICT DO NOTHING", stage)
             # Wait out the writes that began before the stage existed, so that their owners are seen.
-            self._rows("DO $$ BEGIN LOCK memkit_owners IN EXCLUSIVE MODE; END $$")
+            self._rows("DO $lock$ BEGIN LOCK memkit_owners IN EXCLUSIVE MODE; END $lock$")
             self._rows(
                 """INSERT INTO memkit_cursors (owner, stage) SELECT key, %s FROM memkit_owners
-                WHERE pos > 0 ORDER BY key ON CONFLICT DO NOTHING""",
+                WHERE pos > 0 OR generation > 0 ORDER BY key ON CONFLICT DO NOTHING""",
                 stage,
             )
             self._rows("UPDATE memkit_stages SET started = true WHERE name = %s", stage)
         self._stages.add(stage)
 
-    def _migrate(self, db: psycopg.Connection[Any], create: bool) -> None:
-        with db.transaction():
-            db.execute("SELECT pg_advisory_xact_lock(hashtext('memkit'))")
-            if db.execute("SELECT to_regclass('memkit_format')").fetchall() == [(None,)]:
-                if not create:
-                    raise no_store(self.location)
-                db.execute("CREATE TABLE memkit_format AS SELECT 0 AS version")
-            [(version,)] = db.execute("SELECT version FROM memkit_format").fetchall()
-            check_format(self.location, version, len(MIGRATIONS))
-            for migration in MIGRATIONS[version:]:
-                db.execute(migration)
-                db.execute("UPDATE memkit_format SET version = version + 1")
+
+def _prepare_if_direct(db: _Connection) -> None:
+    """Every client numbers its prepared statements alike, so in a shared session one would run another's."""
+    if is_direct(db):
+        db.prepare_threshold = _RUNS_BEFORE_PREPARING
 
 
 def _work(row: Sequence[Any]) -> Work:

@@ -15,12 +15,17 @@
 --   <bucket>names                  the names that were saved in format 1, which kept no such list
 
 local bucket, operation, owner = KEYS[1], ARGV[1], ARGV[2]
+local making_room = table.remove(ARGV) == '1'
 local call = redis.call
 local operations = {}
 
 local function key(kind, name) return bucket .. kind .. ':' .. (name or owner) end
 local function hex(position) return string.format('%012x', position) end
 local function in_thread(thread, position, id) return redis.sha1hex(thread) .. hex(position) .. id end
+
+-- A full server refuses a script only at its first write, and only if that could take more memory.
+-- This one cannot, and changes nothing, since no key here expires.
+local function even_when_full() call('PERSIST', KEYS[1]) end
 
 local function now()
   local time = call('TIME')
@@ -76,6 +81,7 @@ local function remove(id, tombstones)
 end
 
 local function remove_all(ids, first, tombstones)
+  even_when_full()
   local gone = 0
   for n = first, #ids do gone = gone + remove(ids[n], tombstones) end
   call('HINCRBY', key('meta'), 'generation', 1)
@@ -97,7 +103,9 @@ local function work(stage, name)
 end
 
 local function register(stage)
-  if call('SADD', bucket .. 'stages', stage) == 1 then
+  if call('SISMEMBER', bucket .. 'stages', stage) == 0 then
+    even_when_full()
+    call('SADD', bucket .. 'stages', stage)
     call('ZRANGESTORE', key('queue', stage), bucket .. 'owners', 1, 1, 'BYSCORE')
   end
 end
@@ -192,6 +200,7 @@ end
 function operations.release()
   local stage, token, wait, progress, done_generation, done_position, skipped = unpack(ARGV, 3, 9)
   if select(2, cursor(stage, owner)) ~= token then return end
+  even_when_full() -- Or the lease would hold up an erasure.
   local generation, position = head()
   call('HSET', key('cursor', stage), owner, cmsgpack.pack(progress, '', 0))
   call(skipped == '1' and 'SADD' or 'SREM', key('skipped', stage), owner)
@@ -215,4 +224,12 @@ function operations.backlog()
   return found
 end
 
+-- Here KEYS[1] is the key of the format, which is replaced unless someone else has done so.
+function operations.mark_format()
+  if call('GET', KEYS[1]) ~= ARGV[3] then return end
+  even_when_full()
+  call('SET', KEYS[1], ARGV[4])
+end
+
+if making_room then even_when_full() end
 return operations[operation]()

@@ -1,9 +1,7 @@
 """The Redis store, for one server or a cluster. `redis.lua` holds its layout and its writes."""
 
 import json
-import logging
 import random
-import re
 import secrets
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,18 +9,15 @@ from contextlib import contextmanager
 from importlib.resources import files
 from itertools import islice
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import redis
-from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException
-from redis.retry import Retry
+from redis.exceptions import OutOfMemoryError, RedisClusterException
 
 from memkit_core.errors import ConflictError, StoreError
 from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format, no_store
+from memkit_core.stores.redis_opening import connect, read_url
+from memkit_core.stores.room import is_making_room
 from memkit_core.text.urls import failure, without_password
-
-logger = logging.getLogger("memkit")
 
 _FORMAT = 2
 # A bucket keeps some owners' logs and their work queues in one slot, so one script updates both.
@@ -35,23 +30,16 @@ class RedisStore:
         self.location = without_password(url)
         self._url = url
         self._closed = False
+        namespace, address = read_url(url)
         with self._reporting():
-            parts = urlsplit(url)
-            query = dict(parse_qsl(parts.query))
-            namespace = query.pop("namespace", "memkit")
-            if not re.fullmatch(r"[\w.-]+", namespace):
-                raise StoreError("a Redis namespace may hold letters, digits, '.', '-' and '_' only")
-            self._client = _connect(parts._replace(query=urlencode(query)).geturl(), self.location)
-            if not create and not self._client.exists(f"{namespace}:format"):
-                raise no_store(self.location)
-            wanted = _BUCKETS_IN_CLUSTER if isinstance(self._client, redis.RedisCluster) else 1
-            self._client.set(f"{namespace}:format", json.dumps([_FORMAT, wanted]), nx=True)
-            version, buckets, *_ = json.loads(self._client.get(f"{namespace}:format"))
-            if version < _FORMAT:  # Format 2 only adds to format 1.
-                self._client.set(f"{namespace}:format", json.dumps([_FORMAT, buckets]))
-        check_format(self.location, version, _FORMAT)
+            self._client = connect(address, self.location)
+            self._script = self._client.register_script(files(__package__).joinpath("redis.lua").read_text())
+        try:
+            buckets = self._open_format(f"{namespace}:format", create)
+        except StoreError:
+            self.close()
+            raise
         self._buckets = [f"{namespace}:{{{n}}}:" for n in range(buckets)]
-        self._script = self._client.register_script(files(__package__).joinpath("redis.lua").read_text())
 
     def head(self, owner: str) -> Head:
         with self._reporting():
@@ -165,6 +153,21 @@ class RedisStore:
         self._closed = True
         self._client.close()
 
+    def _open_format(self, key: str, create: bool) -> int:
+        """Brings the format up to date, and returns how many buckets there are."""
+        with self._reporting():
+            # Reading comes first, because a full server refuses even a SET that would change nothing.
+            while (held := self._client.get(key)) is None:
+                if not create:
+                    raise no_store(self.location)
+                wanted = _BUCKETS_IN_CLUSTER if isinstance(self._client, redis.RedisCluster) else 1
+                self._client.set(key, json.dumps([_FORMAT, wanted]), nx=True)
+            version, buckets, *_ = json.loads(held)
+        check_format(self.location, version, _FORMAT)
+        if version < _FORMAT:  # Format 2 only adds to format 1.
+            self._run("mark_format", "", held, json.dumps([_FORMAT, buckets]), bucket=key)
+        return int(buckets)
+
     def _bucket(self, owner: str) -> str:
         return self._buckets[zlib.crc32(owner.encode()) % len(self._buckets)]
 
@@ -177,7 +180,9 @@ class RedisStore:
 
     def _run(self, operation: str, owner: str, *values: str | bytes | float, bucket: str = "") -> Any:
         with self._reporting():
-            return self._script([bucket or self._bucket(owner)], [operation, owner, *values])
+            return self._script(
+                [bucket or self._bucket(owner)], [operation, owner, *values, int(is_making_room.get())]
+            )
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -185,33 +190,10 @@ class RedisStore:
             raise StoreError("this memory is closed")
         try:
             yield
+        except OutOfMemoryError:
+            raise StoreError(f"{self.location} is full; erase something, or raise its maxmemory") from None
         except (redis.RedisError, RedisClusterException, ValueError) as error:
             raise StoreError(failure(self._url, error)) from None
-
-
-def _connect(url: str, location: str) -> Any:
-    """A client for the server or the cluster at the URL, once it is known not to drop data."""
-    # No retries: the pool replaces dead connections, and a repeated write is the caller's decision.
-    options: dict[str, Any] = {
-        "socket_connect_timeout": 5,
-        "socket_timeout": 30,
-        "retry": Retry(NoBackoff(), 0),
-    }
-    client: Any = redis.Redis.from_url(url, **options)
-    servers = [client.info()]
-    if servers[0].get("cluster_enabled"):
-        client.close()
-        client = redis.RedisCluster.from_url(url, **options)
-        servers = [client.get_redis_connection(node).info() for node in client.get_primaries()]
-    for info in servers:
-        if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
-            client.close()
-            raise StoreError(
-                f"{location} has maxmemory-policy {policy}, which silently drops memories; set noeviction"
-            )
-    if not all(info.get("aof_enabled") for info in servers):
-        logger.warning("%s has appendonly off, so a restart of Redis loses recent memories", location)
-    return client
 
 
 def _optional(value: bytes | None) -> bytes:
