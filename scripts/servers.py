@@ -105,7 +105,11 @@ def pgbouncer(stack: ExitStack, database: str, **settings: object) -> Server:
         "max_client_conn": 500,
         **settings,
     }
-    lines = ["[databases]", f"postgres = host={HOST} port={urlsplit(database).port} user=postgres"]
+    target = urlsplit(database)
+    lines = [
+        "[databases]",
+        f"postgres = host={HOST} port={target.port} dbname={target.path[1:]} user=postgres",
+    ]
     lines += ["[pgbouncer]", *(f"{key} = {value}" for key, value in settings.items())]
     (server.folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
     server.command = [program, "pgbouncer.ini"]

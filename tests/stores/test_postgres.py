@@ -97,6 +97,15 @@ def test_an_option_that_a_pooler_drops_is_an_error(pooler):
         Memory(empty_store("pgbouncer", pooler) + option)
 
 
+def test_a_store_that_the_last_release_misplaced_behind_a_pooler_is_pointed_out(database, caplog):
+    users(database, adding="ana")
+    as_released(database)
+    server("pgbouncer")
+    with ExitStack() as stack:
+        assert users(empty_store("pgbouncer", servers.pgbouncer(stack, database).url)) == []
+    assert "used the one in schema public" in caplog.text
+
+
 def test_a_store_further_along_the_path_is_left_alone(database):
     users(database, adding="ana")
     execute(database, 'CREATE SCHEMA "Tenant 2%"')

@@ -226,15 +226,18 @@ def test_chroma_after_a_restore(path, tmp_path, lost, caplog):
 
 
 def test_a_chroma_that_cannot_reach_its_own_vectors_is_not_believed(tmp_path):
-    # These are nearly all equally far apart, which leaves Chroma's graph in pieces.
-    with Memory(embedder=partial(word_vectors, size=512), chroma=tmp_path, background=False) as memory:
+    def embed(texts):
+        """Its vectors are nearly all equally far apart, which leaves Chroma's graph in pieces."""
+        return word_vectors([text.replace("fiddle", "violin") for text in texts], 512)
+
+    with Memory(embedder=embed, chroma=tmp_path, background=False) as memory:
         chat = memory.session("ana", "s")
-        chat.add_many(Message(f"filler {n}") for n in range(250))
+        chat.add_many([Message("violin"), *(Message(f"filler {n}") for n in range(250))])
+        memory.flush()
         memory.session("ana", "gone").add_many(Message(f"lost {n}") for n in range(40))
         memory.flush()
         memory.erase("ana", session="gone")
-        for n in range(0, 250, 10):
-            assert "close in meaning" in chat.search(str(n))[0].why
+        assert "violin" in top(chat, "fiddle")
 
 
 def test_neo4j_after_a_restore(path, tmp_path):

@@ -49,9 +49,17 @@ def open_schema(db: Connection, settings: Mapping[str, str], location: str, *, c
     db.isolation_level = psycopg.IsolationLevel.READ_COMMITTED  # To see what the lock's last holder made.
     with db.transaction():
         db.execute("SELECT pg_advisory_xact_lock(hashtext('memkit'))")
-        if not is_direct(db):
+        pooled = not is_direct(db)
+        if pooled:
             _check_settings(db, settings, location)
+        by_role = db.execute(_NEAREST_STORE).fetchall() if pooled else []
         first = _first_schema(db, settings.get("search_path"), location)
+        if by_role and by_role[0][-1] and not db.execute(_NEAREST_STORE).fetchall():
+            logger.warning(
+                "%s has no store; if the pooler ignores options, memkit 0.1.0 used the one in schema %s",
+                location,
+                by_role[0][0],
+            )
         schema = Identifier(_choose(db, first, location)).as_string(db)
         db.execute("SELECT set_config('search_path', %s, true)", [schema])
         _migrate(db, location, create)
@@ -90,7 +98,10 @@ def _first_schema(db: Connection, path: str | None, location: str) -> str:
         named = match[1].replace('""', '"') if match[1] else match[2] or ""
         # The server would pass over it, and on to a schema that may be someone else's.
         if named.lower() not in ("$user", (first or "").lower()):
-            raise StoreError(f"{location}: the schema {named} does not exist, or this role may not use it")
+            raise StoreError(
+                f"{location}: the schema {named} does not exist, or this role may not use it; "
+                "create it, or take it off the search path"
+            )
     if first is None:
         raise StoreError(f"{location}: no schema of the search path exists for this role")
     return first

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 import redis
-from redis.exceptions import OutOfMemoryError, RedisClusterException
+from redis.exceptions import RedisClusterException
 
 from memkit_core.errors import ConflictError, StoreError
 from memkit_core.stores.protocol import Entry, Head, Lease, Progress, Work, check_format, no_store
@@ -190,9 +190,12 @@ class RedisStore:
             raise StoreError("this memory is closed")
         try:
             yield
-        except OutOfMemoryError:
-            raise StoreError(f"{self.location} is full; erase something, or raise its maxmemory") from None
         except (redis.RedisError, RedisClusterException, ValueError) as error:
+            # Redis 6.2 wraps the refusal in a script's error, so it has no class of its own.
+            if "command not allowed when used memory" in str(error):
+                raise StoreError(
+                    f"{self.location} is full; erase something, or raise its maxmemory"
+                ) from None
             raise StoreError(failure(self._url, error)) from None
 
 
