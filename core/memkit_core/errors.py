@@ -1,7 +1,11 @@
 """The errors that memkit raises. Their messages never hold what a user said."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+from memkit_core.causes import cause_of, chain_of, status_of
 
 
 class MemkitError(Exception):
@@ -24,9 +28,24 @@ class UnavailableError(MemkitError):
     """A model or an optional server is down, hanging or still loading."""
 
 
+class OutageError(UnavailableError):
+    """The failure is not the fault of what was sent, so the work waits for as long as it takes."""
+
+
 def describe(error: BaseException) -> str:
     """A cause that is safe to store: other libraries' messages may quote their input."""
-    return str(error) if isinstance(error, MemkitError) else type(error).__name__
+    if isinstance(error, MemkitError):
+        return str(error)
+    errors = list(chain_of(error))
+    kinds = " from ".join(dict.fromkeys(type(each).__name__ for each in (error, errors[-1])))
+    if status := status_of(error):
+        kinds += f", HTTP {status}"
+    if cause := cause_of(error):
+        return f"{cause} ({kinds})"
+    frames = traceback.extract_tb(error.__traceback__)
+    if status or not frames:
+        return kinds
+    return f"{kinds} in {frames[-1].name} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
 
 
 @contextmanager

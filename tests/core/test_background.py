@@ -7,6 +7,10 @@ from memkit_core import Memory
 from support import word_vectors
 
 
+class BadRequestError(Exception):
+    status_code = 400
+
+
 class Embedder:
     """A named embedder that can be switched off, and remembers what it embedded."""
 
@@ -15,7 +19,7 @@ class Embedder:
 
     def embed_documents(self, texts):
         if self.down or (self.refuses and self.refuses in str(texts)):
-            raise ConnectionError(f"cannot embed {texts}")
+            raise (ConnectionError if self.down else BadRequestError)(f"cannot embed {texts}")
         self.seen += texts
         return word_vectors(texts)
 

@@ -129,7 +129,7 @@ def test_the_copy_that_llamaindex_ships_is_used_without_a_trace(tmp_path):
     script = """
     del sys.modules["llama_index"], os.environ["TIKTOKEN_CACHE_DIR"]
     os.environ["DATA_GYM_CACHE_DIR"] = sys.argv[1]
-    requests.get = None
+    requests.get = os.putenv = None
     print(chat.context("cat").report.estimated)
     print("llama_index" in sys.modules, "TIKTOKEN_CACHE_DIR" in os.environ)
     """

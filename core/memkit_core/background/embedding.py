@@ -1,66 +1,125 @@
-"""The step that gives turns their vectors."""
+"""The step that gives turns, episodes and runs their vectors."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import Any
 
-from memkit_core.engine import Engine
-from memkit_core.errors import MemkitError, UnavailableError
+from memkit_core.causes import Cause, cause_of
+from memkit_core.errors import MemkitError, OutageError, UnavailableError
 from memkit_core.log.log import Log
-from memkit_core.models.embedder import Embedder
+from memkit_core.models.embedder import Embedder, Vectors
 from memkit_core.recall.passages import to_embed
 from memkit_core.recall.tables import pack
 from memkit_core.records import Record
 from memkit_core.records.base import derived_id
+from memkit_core.records.experience import Episode, Gist, Run
 from memkit_core.records.recall import Embedding
 from memkit_core.records.turns import Turn
 from memkit_core.text.indexable import indexable
 
 _EMBEDDED_AT_ONCE = 16
+_GIST_CHARS = 1000
+
+_Source = Turn | Episode | Run
 
 
-def embed(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
-    """Give each turn its vectors. A text that the model refuses holds up no other."""
-    embedder = engine.embedder
-    assert embedder
-    turns = {_embedding_id(embedder, record): record for record in records if isinstance(record, Turn)}
-    done = log.get(list(turns))
-    waiting = [turn for id_, turn in turns.items() if id_ not in done]
-    refusals = []
+def embed(embedder: Embedder, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
+    """A text that the model refuses holds up no other, and an outage is held against none."""
+    waiting = _waiting(embedder, log, [record for record in records if isinstance(record, _Source)])
+    failures: list[UnavailableError] = []
     for start in range(0, len(waiting), _EMBEDDED_AT_ONCE):
-        group = waiting[start : start + _EMBEDDED_AT_ONCE]
-        try:
-            yield _embeddings(embedder, group)
-        except UnavailableError:
-            embedder.documents(["hello"])  # If this fails too, it is an outage, and the batch waits.
-            for turn in group:
-                try:
-                    yield _embeddings(embedder, [turn])
-                except UnavailableError as error:
-                    refusals.append(error)
-    if refusals:
-        raise MemkitError(f"no vector for {len(refusals)} of the turns: {refusals[0]}")
+        yield from _embedded(embedder, waiting[start : start + _EMBEDDED_AT_ONCE], failures)
+    if failures:
+        surely_refused = all(cause_of(failure) is Cause.REFUSED for failure in failures)
+        kind = MemkitError if surely_refused else UnavailableError
+        raise kind(f"no vector for {len(failures)} of the turns: {failures[0]}")
 
 
-def _embedding_id(embedder: Embedder, turn: Turn) -> str:
-    return derived_id("embedding", embedder.name, turn.id)
+def _waiting(embedder: Embedder, log: Log, sources: Sequence[_Source]) -> list[_Source]:
+    if not sources:
+        return []
+    width = embedder.width()
+    # Version 0.1 left the width out of the id, so its vectors count only if they have this one.
+    ids = [(_id(source, embedder.name, width), _id(source, embedder.name)) for source in sources]
+    stored = log.get([id_ for pair in ids for id_ in pair])
+    return [
+        source
+        for source, (id_, older) in zip(sources, ids, strict=True)
+        if id_ not in stored and not (older in stored and _width(stored[older].record) in (None, width))
+    ]
 
 
-def _embeddings(embedder: Embedder, turns: Sequence[Turn]) -> list[Record]:
-    passages = [to_embed(indexable(turn)) for turn in turns]
+def _embedded(
+    embedder: Embedder, group: Sequence[_Source], failures: list[UnavailableError]
+) -> Iterator[list[Record]]:
+    """The group's vectors, or else each one's alone. What fails though the model works joins `failures`."""
+    try:
+        made = _records(embedder, group)
+    except UnavailableError as error:
+        failure = error
+    else:
+        yield made
+        return
+    # A short text gets under a limit on tokens, so there it would prove nothing.
+    limited = cause_of(failure) is Cause.LIMITED
+    if not limited:
+        _demand_service(embedder)
+    if len(group) > 1:
+        # Under a rate limit too, since a whole group may be more than the limit ever lets through.
+        for source in group:
+            yield from _embedded(embedder, [source], failures)
+    elif limited:
+        raise failure
+    else:
+        failures.append(failure)
+
+
+def _demand_service(embedder: Embedder) -> None:
+    try:
+        embedder.documents(["hello"])
+    except UnavailableError as error:
+        raise OutageError(str(error)) from error
+
+
+def _records(embedder: Embedder, sources: Sequence[_Source]) -> list[Record]:
+    passages = [_passages(source) for source in sources]
     if not any(passages):
         return []
     vectors = embedder.documents([passage for some in passages for passage in some])
     return [
-        Embedding(
-            id=_embedding_id(embedder, turn),
-            at=turn.at,
-            session=turn.session,
-            domains=turn.domains,
-            parents=(turn.id,),
-            model=embedder.name,
-            width=vectors.shape[1],
-            vectors=pack(vectors[end - len(some) : end]),
-        )
-        for turn, some, end in zip(turns, passages, accumulate(map(len, passages)), strict=True)
+        _record(source, embedder.name, vectors[end - len(some) : end])
+        for source, some, end in zip(sources, passages, accumulate(map(len, passages)), strict=True)
         if some
     ]
+
+
+def _passages(source: _Source) -> list[str]:
+    if isinstance(source, Turn):
+        return to_embed(indexable(source))
+    return [source.text[:_GIST_CHARS]] if source.text else []
+
+
+def _record(source: _Source, model: str, vectors: Vectors) -> Record:
+    width = vectors.shape[1]
+    fields: dict[str, Any] = {
+        "id": _id(source, model, width),
+        "at": source.at,
+        "session": source.session,
+        "domains": source.domains,
+        "parents": (source.id,),
+        "model": model,
+    }
+    if isinstance(source, Turn):
+        return Embedding(**fields, width=width, vectors=pack(vectors))
+    return Gist(**fields, vector=pack(vectors))
+
+
+def _id(source: _Source, model: str, *width: int) -> str:
+    return derived_id("embedding" if isinstance(source, Turn) else "gist", model, source.id, *width)
+
+
+def _width(record: Record | None) -> int | None:
+    """None for a tombstone."""
+    if isinstance(record, Gist):
+        return len(record.vector)
+    return record.width if isinstance(record, Embedding) else None

@@ -12,7 +12,7 @@ from memkit_core.background.consolidation import (
     summarise,
 )
 from memkit_core.background.embedding import embed
-from memkit_core.background.learning import embed_gists, learn
+from memkit_core.background.learning import learn
 from memkit_core.background.projecting import chroma_stage, neo4j_stage
 from memkit_core.background.promotion import promote, promote_by_model
 from memkit_core.background.saving import save_stretches
@@ -36,10 +36,8 @@ def stages(engine: Engine) -> list[Stage]:
         )
         plan.append(Stage("consolidate", given(retell, reflect_by_model), batch=64, lease=300))
     if embedder := engine.embedder:
-        steps = given(embed, embed_gists)
-        plan.append(
-            Stage("embed", steps, lambda: embedder.name, embedder.prepare, batch=64, patient=True, lease=30)
-        )
+        steps = [partial(embed, embedder)]
+        plan.append(Stage("embed", steps, embedder.cursor, embedder.prepare, batch=64, lease=30))
         if engine.chroma:
             plan.append(chroma_stage(engine.chroma, embedder))
     if engine.neo4j:

@@ -1,11 +1,12 @@
 """A stage of background work, and one leased pass of it over one log."""
 
 import logging
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from memkit_core.errors import ConflictError, UnavailableError, describe
+from memkit_core.errors import ConflictError, MemkitError, OutageError, UnavailableError, describe
 from memkit_core.log.log import Log, Page
 from memkit_core.log.views import steady
 from memkit_core.pacing import give_way
@@ -16,9 +17,10 @@ from memkit_core.telemetry import observed
 
 logger = logging.getLogger("memkit")
 
-# An outage deserves more patience than a batch that is at fault itself.
+# A batch that is surely at fault gets few attempts, and one that only may be gets many.
 _ATTEMPTS = 3
-_ATTEMPTS_IN_OUTAGE = 30
+_ATTEMPTS_IN_DOUBT = 30
+_WAITING = "; the work waits"
 _LONGEST_BACKOFF = 60.0
 
 #: Given a log and its next records, of every kind, yields lists of derived records. Each list is
@@ -44,7 +46,7 @@ class Stage:
     #: Seconds for which a turn is left alone, unless someone flushes.
     delay: float = 0
     batch: int = 256
-    #: It waits out an outage, however long. Otherwise it moves on, as the batch may be the cause.
+    #: Every `UnavailableError` is an outage to it, because no batch can be the cause.
     patient: bool = False
     #: After this long, a worker is taken for dead and its batch goes to another.
     lease: float = 15
@@ -94,7 +96,7 @@ def _batch(
         return progress, 0, 0  # A deletion voided this work; what remains is read again.
     except Exception as error:  # noqa: BLE001 (it is logged, and listed in the backlog)
         return *_after_failure(stage, progress, page, error), 0
-    error_text = progress.error if progress.skipped is not None else ""
+    error_text = progress.error.removesuffix(_WAITING) if progress.skipped is not None else ""
     return Progress(page.reached, 0, error_text, progress.skipped), wait, added
 
 
@@ -112,17 +114,18 @@ def _ripe(page: Page, delay: float, now: datetime | None) -> tuple[Page, float]:
 def _after_failure(
     stage: Stage, progress: Progress, page: Page | None, error: Exception
 ) -> tuple[Progress, float]:
-    failures, cause = progress.failures + 1, describe(error)
-    outage = isinstance(error, UnavailableError)
-    if (
-        page is None
-        or (outage and stage.patient)
-        or failures < (_ATTEMPTS_IN_OUTAGE if outage else _ATTEMPTS)
-    ):
-        logger.warning("%s failed and will be retried: %s", stage.label, cause, exc_info=not outage)
-        return progress._replace(failures=failures, error=cause), min(
-            2 ** min(failures, 9) / 4, _LONGEST_BACKOFF
-        )
+    unavailable = isinstance(error, UnavailableError)
+    outage = isinstance(error, OutageError) or (unavailable and stage.patient)
+    cause = describe(error) + (_WAITING if outage else "")
+    # The attempts that an outage took are not held against the batch, nor the other way round.
+    failures = progress.failures + 1 if outage == progress.error.endswith(_WAITING) else 1
+    if page is None or outage or failures < (_ATTEMPTS_IN_DOUBT if unavailable else _ATTEMPTS):
+        # Not `exc_info`, which would log the error's message, and that may quote a user.
+        frames = [] if isinstance(error, MemkitError) else traceback.format_tb(error.__traceback__)
+        trace = "".join(["\n", *frames]).rstrip()
+        logger.warning("%s failed and will be retried: %s%s", stage.label, cause, trace)
+        pause = min(2 ** min(failures, 9) / 4, _LONGEST_BACKOFF)
+        return progress._replace(failures=failures, error=cause), pause
     logger.error("%s failed %d times and was set aside until retry(): %s", stage.label, failures, cause)
     skipped = progress.done.position if progress.skipped is None else progress.skipped
     return Progress(page.reached, 0, cause, skipped), 0

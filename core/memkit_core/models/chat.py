@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from memkit_core.errors import MemkitError
+from memkit_core.models.awaiting import blocking, method
 from memkit_core.models.deadline import Deadline
 
 T = TypeVar("T")
@@ -47,12 +48,9 @@ class ChatModel:
 
 
 def _completion(model: Any) -> Callable[[str], str]:
-    if hasattr(model, "invoke"):
-        return lambda prompt: _text(model.invoke(prompt))
-    if hasattr(model, "complete"):
-        return lambda prompt: _text(model.complete(prompt))
-    if callable(model):
-        return lambda prompt: _text(model(prompt))
+    function = blocking(model) if callable(model) else None
+    if ask := method(model, "invoke") or method(model, "complete") or function:
+        return lambda prompt: _text(ask(prompt))
     raise TypeError(
         f"llm must be a LangChain or LlamaIndex model, or a function of a prompt, not {type(model).__name__}"
     )
@@ -60,4 +58,8 @@ def _completion(model: Any) -> Callable[[str], str]:
 
 def _text(reply: Any) -> str:
     text = getattr(reply, "text", reply)
-    return str(text if isinstance(text, str) else text())  # A method on langchain-core 0.3.
+    if isinstance(text, str):
+        return str(text)
+    if callable(text):
+        return str(text())  # It is a method on langchain-core 0.3.
+    raise MemkitError(f"it returned {type(reply).__name__}, not text or a message")

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from memkit_core.errors import UnavailableError, describe
+from memkit_core.causes import Cause, cause_of
+from memkit_core.errors import OutageError, UnavailableError, describe
 from memkit_core.pacing import replying
 
 T = TypeVar("T")
 
 _COOL_DOWN = 30.0
+# A timeout or any other error may come of what was sent. These cannot.
+_OUTAGES = {Cause.LIMITED, Cause.DENIED, Cause.MISSING, Cause.BUSY, Cause.UNREACHABLE, Cause.OTHER_LOOP}
 
 
 def in_background(call: Callable[[], T]) -> Future[T]:
@@ -50,5 +53,6 @@ class Deadline:
             self._hung = future.done, time.monotonic() + _COOL_DOWN
             raise UnavailableError(f"{self._what} did not answer in {seconds:g} s")
         if error := future.exception():
-            raise UnavailableError(f"{self._what} failed: {describe(error)}") from error
+            kind = OutageError if cause_of(error) in _OUTAGES else UnavailableError
+            raise kind(f"{self._what} failed: {describe(error)}") from error
         return future.result()

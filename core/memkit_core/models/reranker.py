@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from memkit_core.errors import MemkitError
+from memkit_core.models.awaiting import blocking, method
 from memkit_core.models.chat import ChatModel
 from memkit_core.models.deadline import Deadline
 
@@ -35,10 +36,10 @@ class Reranker:
 
 
 def _ordering(model: Any) -> _Order:
-    if hasattr(model, "compress_documents"):
-        return lambda query, texts: _by_langchain(model, query, texts)
-    if hasattr(model, "postprocess_nodes"):
-        return lambda query, texts: _by_llamaindex(model, query, texts)
+    if compress := method(model, "compress_documents"):
+        return lambda query, texts: _by_langchain(compress, query, texts)
+    if postprocess := method(model, "postprocess_nodes"):
+        return lambda query, texts: _by_llamaindex(postprocess, query, texts)
     if scores := _scoring(model):
         return lambda query, texts: _by_score(scores(query, texts), len(texts))
     try:
@@ -52,15 +53,15 @@ def _ordering(model: Any) -> _Order:
 
 
 def _scoring(model: Any) -> Callable[[str, list[str]], Iterable[float]] | None:
-    if hasattr(model, "invoke") or hasattr(model, "complete"):
+    if method(model, "invoke") or method(model, "complete"):
         return None
-    if hasattr(model, "rerank"):  # fastembed
-        return lambda query, texts: model.rerank(query, texts)
-    if of_pairs := getattr(model, "predict", None) or getattr(model, "score", None):
+    if rerank := method(model, "rerank"):  # fastembed
+        return rerank
+    if of_pairs := method(model, "predict") or method(model, "score"):
         return lambda query, texts: of_pairs([(query, text) for text in texts])
     if callable(model):
         needed = [p for p in inspect.signature(model).parameters.values() if p.default is p.empty]
-        return model if len(needed) == 2 else None
+        return blocking(model) if len(needed) == 2 else None
     return None
 
 
@@ -71,16 +72,16 @@ def _by_score(given: Iterable[float], count: int) -> list[int]:
     return sorted(range(count), key=lambda place: -scores[place])
 
 
-def _by_langchain(model: Any, query: str, texts: list[str]) -> list[int]:
+def _by_langchain(compress: Callable[..., Any], query: str, texts: list[str]) -> list[int]:
     document = import_module("langchain_core.documents").Document
     documents = [document(text, metadata={"place": place}) for place, text in enumerate(texts)]
-    return [kept.metadata["place"] for kept in model.compress_documents(documents, query)]
+    return [kept.metadata["place"] for kept in compress(documents, query)]
 
 
-def _by_llamaindex(model: Any, query: str, texts: list[str]) -> list[int]:
+def _by_llamaindex(postprocess: Callable[..., Any], query: str, texts: list[str]) -> list[int]:
     schema = import_module("llama_index.core.schema")
     nodes = [schema.TextNode(id_=str(place), text=text) for place, text in enumerate(texts)]
-    kept = model.postprocess_nodes([schema.NodeWithScore(node=node) for node in nodes], query_str=query)
+    kept = postprocess([schema.NodeWithScore(node=node) for node in nodes], query_str=query)
     return [int(node.node_id) for node in kept]
 
 

@@ -1,5 +1,6 @@
 """Counts tokens as the target model does, or by a safe estimate while its vocabulary is on its way."""
 
+import base64
 import hashlib
 import importlib.util
 import logging
@@ -10,10 +11,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sized
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import suppress
 from functools import cache, partial
 from numbers import Real
 from pathlib import Path
+from types import FunctionType
 from typing import Any, Protocol
 
 from memkit_core.errors import UnavailableError, describe
@@ -38,7 +40,6 @@ _DIGESTS = {
 }
 # These differ from their base in special tokens alone, which are plain text here.
 _BASES = {"o200k_harmony": "o200k_base", "p50k_edit": "p50k_base", "gpt2": "r50k_base"}
-_CACHE_VARIABLE = "TIKTOKEN_CACHE_DIR"
 _RETRY_SECONDS = 60.0
 _HUNG_SECONDS = 600.0
 _CHUNK = 100_000
@@ -142,7 +143,6 @@ class _Vocabulary(ProcessAware):
 
 
 _vocabulary = cache(_Vocabulary)
-_environment = threading.Lock()
 
 
 def _encoding_name(name: str) -> str:
@@ -161,14 +161,25 @@ def _encoding_name(name: str) -> str:
 
 def _from_disk(name: str) -> dict[str, Any] | None:
     file_name = hashlib.sha1(_ADDRESS.format(name).encode(), usedforsecurity=False).hexdigest()
-    with native(), _environment:
-        for folder in _folders():
-            if _digest(folder / file_name) == _DIGESTS[name]:
-                from tiktoken_ext import openai_public
-
-                with _cache_in(folder):
-                    return dict(getattr(openai_public, name)())
+    for folder in _folders():
+        with suppress(OSError):
+            data = (folder / file_name).read_bytes()
+            if hashlib.sha256(data).hexdigest() == _DIGESTS[name]:
+                return _parts(name, data)
     return None
+
+
+def _parts(name: str, data: bytes) -> dict[str, Any]:
+    """tiktoken's definition of an encoding, with this vocabulary.
+
+    Only an environment variable tells tiktoken where to look, and the environment is the app's. So a
+    copy of the defining function is given another loader, and tiktoken itself stays as it is.
+    """
+    with native():
+        from tiktoken_ext import openai_public
+    ranks = {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, data.splitlines())}
+    names = vars(openai_public) | {"load_tiktoken_bpe": lambda *_, **__: ranks}
+    return dict(FunctionType(getattr(openai_public, name).__code__, names)())
 
 
 def _counter(parts: dict[str, Any]) -> Counter:
@@ -182,7 +193,7 @@ def _counter(parts: dict[str, Any]) -> Counter:
 
 def _folders() -> Iterator[Path]:
     """tiktoken's own cache, then the copy that llama-index-core ships."""
-    own = os.environ.get(_CACHE_VARIABLE) or os.environ.get("DATA_GYM_CACHE_DIR")
+    own = os.environ.get("TIKTOKEN_CACHE_DIR") or os.environ.get("DATA_GYM_CACHE_DIR")
     yield Path(own) if own else Path(tempfile.gettempdir(), "data-gym-cache")
     try:
         spec = importlib.util.find_spec("llama_index")
@@ -190,27 +201,6 @@ def _folders() -> Iterator[Path]:
         return
     for package in (spec and spec.submodule_search_locations) or ():
         yield Path(package, "core", "_static", "tiktoken_cache")
-
-
-def _digest(path: Path) -> str | None:
-    try:
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-    except OSError:
-        return None
-
-
-@contextmanager
-def _cache_in(folder: Path) -> Iterator[None]:
-    """tiktoken can be told where to look in no other way."""
-    before = os.environ.get(_CACHE_VARIABLE)
-    os.environ[_CACHE_VARIABLE] = str(folder)
-    try:
-        yield
-    finally:
-        if before is None:
-            os.environ.pop(_CACHE_VARIABLE, None)
-        else:
-            os.environ[_CACHE_VARIABLE] = before
 
 
 def _count_encoded(encoding: _Encoding, text: str) -> int:

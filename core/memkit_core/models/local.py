@@ -1,0 +1,138 @@
+"""An embedder that fastembed runs in this process."""
+
+import concurrent.futures.thread  # noqa: F401 (fastembed needs it, and it refuses to load during exit)
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import platformdirs
+
+from memkit_core.errors import MemkitError, UnavailableError, describe
+from memkit_core.models.deadline import in_background
+from memkit_core.models.download import Description, download, on_disk
+from memkit_core.models.prefixes import prefixes
+from memkit_core.models.vectors import Vectors, unit
+from memkit_core.process import ProcessAware, native
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+logger = logging.getLogger("memkit")
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+# fastembed's list of models is shared with the app, which may add the same model with other files.
+_DEFAULT_ALIAS = "memkit/all-MiniLM-L6-v2-quantized"
+_LOAD_SECONDS = 15.0
+_DOWNLOAD_SECONDS = 120.0
+_RETRY_SECONDS = 60.0
+
+
+class _Local(ProcessAware):
+    def __init__(self, model: str) -> None:
+        self._known_as = _DEFAULT_ALIAS if model.lower() == DEFAULT_MODEL.lower() else model
+        self._prefixes = prefixes(model)
+        # Stored vectors that were made without the documents' prefix must not be used.
+        self.name = f"{model}/prefixed" if self._prefixes.document else model
+        self._lock = threading.Lock()
+        self._model: Future[TextEmbedding] | None = None
+        self._looked_on_disk = threading.Event()
+        self._started = 0.0
+        self.watch_process()
+
+    def width(self) -> int:
+        return self._loaded(download_seconds=_DOWNLOAD_SECONDS).embedding_size
+
+    def cursor(self) -> str:
+        return self.name
+
+    def prepare(self) -> None:
+        self._loaded(download_seconds=_DOWNLOAD_SECONDS)
+
+    def documents(self, texts: Sequence[str]) -> Vectors:
+        model = self._loaded(download_seconds=_DOWNLOAD_SECONDS)
+        # One at a time: a quantised model's output depends on the rest of its batch.
+        return unit([_run(model.passage_embed, self._prefixes.document + text) for text in texts], len(texts))
+
+    def query(self, text: str) -> Vectors:
+        model = self._loaded(download_seconds=0)
+        vector: Vectors = unit([_run(model.query_embed, self._prefixes.query + text)], 1)[0]
+        return vector
+
+    def after_fork_in_child(self) -> None:
+        self._lock = threading.Lock()
+        if self._model and not self._model.done():
+            self._model = None
+
+    def _loaded(self, download_seconds: float) -> "TextEmbedding":
+        with self._lock:
+            model = self._model
+            failed = model is not None and model.done() and model.exception()
+            if model is None or (failed and time.monotonic() > self._started + _RETRY_SECONDS):
+                self._started = time.monotonic()
+                self._looked_on_disk = threading.Event()
+                model = self._model = in_background(self._load)
+                model.add_done_callback(lambda _: self._looked_on_disk.set())
+        self._looked_on_disk.wait(_LOAD_SECONDS)
+        if not wait([model], max(0, self._started + download_seconds - time.monotonic())).done:
+            raise UnavailableError(f"the embedder {self.name} is still downloading")
+        if error := model.exception():
+            raise UnavailableError(
+                f"the embedder {self.name} could not be loaded: {describe(error)}"
+            ) from error
+        return model.result()
+
+    def _load(self) -> "TextEmbedding":
+        folder = os.environ.get("FASTEMBED_CACHE_PATH") or platformdirs.user_cache_dir("memkit")
+        with native():
+            description = _description(self._known_as)
+            if files := on_disk(description, folder):
+                try:
+                    return _open(self._known_as, folder, files)
+                except Exception as error:  # noqa: BLE001 (ONNX Runtime's errors have no other base)
+                    logger.warning("the files of %s will be checked: %s", self.name, describe(error))
+        self._looked_on_disk.set()
+        files = download(description, folder)
+        with native():
+            return _open(self._known_as, folder, files)
+
+
+local = cache(_Local)
+
+
+def _description(model: str) -> Description:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    def listed() -> Description | None:
+        models = TextEmbedding.list_supported_models()
+        return next((each for each in models if each["model"].lower() == model.lower()), None)
+
+    if model == _DEFAULT_ALIAS and not listed():
+        source = ModelSource(hf=DEFAULT_MODEL)
+        TextEmbedding.add_custom_model(
+            model, PoolingType.MEAN, True, source, dim=384, model_file="onnx/model_quantized.onnx"
+        )
+    if found := listed():
+        return found
+    raise MemkitError("fastembed has no such model; see TextEmbedding.list_supported_models()")
+
+
+def _open(model: str, folder: str, files: str) -> "TextEmbedding":
+    from fastembed import TextEmbedding
+
+    # One thread: a pool would not survive fork, and short texts gain little from it.
+    return TextEmbedding(model, folder, threads=1, specific_model_path=files)
+
+
+def _run(embed: Callable[[list[str]], Any], text: str) -> Any:
+    try:
+        with native():
+            return next(iter(embed([text])))
+    except Exception as error:
+        raise UnavailableError(f"the embedder failed: {describe(error)}") from error
