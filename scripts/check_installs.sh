@@ -27,5 +27,8 @@ for extra in langchain llamaindex postgres redis chroma neo4j; do
     "$extra/bin/python" "$root/scripts/use_install.py" "$extra"
 done
 
-install langchain03 "$wheel[langchain03]" hypothesis pytest pytest-asyncio pytest-timeout
+# This extra conflicts with the others, so check_lowest.sh cannot try its lowest versions.
+"$uv" pip compile --quiet --python "$root/.venv/bin/python" --resolution lowest-direct --extra langchain03 \
+    "$root/pyproject.toml" --output-file lowest.txt
+install langchain03 "$wheel[langchain03]" --constraints lowest.txt hypothesis pytest pytest-asyncio pytest-timeout
 langchain03/bin/pytest -q -p no:cacheprovider "$root"/tests/langchain_adapter/test_{drop_in,chains,history,messages,retriever,guard,imports,event_loop}.py

@@ -2,8 +2,10 @@
 
 import importlib
 import socket
+import subprocess
 import sys
 from importlib.resources import files
+from pathlib import Path
 
 from memkit_core import Memory, StoreError
 
@@ -54,4 +56,5 @@ assert all(
     (files("memkit_core").parent / f"{name}/py.typed").is_file()
     for name in ("memkit_core", "langchain_memkit", "llamaindex_memkit")
 )
+assert b"doctor" in subprocess.check_output([Path(sys.executable).with_name("memkit"), "--help"])
 print(f"installed with {extra}: ok")

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Runs the core's and the adapters' tests on the lowest version of everything that pyproject.toml declares.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+uv=.venv/bin/uv
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# In two steps, so that the tools that run the tests are recent and cannot raise any of these versions.
+"$uv" venv --quiet --python .venv/bin/python "$work/env"
+"$uv" pip compile --quiet --python "$work/env" --resolution lowest-direct --extra all pyproject.toml \
+    --output-file "$work/lowest.txt"
+# LangChain's standard suite demands newer versions of several, and is skipped without it.
+echo langchain-tests >"$work/left-out.txt"
+"$uv" pip install --quiet --python "$work/env" --compile-bytecode --editable ".[dev]" \
+    --constraints "$work/lowest.txt" --excludes "$work/left-out.txt"
+
+"$work/env/bin/python" -m pytest -q -n 2 --dist worksteal -p no:cacheprovider --disable-warnings \
+    --ignore tests/providers --ignore tests/test_docs.py --ignore tests/test_examples.py "$@"
