@@ -10,10 +10,10 @@ trap 'rm -rf "$work"' EXIT
 "$uv" venv --quiet --python .venv/bin/python "$work/env"
 "$uv" pip compile --quiet --python "$work/env" --resolution lowest-direct --extra all pyproject.toml \
     --output-file "$work/lowest.txt"
-# LangChain's standard suite demands newer versions of several, and is skipped without it.
-echo langchain-tests >"$work/left-out.txt"
-"$uv" pip install --quiet --python "$work/env" --compile-bytecode --editable ".[dev]" \
-    --constraints "$work/lowest.txt" --excludes "$work/left-out.txt"
+"$uv" pip install --quiet --python "$work/env" --compile-bytecode --editable . --requirements "$work/lowest.txt" \
+    httpx hypothesis langchain-ollama langgraph-checkpoint-sqlite pytest pytest-asyncio pytest-timeout pytest-xdist
 
+# The tests that are left out need the providers' clients, which demand newer frameworks.
 "$work/env/bin/python" -m pytest -q -n 2 --dist worksteal -p no:cacheprovider --disable-warnings \
-    --ignore tests/providers --ignore tests/test_docs.py --ignore tests/test_examples.py "$@"
+    --ignore tests/providers --ignore tests/models/test_changing.py --ignore tests/models/test_outages.py \
+    --ignore tests/test_docs.py --ignore tests/test_examples.py "$@"

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from memkit_core.causes import Cause, cause_of
+from memkit_core.engine import Engine
 from memkit_core.errors import MemkitError, OutageError, UnavailableError
 from memkit_core.log.log import Log
 from memkit_core.models.embedder import Embedder, Vectors
@@ -23,8 +24,10 @@ _GIST_CHARS = 1000
 _Source = Turn | Episode | Run
 
 
-def embed(embedder: Embedder, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
+def embed(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
     """A text that the model refuses holds up no other, and an outage is held against none."""
+    embedder = engine.embedder
+    assert embedder
     waiting = _waiting(embedder, log, [record for record in records if isinstance(record, _Source)])
     failures: list[UnavailableError] = []
     for start in range(0, len(waiting), _EMBEDDED_AT_ONCE):

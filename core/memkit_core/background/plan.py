@@ -36,7 +36,7 @@ def stages(engine: Engine) -> list[Stage]:
         )
         plan.append(Stage("consolidate", given(retell, reflect_by_model), batch=64, lease=300))
     if embedder := engine.embedder:
-        steps = [partial(embed, embedder)]
+        steps = given(embed)
         plan.append(Stage("embed", steps, embedder.cursor, embedder.prepare, batch=64, lease=30))
         if engine.chroma:
             plan.append(chroma_stage(engine.chroma, embedder))

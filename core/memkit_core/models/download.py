@@ -44,6 +44,9 @@ def download(model: Description, folder: str) -> str:
         assert child.stdout
         path, cause = json.loads(child.stdout.readline() or '[null, "its process ended early"]')
     if path is None:
+        from huggingface_hub.constants import HF_HUB_OFFLINE
+
+        cause = "HF_HUB_OFFLINE is set" if HF_HUB_OFFLINE else cause
         raise UnavailableError(f"the download from Hugging Face failed: {cause}")
     return str(path)
 

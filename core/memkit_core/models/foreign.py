@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memkit_core.errors import UnavailableError
+from memkit_core.errors import OutageError, UnavailableError
 from memkit_core.lazy import lazy
 from memkit_core.models.awaiting import blocking, method
 from memkit_core.models.deadline import Deadline
@@ -38,14 +38,14 @@ class Foreign:
         if declared := declared_name(self._model):
             return declared
         # A model with no name is known by what it does. Its largest components survive rounding noise.
-        probe = self.query(_PROBE)
+        probe = self._probe(self._queries, _QUERY_SECONDS)
         largest = sorted(np.argsort(-np.abs(probe), kind="stable")[:8].tolist())
         label = getattr(self._model, "__name__", type(self._model).__name__)
         return f"{label}/{len(probe)}/{derived_id(largest, np.sign(probe[largest]).tolist())[:8]}"
 
     def width(self) -> int:
         """As last seen, since a server or a setting that memkit cannot read may decide it."""
-        return self._width or len(self._ask(_PROBE, self._batches, _BATCH_SECONDS))
+        return self._width or len(self._probe(self._batches, _BATCH_SECONDS))
 
     def cursor(self) -> str:
         return f"{self.name}/{self.width()}"
@@ -64,6 +64,12 @@ class Foreign:
 
     def query(self, text: str) -> Vectors:
         return self._ask(text, self._queries, _QUERY_SECONDS)
+
+    def _probe(self, deadline: Deadline, seconds: float) -> Vectors:
+        try:
+            return self._ask(_PROBE, deadline, seconds)
+        except UnavailableError as error:
+            raise OutageError(str(error)) from error
 
     def _ask(self, text: str, deadline: Deadline, seconds: float) -> Vectors:
         vector: Vectors = deadline.call(lambda: unit([self._one(text)], 1), seconds)[0]
