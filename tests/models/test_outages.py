@@ -96,6 +96,15 @@ def test_only_what_a_batch_may_have_caused_sets_it_aside(status, cause, set_asid
         assert (cause in left.error, left.set_aside) == (True, set_aside)
 
 
+def test_an_async_clients_rate_limit_is_waited_out(server):
+    server.fails = lambda text: 429 if "bees" in text else None
+    with Memory(embedder=embedder("openai", server.url).aembed_documents, background=False) as memory:
+        memory.session("ana", "s").add(BEES)
+        assert "rate limit" in outlast(memory).error
+        server.fails = lambda text: None
+        assert memory.flush() == []
+
+
 def test_a_rate_limit_is_known_by_its_message_alone():
     def limited(texts):
         if BEES in texts:
