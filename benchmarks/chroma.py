@@ -14,6 +14,7 @@ from benchmarks import synthetic
 from memkit_core.log.cipher import new_cipher
 from memkit_core.projections import open_chroma
 from memkit_core.recall.tables import VectorTable, pack
+from memkit_core.records.base import UNSTAMPED, Gap
 from scripts import servers
 
 BATCH, NEAREST, QUESTIONS = 2000, 200, 50
@@ -37,8 +38,10 @@ def main() -> None:
             for start in range(held, size, BATCH):
                 vectors = np.array(embedder.embed_documents([turn.text for turn in islice(turns, BATCH)]))
                 table.add(np.arange(start, start + BATCH), pack(vectors))
-                points = [(start + n, frozenset(), vector[None]) for n, vector in enumerate(vectors)]
-                index.add("shared", "model", points, start, held := start + BATCH)
+                records = [Gap(at=UNSTAMPED, position=start + n) for n in range(BATCH)]
+                points = list(zip(records, records, vectors[:, None], strict=True))
+                index.add("shared", "model", points, 0, 0)
+                held = start + BATCH
             exact = [timed(table.cosines, question) for question in questions]
             near = [timed(index.nearest, "shared", "model", q, NEAREST, None) for q in questions]
             found = [

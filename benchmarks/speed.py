@@ -115,6 +115,10 @@ def seed(store: Store, folder: Path) -> None:
             turns = islice(synthetic.turns(user), size)
             while batch := list(islice(turns, _BATCH)):
                 system.seed(user, batch)
+    if SYSTEMS[store.system] is Memkit:
+        # The default embedder has its own cursor, which must not pass over the log while it is timed.
+        with Memory(unfinished / "memory.db", background=False) as memory:
+            memory.flush()
     unfinished.rename(folder)
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NotRequired, Unpack
 
-from langchain.agents.middleware import ModelCallLimitMiddleware
+from langchain.agents.middleware import ModelCallLimitMiddleware, SummarizationMiddleware
 from langchain.agents.middleware.types import (
     AgentMiddleware,
     AgentState,
@@ -36,7 +36,7 @@ from langchain_memkit.thread import Thread
 from langchain_memkit.tools import tools_for
 from langchain_memkit.workers import OuterGraph, Quote, written_by
 from memkit_core import Message, Session, UnverifiedError
-from memkit_core.adapters import Link, Policy, Scope, StoreLike, checked_policy
+from memkit_core.adapters import Link, Policy, Scope, StoreLike, checked_policy, relies_on
 
 logger = logging.getLogger("memkit")
 
@@ -107,6 +107,11 @@ class MemkitMiddleware(AgentMiddleware[AgentState[Any], Any]):
         return tools_for(self._link) if self._has_tools else []
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
+        if (
+            graph := Running()
+        ).is_in_graph and f"{SummarizationMiddleware.__name__}.before_model" in graph.nodes():
+            # A summary that lacked this mark would be stored as the user's words.
+            relies_on(SummarizationMiddleware._build_new_messages("")[0].additional_kwargs, "lc_source")
         # Nothing is stored yet: hooks that run before the model may redact what the user sent.
         unseen = len(state["messages"]) > 1 and not session_of_run(self._link).messages(last=1)
         update: dict[str, Any] = {"memkit_incoming": state["messages"]} if unseen else {}

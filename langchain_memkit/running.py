@@ -1,15 +1,15 @@
 """What memkit needs to know of the running graph, and which LangGraph keeps under private names."""
 
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import ensure_config
 from langgraph.checkpoint.base import CheckpointTuple
 
-from memkit_core import MemkitError
+from memkit_core.adapters import relies_on
 
+_CHECKPOINTER, _READ, _SCRATCHPAD = "__pregel_checkpointer", "__pregel_read", "__pregel_scratchpad"
 #: LangGraph has a channel of this name for each node.
 _TO_NODE = "branch:to:"
 #: A message that an app has just removed is among so many of the latest checkpoints.
@@ -25,24 +25,26 @@ class Running:
         #: The checkpoint that the run was told to start from, which may also be the latest.
         self.start: str | None = config.get("metadata", {}).get("checkpoint_id")
         self.is_in_graph = "checkpoint_ns" in self._options and "langgraph_node" in config.get("metadata", {})
+        if self.is_in_graph:
+            relies_on(self._options, _CHECKPOINTER, _READ, _SCRATCHPAD, "__pregel_runtime")
 
     @property
     def is_checkpointed(self) -> bool:
-        return self.is_in_graph and self._private("__pregel_checkpointer") is not None
+        return self.is_in_graph and self._options[_CHECKPOINTER] is not None
 
     def nodes(self) -> set[str]:
         nodes = {name.removeprefix(_TO_NODE) for name in self._channels() if name.startswith(_TO_NODE)}
         if not nodes and "__previous__" not in self._channels():  # An entrypoint has no nodes.
-            raise _unknown(_TO_NODE)
+            relies_on({}, _TO_NODE)
         return nodes
 
     def state(self) -> Mapping[str, Any]:
-        state: Mapping[str, Any] = self._private("__pregel_read")(self._channels())
+        state: Mapping[str, Any] = self._options[_READ](self._channels())
         return state
 
     def resumed(self) -> list[Any]:
         """What the user answered to the node's interrupts."""
-        return list(self._private("__pregel_scratchpad").resume)
+        return list(self._options[_SCRATCHPAD].resume)
 
     def left_behind(self) -> set[str | None]:
         """The ids of the messages on the thread's other branches, which this run's past never held."""
@@ -65,24 +67,12 @@ class Running:
 
     def _checkpoints(self, namespace: str, limit: int | None = None) -> list[CheckpointTuple]:
         thread = {"configurable": {"thread_id": self._options["thread_id"], "checkpoint_ns": namespace}}
-        return list(self._private("__pregel_checkpointer").list(thread, limit=limit))
+        return list(self._options[_CHECKPOINTER].list(thread, limit=limit))
 
     def _channels(self) -> list[str]:
-        return list(self._private("__pregel_read").args[1])
-
-    def _private(self, name: str) -> Any:
-        if name not in self._options:
-            raise _unknown(name)
-        return self._options[name]
+        return list(self._options[_READ].args[1])
 
 
 def _ids(checkpoints: Iterable[CheckpointTuple]) -> set[str | None]:
     lists = (saved.checkpoint["channel_values"].get("messages") for saved in checkpoints)
     return {m.id for each in lists if isinstance(each, list) for m in each if isinstance(m, BaseMessage)}
-
-
-def _unknown(name: str) -> MemkitError:
-    return MemkitError(
-        f"MemkitMiddleware needs LangGraph's {name!r}, which version {version('langgraph')} lacks; "
-        "upgrade memkit"
-    )

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from llamaindex_memkit.history import Run, current_run, is_open, to_history
 from llamaindex_memkit.messages import literal
+from llamaindex_memkit.stops import listen
 from memkit_core import Memory
 from memkit_core.adapters import Link, Location, Options, add_missing
 
@@ -38,6 +39,7 @@ class MemkitMemoryBlock(BaseMemoryBlock[list[ChatMessage]]):
     ) -> None:
         if store is None:
             raise ValueError("give store=: a block is for memory that outlasts the session")
+        listen()
         link = Link(store, user_id=user_id, session_id=session_id, **scope)
         link.session(session_id="-")  # A missing user is refused now, not at first use.
         super().__init__(  # type: ignore[call-arg]

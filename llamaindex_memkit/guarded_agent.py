@@ -24,7 +24,7 @@ from llamaindex_memkit.history import CHECKED
 from llamaindex_memkit.messages import as_json, followed_by, text_of, unthinking, with_text
 from llamaindex_memkit.relay import Relay
 from memkit_core import Message, ToolCall, UnverifiedError
-from memkit_core.adapters import Screen
+from memkit_core.adapters import Screen, relies_on
 
 _RETRIED = "memkit_retried"
 
@@ -37,6 +37,7 @@ class GuardedAgent(BaseWorkflowAgent):
 
     @classmethod
     def around(cls, agent: FunctionAgent | ReActAgent, checking: Checking) -> Self:
+        relies_on(agent, "_get_llm_response")
         fields = {name: getattr(agent, name) for name in BaseWorkflowAgent.model_fields}
         fields |= {name: getattr(agent, f"_{name}") for name in ("timeout", "verbose", "num_concurrent_runs")}
         return cls(agent=agent, checking=checking, **fields)
@@ -62,7 +63,7 @@ class GuardedAgent(BaseWorkflowAgent):
         memory: BaseMemory,
     ) -> AgentOutput:
         await _refuse_unguarded_stop(ctx)
-        if not await ctx.store.get("num_iterations", default=0):
+        if not await ctx.store.get("num_iterations"):
             await ctx.store.set(_RETRIED, False)
         try:
             output, instruction = await self._checked_step(ctx, llm_input, tools, memory)
@@ -148,7 +149,7 @@ class GuardedAgent(BaseWorkflowAgent):
 
     async def _screen(self, ctx: AgentContext, memory: BaseMemory) -> Screen:
         results = await ctx.store.get("current_tool_calls", default=[])
-        state = await ctx.store.get("state", default=None)
+        state = await ctx.store.get("state")
 
         def screen() -> Screen:
             return required_memory(memory).session.screen(
@@ -176,8 +177,8 @@ async def _show(ctx: AgentContext, relay: Relay, screen: Screen, shown: str) -> 
 
 
 async def _refuse_unguarded_stop(ctx: AgentContext) -> None:
-    in_workflow = await ctx.store.get("agents", default=None)
-    if in_workflow and await ctx.store.get("early_stopping_method", default=None) == "generate":
+    stopping = await ctx.store.get("early_stopping_method")
+    if stopping == "generate" and await ctx.store.get("agents", default=None):
         raise ValueError(
             'an AgentWorkflow bypasses its guard with early_stopping_method="generate"; use "force"'
         )

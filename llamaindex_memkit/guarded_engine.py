@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse
+from llama_index.core.chat_engine import CondensePlusContextChatEngine, ContextChatEngine, SimpleChatEngine
 from llama_index.core.chat_engine.types import AgentChatResponse, BaseChatEngine, StreamingAgentChatResponse
 from llama_index.core.schema import MetadataMode
 from llama_index.core.types import Thread
@@ -18,15 +19,24 @@ from llamaindex_memkit.history import Run, to_history
 from llamaindex_memkit.memory import MemkitMemory
 from llamaindex_memkit.messages import followed_by, unthinking, with_text
 from llamaindex_memkit.retriever import WHY
-from memkit_core.adapters import Screen, describe
+from memkit_core.adapters import Screen, describe, relies_on
 
 History = list[ChatMessage] | None
 
 logger = logging.getLogger("memkit")
 
+#: Where each of LlamaIndex's engines keeps its memory and its instructions.
+_PRIVATE_NAMES = {
+    SimpleChatEngine: ("_memory", "_llm", "_prefix_messages"),
+    ContextChatEngine: ("_memory", "_llm", "_prefix_messages", "_context_template"),
+    CondensePlusContextChatEngine: ("_memory", "_llm", "_system_prompt", "_context_prompt_template"),
+}
+
 
 class GuardedChatEngine(BaseChatEngine):
     def __init__(self, engine: BaseChatEngine, checking: Checking) -> None:
+        for kind, names in _PRIVATE_NAMES.items():
+            relies_on(engine, *names if isinstance(engine, kind) else ())
         self._engine = engine
         self._memory = required_memory(getattr(engine, "_memory", None))
         self._checking = checking

@@ -21,6 +21,7 @@ from llamaindex_memkit.history import (
     unseen,
 )
 from llamaindex_memkit.messages import literal, to_core, without_thinking
+from llamaindex_memkit.stops import listen
 from memkit_core import BudgetError, Message, Session
 from memkit_core.adapters import TARGET_TOKENS, Link, Options, Part, Report, StoreLike
 
@@ -66,6 +67,7 @@ class MemkitMemory(BaseMemory):
         link: Link | None = None,
         **scope: Unpack[Options],
     ) -> None:
+        listen()
         if link is None:
             link = Link(store, user_id=user_id, session_id=session_id, **scope)
             link.session()  # A missing id is refused now, not at first use.

@@ -4,6 +4,7 @@ Some integrations, OpenAI's among them, say so only in the raw response, which a
 """
 
 from collections import deque
+from functools import cache
 from typing import Any
 
 from llama_index.core.instrumentation import root_dispatcher  # type: ignore[attr-defined]
@@ -33,4 +34,7 @@ def _fields(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else getattr(value, "__dict__", {})
 
 
-root_dispatcher.add_event_handler(_Listener())
+@cache
+def listen() -> None:
+    """Once, and only when a memory is made, so that an import changes nothing in the host."""
+    root_dispatcher.add_event_handler(_Listener())

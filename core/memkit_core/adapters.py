@@ -13,7 +13,7 @@ from memkit_core.api.hits import passages
 from memkit_core.api.memory import Memory, open_memories
 from memkit_core.api.session import Session
 from memkit_core.api.transfer import Imported, ImportOptions
-from memkit_core.errors import StoreError, describe, needs_extra
+from memkit_core.errors import StoreError, describe, needs_extra, relies_on
 from memkit_core.firewall.policy import Policy, checked_policy
 from memkit_core.firewall.screen import Screen
 from memkit_core.lazy import lazy
@@ -56,6 +56,7 @@ __all__ = [
     "only_injected",
     "passages",
     "provider_name",
+    "relies_on",
     "was_cut_short",
     "were_erased",
     "without_frames",

@@ -1,7 +1,7 @@
 """The errors that memkit raises. Their messages never hold what a user said."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,6 +46,15 @@ def describe(error: BaseException) -> str:
     if status or not frames:
         return kinds
     return f"{kinds} in {frames[-1].name} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+
+
+def relies_on(owner: object, *names: str) -> None:
+    """Before using a framework's private names, since going on without one would be wrong in silence."""
+    for name in names:
+        if not (name in owner if isinstance(owner, Mapping) else hasattr(owner, name)):
+            raise MemkitError(
+                f"memkit needs {name!r}, which this version of the framework lacks; upgrade memkit"
+            )
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """An outage is waited out, and every failure names its cause and quotes nobody."""
 
+import time
+
 import pytest
 
 from memkit_core import Memory
@@ -148,3 +150,16 @@ def test_a_fault_in_a_step_is_logged_with_its_frames_and_without_its_message(cap
         assert memory.flush()[0].set_aside
     assert "embedding.py" in caplog.text
     assert "bees" not in caplog.text
+
+
+def test_an_embedder_that_is_limited_from_the_start_is_waited_for(server, caplog):
+    server.fails = lambda text: 429
+    with Memory(embedder=embedder("openai", server.url)) as memory:
+        memory.session("ana", "s").add(BEES)
+        while "embed is waiting" not in caplog.text:
+            time.sleep(0.02)
+        memory.retry()
+        assert "rate limit" in memory.backlog()[-1].error
+        server.fails = lambda text: None
+        while BEES not in server.embedded:
+            time.sleep(0.02)

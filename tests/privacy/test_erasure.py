@@ -1,13 +1,13 @@
 import sqlite3
 import threading
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memkit_core import ConflictError, Memory, Message, ToolCall
+from memkit_core import ConflictError, Memory, Message, Retention, ToolCall
 from memkit_core.adapters import Native
 from support import Clock, python, raw_bytes, word_vectors
 
@@ -227,6 +227,20 @@ def test_the_audit_trail_has_who_when_and_which_ids_but_no_content(path):
         ]
         assert memory.audit("ana", since=trail[1].at, until=trail[2].at) == [trail[1]]
     assert b"warfarin" not in raw_bytes(path)
+
+
+def test_the_audit_trail_expires_only_by_a_policy_and_for_erased_users_too(path):
+    with Memory(path, embedder=None, clock=(clock := Clock())) as memory:
+        for handle in memory.session("ana", "s"), memory.session("ben", "s"), memory.shared("club"):
+            handle.add("Hello")
+        memory.erase("ben")
+        memory.flush()
+        clock.advance(days=100)
+        assert memory.maintain(Retention(ttl={"turn": timedelta(days=365)})).forgotten == {}
+        assert memory.maintain(Retention(ttl={"audit": timedelta(days=90)})).forgotten == {"audit": 3}
+        assert ({event.action for event in memory.audit("ana")}, memory.audit("ben")) == ({"maintain"}, [])
+        assert len(memory.audit("club", shared=True)) == 1
+        assert (texts(memory.session("ana", "s")), memory.flush()) == (["Hello"], [])
 
 
 def test_an_erased_turn_stays_out_when_the_system_prompt_changes(memory, chat):

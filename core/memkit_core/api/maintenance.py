@@ -4,12 +4,14 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 
 from memkit_core.api.scope import Opened, asynchronous
 from memkit_core.errors import ConflictError, MemkitError, describe
 from memkit_core.experience.forgetting import Forgotten, Retention
-from memkit_core.log.log import Log
+from memkit_core.log.log import AUDIT_SUFFIX, Log
 from memkit_core.records.experience import Note, Summary
+from memkit_core.stores.room import making_room
 from memkit_core.upkeep.maintenance import Round
 
 logger = logging.getLogger("memkit")
@@ -30,6 +32,7 @@ class MaintenanceReport:
 
 
 class MaintenanceMethods(Opened):
+    @making_room()
     def maintain(
         self, retention: Retention | None = None, *, user_id: str | None = None, shared: bool = False
     ) -> MaintenanceReport:
@@ -59,7 +62,10 @@ class MaintenanceMethods(Opened):
                 errors.append(describe(error))
             made.update(map(type, work.made))
             forgotten += work.forgotten
-        errors += self._engine.logs.store.scrub() if forgotten else []
+        if retention and (life := retention.ttl.get("audit")):
+            forgotten += Counter(audit=self._expire_trails(life, user_id, shared))
+        left = self._engine.logs.store.scrub()  # It also frees the space of what was cleared.
+        errors += left if forgotten else []
         errors += [f"{work.stage}: {work.error}" for work in self._worker.backlog() if work.error]
         self._worker.wake()
         return MaintenanceReport(
@@ -76,6 +82,19 @@ class MaintenanceMethods(Opened):
 
     amaintain = asynchronous(maintain)
     apreview = asynchronous(preview)
+
+    def _expire_trails(self, life: timedelta, user_id: str | None, shared: bool) -> int:
+        """An erased log no longer says whose it was, so a policy for users takes its trail."""
+        audit, before = self._engine.audit, self._engine.now() - life
+        if user_id is not None:
+            return audit.expire(audit.trail(self._log_of(user_id, shared=shared)), before)
+        trails = (log for log in self._engine.logs.everything() if log.key.endswith(AUDIT_SUFFIX))
+        owners = (
+            (trail, self._engine.logs.at(trail.key.removesuffix(AUDIT_SUFFIX)).owner) for trail in trails
+        )
+        return sum(
+            audit.expire(t, before) for t, owner in owners if shared == bool(owner and owner.kind == "shared")
+        )
 
     def _maintained(self, retention: object, user_id: str | None, shared: bool) -> dict[str, Log]:
         if not isinstance(retention, Retention):

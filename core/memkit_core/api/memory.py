@@ -195,6 +195,9 @@ class Memory(InspectionMethods, PrivacyMethods, TransferMethods, CheckupMethods,
 
     def rebuild(self) -> None:
         """Empty what Chroma and Neo4j hold of this memory, and queue the work of filling them again."""
+        for projection in self._engine.chroma, self._engine.neo4j:
+            if projection:
+                projection.clear()
         self._worker.rebuild()
 
     def close(self, timeout: float = 5.0) -> None:

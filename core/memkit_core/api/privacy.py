@@ -12,9 +12,11 @@ from memkit_core.errors import MemkitError
 from memkit_core.facts.fact import Fact
 from memkit_core.log.cipher import relock
 from memkit_core.log.log import Log
+from memkit_core.projections.usage import left_in_projections
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.turns import Role
+from memkit_core.stores.room import making_room
 from memkit_core.telemetry import observed
 from memkit_core.text.checks import (
     checked_actor,
@@ -47,6 +49,7 @@ class Selection(TypedDict, total=False):
 
 
 class PrivacyMethods(Opened):
+    @making_room()
     def erase(
         self, user_id: str, *, shared: bool = False, actor: str = "", **only: Unpack[Selection]
     ) -> Receipt:
@@ -66,10 +69,7 @@ class PrivacyMethods(Opened):
                 log, AuditEvent(self._engine.now(), "erase", actor, "", receipt.turns, figures)
             )
             pending = [f"{work.stage}: {work.error}" for work in self._worker.reconcile(log, _WAIT_SECONDS)]
-            if self._engine.chroma or self._engine.neo4j:
-                pending.append(
-                    "the files and write-ahead logs of Chroma or Neo4j, until they reuse the space"
-                )
+            pending += left_in_projections(self._engine.logs.store, self._engine.chroma, self._engine.neo4j)
             pending += self._engine.logs.store.scrub()
         self._worker.wake()
         if only.keys() & {"containing", "fact"} and self._holds_media(log):

@@ -12,6 +12,7 @@ from memkit_core.errors import MemkitError
 from memkit_core.experience.wear import Wear
 from memkit_core.firewall.ledger import Ledger
 from memkit_core.log.log import Log
+from memkit_core.log.views import View
 from memkit_core.models.deadline import in_background
 from memkit_core.models.expander import expansions
 from memkit_core.recall.excerpt import excerpt
@@ -123,7 +124,7 @@ class SearchMethods(TranscriptMethods):
             with self._view(log) as view:
                 index, wear = view.part(Index), view.part(Wear)
                 # A filter can leave none of the nearest, so then every vector is scanned.
-                nearby = self._nearby(log, index, probe, missing) if probe and filters == Filters() else None
+                nearby = self._nearby(log, view, probe, missing) if probe and filters == Filters() else None
                 replaced = () if shown is None else view.part(Ledger).replaced
                 visible = index.visible(self._domains, but=[*replaced, *(() if name else reading.hidden)])
                 wanted = filters.apply(index, visible)
@@ -140,13 +141,14 @@ class SearchMethods(TranscriptMethods):
                 return Probe(embedder.name, embedder.query(text), trust_in(embedder.name, text))
         return None
 
-    def _nearby(self, log: Log, index: Index, probe: Probe, missing: list[str]) -> Nearby | None:
+    def _nearby(self, log: Log, view: View, probe: Probe, missing: list[str]) -> Nearby | None:
         """What Chroma, if there is one, finds nearest."""
+        index = view.part(Index)
         seen = [domains for domains in index.domains.numbers if domains <= self._domains]
         if (chroma := self._engine.chroma) and seen:
             scopes = None if len(seen) == len(index.domains.numbers) else seen
             with self._optional("The vectors were scanned without their index", missing):
-                return Nearby(*chroma.nearest(log.key, probe.model, probe.vector, _NEAREST, scopes))
+                return Nearby(*chroma.nearest(log.key, probe.model, probe.vector, _NEAREST, scopes, view))
         return None
 
     def _expanded(self, query: Query, exclude: Collection[str], missing: list[str]) -> list[_Reading]:

@@ -12,6 +12,7 @@ from memkit_core.errors import MemkitError
 from memkit_core.firewall.checker import Judge
 from memkit_core.firewall.policy import Firewall
 from memkit_core.firewall.verdicts import Citation, Verdict
+from memkit_core.models.awaiting import blocking
 from memkit_core.models.chat import ChatModel
 from memkit_core.models.deadline import Deadline
 
@@ -38,7 +39,7 @@ def as_judge(firewall: Firewall) -> Judge | None:
     if firewall.llm is not None:
         ask = partial(_ask, ChatModel(firewall.llm))
     elif firewall.entailment:
-        ask = partial(_entail, firewall.entailment)
+        ask = partial(_entail, blocking(firewall.entailment))
     else:
         return None
     verdicts: dict[str, Verdict | None] = {}

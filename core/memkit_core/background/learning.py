@@ -7,10 +7,7 @@ from memkit_core.experience.episodes import change_before, failure, may_tell, to
 from memkit_core.experience.procedures import is_answer, run_ended_by
 from memkit_core.extraction.history import History, Reader
 from memkit_core.log.log import Log
-from memkit_core.recall.tables import pack
 from memkit_core.records import Record
-from memkit_core.records.base import derived_id
-from memkit_core.records.experience import Episode, Gist, Run
 from memkit_core.records.turns import Turn
 
 _LOOK_BACK = 4
@@ -34,25 +31,6 @@ def learn(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[
         derived += episodes
     derived += filter(None, (run_ended_by(turn, history) for turn in endings))
     yield list({record.id: record for record in derived}.values())
-
-
-def embed_gists(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
-    """Give episodes and runs their vectors, so that they are found by meaning."""
-    embedder = engine.embedder
-    if embedder and (found := [r for r in records if isinstance(r, Episode | Run) and r.text]):
-        vectors = embedder.documents([record.text[:1000] for record in found])
-        yield [
-            Gist(
-                id=derived_id("gist", embedder.name, record.id),
-                at=record.at,
-                session=record.session,
-                domains=record.domains,
-                parents=(record.id,),
-                model=embedder.name,
-                vector=pack(vectors[n : n + 1]),
-            )
-            for n, record in enumerate(found)
-        ]
 
 
 def _may_follow_a_tool(log: Log, answer: Turn) -> bool:

@@ -39,7 +39,7 @@ def stages(engine: Engine) -> list[Stage]:
         steps = given(embed)
         plan.append(Stage("embed", steps, embedder.cursor, embedder.prepare, batch=64, lease=30))
         if engine.chroma:
-            plan.append(chroma_stage(engine.chroma, embedder))
+            plan.append(chroma_stage(engine.chroma, embedder, engine.logs.store))
     if engine.neo4j:
         plan.append(neo4j_stage(engine.neo4j, engine))
     return plan

@@ -35,7 +35,8 @@ def chroma_stage(index: "ChromaIndex", embedder: Embedder, store: Store) -> Stag
         after = added = index.reached(log, model, head)
         while after < min(records[-1].position, head.position):
             page = log.page(after, head, _BATCH)
-            found = {r.parents[0]: r for r in page.records if isinstance(r, Embedding) and r.model == model}
+            made = (r for r in page.records if isinstance(r, Embedding) and r.model == model)
+            found = {r.parents[0]: r for r in made if r.width == embedder.width()}
             turns = {id_: stored.record for id_, stored in log.get(list(found)).items()}
             if points := [(turn, r, unpack(r)) for id_, r in found.items() if (turn := turns.get(id_))]:
                 index.add(log.key, model, points, added, head.generation)

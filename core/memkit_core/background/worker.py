@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from memkit_core.background.stage import Stage, advance
-from memkit_core.errors import StoreError, UnavailableError
+from memkit_core.errors import OutageError, StoreError, UnavailableError
 from memkit_core.log.log import AUDIT_SUFFIX, Log, Logs
 from memkit_core.models.deadline import in_background
 from memkit_core.pacing import pace_this_thread
@@ -23,6 +23,7 @@ logger = logging.getLogger("memkit")
 _GATHER_SECONDS = 0.05
 _POLL_SECONDS = 0.25
 _STOP_SECONDS = 1.0
+_LONGEST_REST = 60.0
 _FLUSH_ATTEMPTS = 3
 # How long work waits past its delay, and past a failure, before it is taken whatever the store's clock says.
 _OVERDUE_SECONDS, _OVERDUE_AFTER_FAILURE = 1.0, 120.0
@@ -119,8 +120,11 @@ class Worker(ProcessAware):
     def retry(self) -> None:
         """Put the work that was set aside back in line."""
         for stage in self.stages:
-            for work in self._store.backlog(stage.name, skipped=True):
-                self.rewind(stage, work.owner, work.progress.skipped or 0)
+            try:
+                for work in self._store.backlog(stage.name, skipped=True):
+                    self.rewind(stage, work.owner, work.progress.skipped or 0)
+            except UnavailableError as error:
+                logger.warning("what %s set aside stays there: %s", stage.label, error)
 
     def rebuild(self) -> None:
         """Discard the copies that are kept outside the logs, and queue the work of making them again."""
@@ -162,16 +166,18 @@ class Worker(ProcessAware):
 
     def _serve(self, stage: Stage) -> None:
         pace_this_thread()
-        pause, complaint = _GATHER_SECONDS, ""
+        pause, rest, complaint = _GATHER_SECONDS, _STOP_SECONDS, ""
         while not self._stopped.wait(pause):
             self._woken.discard(stage.label)
             try:
-                waiting = self._work_while_due(stage)
+                waiting, rest = self._work_while_due(stage), _STOP_SECONDS
             except (StoreError, UnavailableError) as error:
                 if not self._stopped.is_set() and complaint != str(error):
                     logger.warning("%s is waiting: %s", stage.label, complaint := str(error))
-                self._stopped.wait(_STOP_SECONDS)
-                waiting = isinstance(error, StoreError)  # A missing model is tried at the next write.
+                self._stopped.wait(rest)
+                rest = min(2 * rest, _LONGEST_REST) if isinstance(error, OutageError) else _STOP_SECONDS
+                # A local model that is missing is tried at the next write.
+                waiting = isinstance(error, StoreError | OutageError)
             with self._lock:
                 if not waiting and stage.label not in self._woken:
                     del self._threads[stage.label]

@@ -38,11 +38,12 @@ class Retention:
     their turns. Episodes, procedures, summaries and notes go with theirs, unless their kind is named here.
 
     Args:
-        ttl: By kind, how long after it was last said or changed a memory is deleted.
+        ttl: By kind, how long after it was last said or changed a memory is deleted. The kind "audit"
+            is the audit trail.
         caps: By kind, the most that one user keeps. The least important go first.
     """
 
-    ttl: Mapping[Kind, timedelta] = field(default_factory=dict)
+    ttl: Mapping[Kind | Literal["audit"], timedelta] = field(default_factory=dict)
     caps: Mapping[Kind, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -51,7 +52,7 @@ class Retention:
             if not isinstance(given, Mapping):
                 raise TypeError(f"{name} must be a dict by kind, not {type(given).__name__}")
             for kind, limit in given.items():
-                if kind not in get_args(Kind):
+                if kind not in get_args(Kind) and (name, kind) != ("ttl", "audit"):
                     raise ValueError(f"{name} has no kind {kind!r}; it has {', '.join(get_args(Kind))}")
                 if not isinstance(limit, shape) or isinstance(limit, bool):
                     raise TypeError(

@@ -23,22 +23,23 @@ class Gists:
     kinds = (Gist,)
 
     def __init__(self) -> None:
-        #: By model, and the id of the episode or run.
-        self._vectors: dict[tuple[str, str], bytes] = {}
+        #: By model, width, and the id of the episode or run.
+        self._vectors: dict[tuple[str, int, str], bytes] = {}
 
     @property
     def nbytes(self) -> int:
         return len(self._vectors) * _BYTES_PER_GIST
 
     def extend(self, records: Sequence[Record], /) -> None:
-        self._vectors |= {(r.model, r.parents[0]): r.vector for r in records if isinstance(r, Gist)}
+        gists = (record for record in records if isinstance(record, Gist))
+        self._vectors |= {(gist.model, len(gist.vector), gist.parents[0]): gist.vector for gist in gists}
 
     def near(self, probe: Probe) -> Nearness:
         return partial(self._nearness, probe)
 
     def _nearness(self, probe: Probe, ids: Collection[str]) -> dict[str, float]:
         width, vectors = len(probe.vector), self._vectors
-        found = {id_: vector for id_ in ids if len(vector := vectors.get((probe.model, id_), b"")) == width}
+        found = {id_: vector for id_ in ids if (vector := vectors.get((probe.model, width, id_)))}
         table = np.frombuffer(b"".join(found.values()), np.int8).reshape(-1, width).astype(np.float32)
         cosines = table @ probe.vector / np.maximum(np.linalg.norm(table, axis=1), 1e-6)
         nearness = probe.trust * np.clip((cosines - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)

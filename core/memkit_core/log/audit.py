@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from datetime import datetime
 from itertools import islice
 
 from memkit_core.errors import StoreError
@@ -65,6 +66,14 @@ class Audit(ProcessAware):
         self.flush()
         batches = (record for record in self.trail(log).records() if isinstance(record, AuditBatch))
         return sorted((event for batch in batches for event in batch.events), key=lambda event: event.at)
+
+    def expire(self, trail: Log, before: datetime) -> int:
+        """Delete the batches that hold only events from before a time. Returns how many events went."""
+        batches = (record for record in trail.records() if isinstance(record, AuditBatch))
+        old = [batch for batch in batches if all(event.at < before for event in batch.events)]
+        if old:
+            trail.delete([batch.id for batch in old], tombstones=False)
+        return sum(len(batch.events) for batch in old)
 
     def flush(self, logs: int | None = None) -> None:
         """Write what is held, or only that of so many logs."""
