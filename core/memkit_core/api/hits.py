@@ -1,5 +1,6 @@
 """`search()`: what was found, with its reasons and its warnings."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -25,7 +26,7 @@ class Hit:
     """Something that `search()` found."""
 
     id: str
-    #: Word for word, with secrets masked.
+    #: Word for word, with secrets masked. Of a very long turn, its opening and the parts that match.
     text: str
     #: Roughly the chance that it is needed, from 0 to 1.
     score: float
@@ -90,9 +91,16 @@ class HitMethods(PromptMethods):
             turn, setting = found.record, settings[found.shared]
             labels = [label for label, _ in setting.flags(turn)] + ["unverified"] * bool(turn.unverified)
             marks = dict.fromkeys(filter(None, [*labels, setting.outdated(turn, found.shared)]))
-            about = turn.at, turn.session, "turn", turn.role, turn.name, mask_values(turn.metadata or {})
+            about = turn.at, turn.session, "turn", turn.role, turn.name, self._metadata(found)
             hits.append(Hit(turn.id, found.text, found.score, found.why, *about, found.shared, tuple(marks)))
         return hits
+
+    def _metadata(self, found: Candidate) -> dict[str, Any]:
+        if not (metadata := found.record.metadata):
+            return {}
+        with self._view(self._shared.get(found.shared or "")) as view:
+            known = view.turns.secrets.repeated_in(json.dumps(metadata, default=str), found.record)
+        return dict(mask_values(metadata, known=known))
 
     def _derived_hits(self, query: str, filters: Filters) -> list[Hit]:
         if set(filters.kinds) <= {"turn"}:

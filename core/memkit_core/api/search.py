@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
+from memkit_core.api.long_turns import add_matching_sections, index_ahead
 from memkit_core.api.transcript import TranscriptMethods
 from memkit_core.errors import MemkitError
 from memkit_core.experience.wear import Wear
@@ -24,6 +25,7 @@ from memkit_core.recall.tables import Mask
 from memkit_core.records.turns import Turn
 from memkit_core.text.checks import checked_text, well_formed
 from memkit_core.text.indexable import indexable
+from memkit_core.text.secrets.echoes import is_distinctive
 
 logger = logging.getLogger("memkit")
 
@@ -68,9 +70,12 @@ class SearchMethods(TranscriptMethods):
         with self._view() as view:
             index = view.part(Index)
             names = index.names(self._domains)
+            values = view.turns.secrets.values
+            # The question goes to the embedder, and perhaps to an expander and a reranker.
+            known = list(filter(is_distinctive, values.within(query))) if values else []
             recent = index.last_of(self.session_id, _SUBJECT_TURNS + 1, self._domains)
         now = self._engine.now().astimezone(self._zone)
-        return understand(well_formed(query), now, names, hints), recent
+        return understand(well_formed(query), now, names, hints, known), recent
 
     def _find(
         self,
@@ -91,6 +96,8 @@ class SearchMethods(TranscriptMethods):
         if subject := _subject(query, recent):
             # The recent turns would match their own words best, and crowd out the older ones.
             hidden = {*exclude, *(turn.id for turn in recent)}
+            with self._view() as view:
+                subject = list(map(view.turns.known, subject))
             readings.append(_Reading(query.about([*map(indexable, subject)]), _INDIRECT, hidden))
         # The other readings are embedded while the first is searched for.
         later = [in_background(partial(self._probe, other.query.text, missing)) for other in readings[1:]]
@@ -128,7 +135,10 @@ class SearchMethods(TranscriptMethods):
                 visible = index.visible(self._domains, but=[*replaced, *(() if name else reading.hidden)])
                 wanted = filters.apply(index, visible)
                 seen = index.among(shown or ())
-                for candidate in rank(index, reading.query, probe, visible, wanted, limit, seen, nearby):
+                index_ahead(log, view, reading.query, wanted)
+                ranked = rank(index, reading.query, probe, visible, wanted, limit, seen, nearby)
+                add_matching_sections(log, view, reading.query, ranked)
+                for candidate in ranked:
                     candidate.shared = name
                     candidate.score *= reading.weight * wear.weight(candidate.record)
                     found.append(candidate)

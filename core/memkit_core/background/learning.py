@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from memkit_core.background.masking import as_known
 from memkit_core.engine import Engine
 from memkit_core.experience.episodes import change_before, failure, may_tell, told
 from memkit_core.experience.procedures import is_answer, run_ended_by
@@ -27,12 +28,12 @@ def learn(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[
         history = view.part(History)
     reader = Reader(history)
     derived: list[Record] = []
-    for turn in telling:
+    for turn in map(history.known, telling):
         episodes = told(reader.read(turn)) if turn.role == "user" else [failure(turn, history)]
         if any(episode.kind == "error" for episode in episodes):
             derived += change_before(turn, history)
         derived += episodes
-    derived += filter(None, (run_ended_by(turn, history) for turn in endings))
+    derived += filter(None, (run_ended_by(turn, history) for turn in map(history.known, endings)))
     yield list({record.id: record for record in derived}.values())
 
 
@@ -40,7 +41,7 @@ def embed_gists(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator
     """Give episodes and runs their vectors, so that they are found by meaning."""
     embedder = engine.embedder
     if embedder and (found := [r for r in records if isinstance(r, Episode | Run) and r.text]):
-        vectors = embedder.documents([record.text[:1000] for record in found])
+        vectors = embedder.documents([record.text[:1000] for record in as_known(engine, log, found)])
         yield [
             Gist(
                 id=derived_id("gist", embedder.name, record.id),

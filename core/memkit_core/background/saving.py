@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from memkit_core.background.masking import as_known
+from memkit_core.engine import Engine
 from memkit_core.log.log import PAGE, Log
 from memkit_core.pacing import give_way
 from memkit_core.recall.analysis import analyse
@@ -9,15 +11,19 @@ from memkit_core.records.recall import condensed
 from memkit_core.records.turns import Turn
 from memkit_core.stores import STRETCH, Head
 
+_LOOK_BACK = 8
 
-def save_stretches(log: Log, before: Head, now: Head, stopping: Callable[[], bool]) -> bool:
+
+def save_stretches(engine: Engine, log: Log, before: Head, now: Head, stopping: Callable[[], bool]) -> bool:
     """Save those that a stage completed between two heads, and any that a deletion took meanwhile."""
     done, end = before.position // STRETCH, now.position // STRETCH
     lost = _unsaved(log, done, now) if now.generation != before.generation else []
-    for stretch in [*lost, *range(done, end)]:
+    stale = _stale(log, done, now) if end > done else []
+    for stretch in [*lost, *stale, *range(done, end)]:
         if stopping():
             return False
         records = log.between(stretch * STRETCH, Head(now.generation, (stretch + 1) * STRETCH)).records
+        records = as_known(engine, log, records)
         turns = [record for record in records if isinstance(record, Turn)]
         if not log.save(stretch, condensed([*records, analyse(turns)] if turns else records), now.generation):
             break
@@ -32,3 +38,18 @@ def _unsaved(log: Log, end: int, head: Head) -> list[int]:
         page.reached.position // STRETCH - 1 for some in pages for page in log.saved("gists", some, head)
     }
     return [stretch for stretch in range(end) if stretch not in saved]
+
+
+def _stale(log: Log, end: int, head: Head) -> list[int]:
+    """Those saved before turns were saved with their secrets. Each cold read would analyse them again."""
+
+    def among(stretches: range) -> list[int]:
+        return [
+            page.reached.position // STRETCH - 1
+            for page in log.saved("main", stretches, head)
+            if any(isinstance(record, Turn) and record.secrets is None for record in page.records)
+        ]
+
+    # They are saved again in order, so the last few tell whether any are left.
+    starts = range(0, end, PAGE // STRETCH) if among(range(end)[-_LOOK_BACK:]) else ()
+    return [stretch for start in starts for stretch in among(range(end)[start : start + PAGE // STRETCH])]

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 from itertools import islice
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
 from memkit_core.experience.journal import Journal
 from memkit_core.experience.procedures import call_of, error_in
 from memkit_core.experience.wording import OPENING, Sentence, cue, one_line, sentences
@@ -74,7 +76,7 @@ def change_before(turn: Turn, history: History) -> list[Episode]:
             found = call_of(result, history)
             if found and cue("CHANGING_TOOL").search(lowered(_snake(found[1].name))):
                 request, call = found
-                text = indexable(Turn(at=result.at, role="assistant", text="", tool_calls=(call,)))
+                text = indexable(replace(request, text="", overflow="", tool_calls=(call,)))
                 change = _of_tool(result, "decision", call.name, text, (result.id, request.id))
                 return [change] if request.domains <= result.domains else []
     return []

@@ -39,7 +39,7 @@ class History(OnTurns):
 
     def __init__(self, turns: Turns) -> None:
         super().__init__(turns)
-        self.turns, self.sessions = turns.all, turns.sessions
+        self.turns, self.sessions, self.known = turns.all, turns.sessions, turns.known
         #: By the id of the turn that they came from.
         self.readings: dict[str, Reading] = {}
         self.evidence: dict[str, tuple[Evidence, ...]] = {}
@@ -122,7 +122,9 @@ class Reader:
 
     def read(self, turn: Turn) -> "Said":
         give_way()
-        return self._read.get(turn.id) or self._read.setdefault(turn.id, Said(turn, self))
+        if turn.id not in self._read:
+            self._read[turn.id] = Said(self.history.known(turn), self)
+        return self._read[turn.id]
 
 
 class Said:

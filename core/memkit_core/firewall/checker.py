@@ -137,7 +137,8 @@ class Checker:
         if not claims and not (says("LISTENER", sentence.text) and sentence.states(len(sentence.text) - 1)):
             return None
         evidence = tuple(entry.cite() for entry in self._bearing_on(sentence, facts)[:_SHOWN_TO_A_JUDGE])
-        verdict = self._judge(mask(sentence.text.strip()), evidence, claims)
+        masked = mask(sentence.text.strip(), self._grounds.secrets_in(sentence.text))
+        verdict = self._judge(masked, evidence, claims)
         return verdict and Finding(verdict, f"the model found it {verdict}", evidence)
 
     def _bearing_on(self, sentence: Sentence, facts: Source) -> list[Entry]:

@@ -150,6 +150,11 @@ class Grounds:
             float(n) for n in reversed(re.findall(r"\d{1,15}(?:\.\d+)?", " ".join(answers).replace(",", "")))
         ]
 
+    def secrets_in(self, text: str) -> list[str]:
+        """The values in a text that the user's turns have shown to be secrets."""
+        values = self.ledgers[0].secrets.values
+        return list(values.within(text)) if values else []
+
     def older(self, spellings: Sequence[str]) -> list[Source]:
         """The turns of any session or shared space that best match these spellings, if not at hand."""
         key = tuple(spellings)
@@ -191,6 +196,7 @@ class Grounds:
                 None if turn.recorded == UNSTAMPED else turn.id,
                 about,
                 failed,
+                self.secrets_in(text) if turn.secrets is None or turn.overflow else turn.secrets,
             )
         )
 

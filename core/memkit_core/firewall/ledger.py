@@ -29,7 +29,7 @@ class Ledger(OnTurns):
 
     def __init__(self, turns: Turns) -> None:
         super().__init__(turns)
-        self.sessions = turns.sessions
+        self.sessions, self.secrets = turns.sessions, turns.secrets
         self.marks: dict[str, list[Mark]] = {}
         #: The marks on turns that were edited or regenerated away, by the id of the turn.
         self.replaced: dict[str, Mark] = {}

@@ -39,6 +39,8 @@ class Source:
     #: The tool that returned it, or the assistant's question that a short reply answers.
     about: str = ""
     failed: bool = False
+    #: Values in it that other turns have shown to be secrets.
+    known: Sequence[str] = ()
 
     @lazy
     def entries(self) -> list["Entry"]:
@@ -74,14 +76,14 @@ class Source:
 
     @lazy
     def secrets(self) -> list[str]:
-        return [self.text[start:end] for start, end in secret_spans(self.text)]
+        return [self.text[start:end] for start, end in secret_spans(self.text, self.known)]
 
     def cite(self, passage: str = "") -> Citation:
         """A passage of it, or its start. A secret may be known as one only by the rest of the text."""
         passage = passage or self.text
         for secret in self.secrets:
             passage = passage.replace(secret, MASK)
-        return Citation(self.kind, mask(passage[:_LONGEST_QUOTE]), self.id)
+        return Citation(self.kind, mask(passage[:_LONGEST_QUOTE], self.known), self.id)
 
 
 @dataclass(eq=False)

@@ -11,10 +11,11 @@ from zoneinfo import ZoneInfo
 from memkit_core.packing.block import Item, indented
 from memkit_core.packing.readings import Readings
 from memkit_core.packing.sizes import guess
+from memkit_core.recall.excerpt import GAP
 from memkit_core.recall.index import NOWHERE, Index
 from memkit_core.records.turns import Message, Role, Spans, Turn
 from memkit_core.text.dates import DateMention
-from memkit_core.text.secrets import MASK, secret_spans
+from memkit_core.text.secrets import covered, secret_spans
 
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w.'’·-]*(?: [\w.'’·-]+){0,4}")
 _ROLE_WORD = re.compile(rf"(?:{'|'.join(get_args(Role))}|human|ai)\b", re.IGNORECASE)
@@ -46,15 +47,16 @@ class Setting(NamedTuple):
 
 
 class Quote(Item):
-    __slots__ = ("_setting", "turn")
+    __slots__ = ("_rest", "_setting", "turn")
 
     gap_tokens = 1
 
-    def __init__(self, turn: Turn, score: float, setting: Setting) -> None:
+    def __init__(self, turn: Turn, score: float, setting: Setting, rest: tuple[str, ...] = ()) -> None:
         # A long turn may be mostly base64, which is not shown.
         long = turn.tool_calls or len(turn.text) > _LONG_TEXT
         super().__init__(turn.id, score, guess(setting.readings.text(turn) if long else turn.text))
         self.turn = turn
+        self._rest = rest
         self._setting = setting
 
     def heading(self) -> str:
@@ -64,7 +66,7 @@ class Quote(Item):
         return self.turn.at, self.turn.position
 
     def text(self) -> str:
-        return self._setting.readings.text(self.turn)
+        return GAP.join([self._setting.readings.text(self.turn), *self._rest])
 
     def line(self, text: str) -> str:
         turn, shared = self.turn, self._setting.shared
@@ -78,7 +80,7 @@ class Quote(Item):
         return f"{label}: {indented(text)}{self._dates(text)}"
 
     def excerpt(self, characters: int) -> str:
-        return self._setting.readings.excerpts(self.turn).about(self._setting.query, characters)
+        return self._setting.readings.excerpts(self.turn, self._rest).about(self._setting.query, characters)
 
     def skips(self, before: Item) -> bool:
         if not isinstance(before, Quote):
@@ -110,7 +112,7 @@ class Quote(Item):
 def caution(answer: Message, unverified: Spans | None) -> str:
     """An answer's first words with its marks, or "" if it has none."""
     marks = _marks(answer, [] if unverified is None else [("unverified", unverified)])
-    return f"{_span(answer.text, 0, len(answer.text), _OPENING)} [{'; '.join(marks)}]" if marks else ""
+    return f"{_span(answer, 0, len(answer.text), _OPENING)} [{'; '.join(marks)}]" if marks else ""
 
 
 def quoted(text: str, longest: int = _LONGEST_SPAN) -> str:
@@ -144,20 +146,19 @@ def _marks(said: Turn | Message, flags: Sequence[Flag]) -> list[str]:
     if not (flags or said.unverified or said.failed or said.cut_short):
         return []
     flags = [*flags, ("unverified", said.unverified)] if said.unverified else flags
-    marks = [_about(label, spans, said.text) for label, spans in dict.fromkeys(flags)]
+    marks = [_about(label, spans, said) for label, spans in dict.fromkeys(flags)]
     return marks + ["failed"] * said.failed + ["cut short"] * said.cut_short
 
 
-def _about(label: str, spans: Spans, text: str) -> str:
+def _about(label: str, spans: Spans, said: Turn | Message) -> str:
+    text = said.text
     if not spans or len(spans) > _MOST_SPANS or sum(end - start for start, end in spans) >= len(text.strip()):
         return label
-    return f"{label}: {', '.join(_span(text, start, end) for start, end in spans)}"
+    return f"{label}: {', '.join(_span(said, start, end) for start, end in spans)}"
 
 
-def _span(text: str, start: int, end: int, longest: int = _LONGEST_SPAN) -> str:
+def _span(said: Turn | Message, start: int, end: int, longest: int = _LONGEST_SPAN) -> str:
     """A part of a text, quoted. Secrets are sought in the whole, since their cue may lie outside it."""
-    part = text[start:end]
-    for first, last in reversed(secret_spans(text)):
-        if first < end and start < last:
-            part = part[: max(0, first - start)] + MASK + part[last - start :]
-    return quoted(part, longest)
+    spans = secret_spans(said.text, said.secrets or () if isinstance(said, Turn) else ())
+    inside = [(max(0, first - start), last - start) for first, last in spans if first < end and start < last]
+    return quoted(covered(said.text[start:end], inside), longest)

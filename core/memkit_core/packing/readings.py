@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from memkit_core.recall.analysis import OPENING
-from memkit_core.recall.excerpt import Excerpts
+from memkit_core.recall.excerpt import GAP, Excerpts
 from memkit_core.recall.index import Index
 from memkit_core.records import Record
 from memkit_core.records.turns import Turn
 from memkit_core.text.dates import DateMention, find_dates
-from memkit_core.text.indexable import BLOB, indexable
+from memkit_core.text.indexable import indexable
 
 _MOST_HELD = 5000
 _READING_BYTES = 200
@@ -26,22 +26,26 @@ class Readings:
     def extend(self, records: Sequence[Record], /) -> None: ...
 
     def text(self, turn: Turn) -> str:
-        if (text := self._texts.get(turn.id)) is None:
+        if (text := self._texts.get((turn.id, turn.secrets))) is None:
             if len(self._texts) >= _MOST_HELD:
                 self._clear()
-            text = self._texts[turn.id] = indexable(turn)
+            text = self._texts[turn.id, turn.secrets] = indexable(turn)
             self.nbytes += _READING_BYTES + len(text)
         return text
 
-    def excerpts(self, turn: Turn) -> Excerpts:
-        return self._excerpts.get(turn.id) or self._excerpts.setdefault(turn.id, Excerpts(self.text(turn)))
+    def excerpts(self, turn: Turn, rest: tuple[str, ...] = ()) -> Excerpts:
+        """Of its text, and of the `rest` of a long turn that the last question was about."""
+        held, texts = self._excerpts.get(turn.id), (self.text(turn), *rest)
+        if not held or held[0] != texts:
+            held = self._excerpts[turn.id] = texts, Excerpts(GAP.join(texts))
+        return held[1]
 
     def dates(self, turn: Turn, text: str, index: Index) -> list[DateMention]:
         """The dates in a form of its text that count from the day it was said."""
         if turn.role not in ("user", "assistant"):
             return []  # A document's "yesterday" need not count from the day that it was fetched.
-        # The index of a store in format 1 has the places that dates had with the base64 left in.
-        if text != self.text(turn) or BLOB in text:
+        # The places of dates move if a secret became known after the turn was indexed.
+        if text != self.text(turn) or turn.secrets:
             return _relative_dates(turn, text)
         if len(text) <= OPENING and turn.id in index.row_of:
             return index.relative_dates(turn)
@@ -50,8 +54,8 @@ class Readings:
         return dates
 
     def _clear(self) -> None:
-        self._texts: dict[str, str] = {}
-        self._excerpts: dict[str, Excerpts] = {}
+        self._texts: dict[tuple[str, object], str] = {}
+        self._excerpts: dict[str, tuple[tuple[str, ...], Excerpts]] = {}
         self._dates: dict[str, list[DateMention]] = {}
         self.nbytes = 0
 

@@ -17,8 +17,8 @@ from memkit_core.records.turns import Turn
 from memkit_core.text.dates import DateMention, find_dates
 from memkit_core.text.indexable import indexable
 
-#: Raise it when terms, cues or dates are found differently. Blocks of another version are ignored.
-VERSION = 4
+#: Raise it when terms, cues, dates or secrets are found differently. Blocks of another version are ignored.
+VERSION = 5
 
 SKETCH = 16
 TRAITS = np.dtype(

@@ -10,7 +10,7 @@ from memkit_core.recall.passages import spans
 from memkit_core.recall.tables import Floats
 from memkit_core.recall.terms import terms
 
-_GAP = " … "
+GAP = " … "
 #: The longest piece is taken that fits twice. Sizes are few, so that a text is seldom cut up anew.
 _PIECE_CHARS = (160, 80, 40, 20, 10, 5, 1)
 
@@ -38,22 +38,22 @@ class Excerpts:
     def about(self, query: str, max_chars: int) -> str:
         if len(self._text) <= max_chars:
             return self._text
-        room = max_chars - len(_GAP)
-        if room <= len(_GAP):
+        room = max_chars - len(GAP)
+        if room <= len(GAP):
             return "…"[: max(max_chars, 0)]
-        pieces = self._pieces(next((size for size in _PIECE_CHARS if size <= room // 2 - len(_GAP)), 1))
+        pieces = self._pieces(next((size for size in _PIECE_CHARS if size <= room // 2 - len(GAP)), 1))
         bounds, chosen = pieces.bounds, set[int]()
         for n in _best_first(pieces, query):
             joins = (n - 1 in chosen) + (n + 1 in chosen)
-            room -= bounds[n + 1] - bounds[n] + len(_GAP) * (1 - joins)
+            room -= bounds[n + 1] - bounds[n] + len(GAP) * (1 - joins)
             if room < 0:
                 break
             chosen.add(n)
         shown = "".join(
-            ("" if n == 0 or n - 1 in chosen else _GAP) + self._text[bounds[n] : bounds[n + 1]]
+            ("" if n == 0 or n - 1 in chosen else GAP) + self._text[bounds[n] : bounds[n + 1]]
             for n in sorted(chosen)
         )
-        return (shown + ("" if len(bounds) - 2 in chosen else _GAP)).strip()
+        return (shown + ("" if len(bounds) - 2 in chosen else GAP)).strip()
 
     def _pieces(self, size: int) -> _Pieces:
         if size not in self._by_size:

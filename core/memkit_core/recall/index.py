@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memkit_core.recall.analysis import DATES, TERMS, TRAITS, VERSION, analyse
-from memkit_core.recall.tables import Column, Mask, Postings, Rows, VectorTable
+from memkit_core.recall.sections import Sections
+from memkit_core.recall.tables import Column, Floats, Mask, Postings, Rows, VectorTable
 from memkit_core.records import Record
 from memkit_core.records.base import Domains
-from memkit_core.records.recall import Block, Embedding, condensed
+from memkit_core.records.recall import Block, Embedding, Section, condensed
 from memkit_core.records.turns import Turn
 from memkit_core.text.dates import DateMention
+from memkit_core.text.indexable import goes_on
 
 #: In `before` and `after`, where a session has no more turns.
 NOWHERE = -1
@@ -53,7 +55,7 @@ class Labels(Generic[T]):
 class Index:
     """A view's part. It holds every domain."""
 
-    kinds = Turn, Block, Embedding
+    kinds = Turn, Block, Embedding, Section
 
     def __init__(self) -> None:
         self.records: list[Turn] = []
@@ -63,6 +65,7 @@ class Index:
         #: A role and a name.
         self.speakers = Labels[tuple[str, str | None]]()
         self.postings = Postings()
+        self.sections = Sections()
         #: By model and width, so that no two models' vectors ever meet.
         self.vectors: dict[tuple[str, int], VectorTable] = {}
         #: Each session's last row.
@@ -79,7 +82,17 @@ class Index:
     @property
     def nbytes(self) -> int:
         vectors = sum(table.nbytes for table in self.vectors.values())
-        return len(self.records) * _ROW_BYTES + self.postings.nbytes + vectors
+        return len(self.records) * _ROW_BYTES + self.postings.nbytes + self.sections.nbytes + vectors
+
+    def find(self, hashes: NDArray[np.uint32]) -> tuple[Rows, Rows, Floats]:
+        """As `Postings.find`, with one occurrence more for a term that only the rest of a long turn holds."""
+        which, rows, counts = self.postings.find(hashes)
+        if not self.sections.nbytes:
+            return which, rows, counts
+        terms, long = self.sections.find(hashes)
+        new = ~np.isin(long * len(hashes) + terms, rows * len(hashes) + which)
+        ones = np.ones(np.count_nonzero(new), counts.dtype)
+        return np.append(which, terms[new]), np.append(rows, long[new]), np.append(counts, ones)
 
     def visible(self, domains: Domains, but: Iterable[str] = ()) -> Mask:
         """The rows that a session with these domains may see, but for some ids."""
@@ -141,11 +154,15 @@ class Index:
         for record in condensed(others):
             if isinstance(record, Embedding):
                 self._add_vectors(record)
+            elif isinstance(record, Section):
+                self.sections.add(self.row_of.get(record.parents[0], NOWHERE), record)
 
     def _add_rows(self, turns: Sequence[Turn]) -> None:
         start, end = len(self.records), len(self.records) + len(turns)
         self.records += turns
         self.row_of.update(zip([turn.id for turn in turns], range(start, end), strict=True))
+        long = (turn for turn in turns if (turn.overflow or turn.tool_calls) and goes_on(turn))
+        self.sections.unfinished |= {self.row_of[turn.id]: set() for turn in long}
         self.sessions.extend([turn.session for turn in turns])
         self.domains.extend([turn.domains for turn in turns])
         self.speakers.extend(map(attrgetter("role", "name"), turns))

@@ -50,7 +50,7 @@ class Keywords:
     def __init__(self, index: Index, terms: Mapping[str, float], visible: Mask) -> None:
         self._size = len(visible)
         self._lengths = index["length"]
-        which, rows, counts = index.postings.find(hashed(terms))
+        which, rows, counts = index.find(hashed(terms))
         seen, total = visible[rows], np.count_nonzero(visible)
         self._which, self._rows, self._counts = which[seen], rows[seen], counts[seen]
         self._usual_length = max(self._lengths[visible].sum() / total, 1)

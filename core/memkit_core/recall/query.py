@@ -60,12 +60,12 @@ class Query:
         return replace(self, text=other.text, terms=other.terms)
 
 
-def understand(text: str, now: datetime, names: Sequence[str] = (), hints: Sequence[str] = ()) -> Query:
+def understand(text: str, now: datetime, names: Sequence[str] = (), hints: Sequence[str] = (), secrets: Sequence[str] = ()) -> Query:
     """Read a question asked at `now`, where people with these `names` have spoken.
 
-    `hints` are names of related things, which count for less than its own words.
+    `hints` are names of related things, which count for less than its own words. `secrets` are left out.
     """
-    if len(text := mask(text)) > _LONGEST:
+    if len(text := mask(text, secrets)) > _LONGEST:
         text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
     folded, asking = fold(text), _asking_sentence(text)
     speakers = _named(text, names)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from memkit_core.recall.analysis import SKETCH
+from memkit_core.recall.excerpt import GAP
 from memkit_core.recall.formula import NEED, REASONS, WEIGHTS
 from memkit_core.recall.index import Index
 from memkit_core.recall.meaning import Nearby, Probe
@@ -44,11 +45,13 @@ class Candidate:
     shared: str | None = None
     #: From 0 to 1: how much room the search that found it has earned in a prompt.
     room: float = 0
+    #: The sections past a long turn's opening that the question is about.
+    rest: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
         """All of it that may be shown."""
-        return indexable(self.record)
+        return GAP.join([indexable(self.record), *self.rest])
 
     @property
     def why(self) -> str:

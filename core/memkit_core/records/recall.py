@@ -37,6 +37,17 @@ class Block(Record, kw_only=True):
     dates: bytes
 
 
+class Section(Record, kw_only=True):
+    """The hashed terms of one of the `count` sections that follow the opening of a long turn, its parent."""
+
+    lane: ClassVar[Lane] = "index"
+    quiet: ClassVar[bool] = True
+
+    number: int
+    count: int
+    terms: bytes
+
+
 def condensed(records: Iterable[Record]) -> list[Record]:
     """The records with each model's embeddings joined into one, which has a parent for each vector."""
     kept: list[Record] = []

@@ -75,11 +75,22 @@ class Turn(Record, kw_only=True):
     unverified: Spans | None = None
     #: A digest of the whole text, when `text` is only its start.
     overflow: str = ""
+    #: The secret values that it holds, in lower case. Only a view knows them, as earlier turns may be what
+    #: announces them, so they are None in the log and in exports, and are kept in saved stretches.
+    secrets: tuple[str, ...] | None = None
 
     def fingerprint(self) -> str:
         calls = [(call.id, call.name, call.arguments) for call in self.tool_calls]
         said = self.role, self.name, self.text, self.overflow, calls, self.tool_call_id, self.media
         return derived_id(self.session, *said)
+
+
+class Masking(Record, kw_only=True):
+    """The secret values in the turn that is its parent, in case the turn that announced them is deleted."""
+
+    quiet: ClassVar[bool] = True
+
+    values: tuple[str, ...]
 
 
 class Arrangement(Record, kw_only=True):

@@ -3,13 +3,15 @@
 import re
 
 from memkit_core.records.turns import Turn
-from memkit_core.text.secrets import mask, secret_spans
+from memkit_core.text.secrets import covered, mask, secret_spans
 
-#: Characters of a turn that are indexed. The rest is kept for its transcript.
+#: Characters of a turn that views hold and index at once. `recall.sections` reads the rest.
 LONGEST_INDEXED = 200_000
 #: Stands where a text had an encoded file.
 BLOB = "[base64 data]"
 
+_LONGEST_WORD = 200
+_CUT_WORD = re.compile(r"(?<![!-~])[!-~]+\Z")
 _DIGIT = r"(?:[A-Za-z0-9+/_-]|\\/)"
 _BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
 # Mail and PEM wrap base64 at 76 or 64 characters, and JSON escapes those breaks.
@@ -24,8 +26,31 @@ _MAY_BE_ENCODED = re.compile(r";base64,|(?<!\S)\S{60}")
 
 def indexable(turn: Turn) -> str:
     """What is indexed, embedded and recalled: the text and any tool calls, without secrets or base64."""
-    calls = [f"{call.name}({call.arguments})" for call in turn.tool_calls]
-    return mask(without_blobs("\n".join(filter(None, [turn.text, *calls])))[:LONGEST_INDEXED])
+    text = opening(turn)
+    if len(text) == LONGEST_INDEXED and goes_on(turn):
+        # The cut may have left the start of a secret, which nothing would know for one.
+        text = text[:-_LONGEST_WORD] + _CUT_WORD.sub("", text[-_LONGEST_WORD:])
+    return without_blobs(text if turn.secrets == () else mask(text, turn.secrets or ()))
+
+
+def opening(turn: Turn) -> str:
+    """As much of the text and the tool calls as is indexed at once, unmasked."""
+    text = with_calls(turn.text, turn)
+    return without_blobs(text)[:LONGEST_INDEXED] if len(text) > LONGEST_INDEXED else text
+
+
+def with_calls(text: str, turn: Turn) -> str:
+    if not turn.tool_calls:
+        return text
+    return "\n".join(filter(None, [text, *(f"{call.name}({call.arguments})" for call in turn.tool_calls)]))
+
+
+def goes_on(turn: Turn) -> bool:
+    """Whether there may be more to it than its opening."""
+    if not (turn.overflow or turn.tool_calls):
+        return False
+    size = len(with_calls(turn.text, turn))
+    return size > LONGEST_INDEXED or (size == LONGEST_INDEXED and bool(turn.overflow))
 
 
 def without_blobs(text: str) -> str:
@@ -44,7 +69,6 @@ def _marker(found: re.Match[str]) -> str:
 
 def blanked(turn: Turn) -> str:
     """The turn's text with secrets overwritten by "•", so that its offsets are those of `turn.text`."""
-    text = turn.text
-    for start, end in secret_spans(text):
-        text = text[:start] + "•" * (end - start) + text[end:]
-    return text
+    if turn.secrets == ():
+        return turn.text
+    return covered(turn.text, secret_spans(turn.text, turn.secrets or ()), "•")

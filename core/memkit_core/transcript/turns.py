@@ -1,14 +1,17 @@
 """A view's turns, which it files once for all the parts that read them."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from operator import attrgetter
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from memkit_core.records import Record
-from memkit_core.records.turns import Turn
+from memkit_core.records.turns import Masking, Turn
+from memkit_core.text.indexable import opening
+from memkit_core.transcript.secrets import Secrets
 
 R = TypeVar("R", bound=Record)
 
@@ -21,12 +24,44 @@ class Turns:
     def __init__(self, turns: Sequence[Turn] = ()) -> None:
         self.all: list[Turn] = []
         self.sessions: dict[str, list[Turn]] = defaultdict(list)
+        self.secrets = Secrets()
         self.extend(turns)
 
-    def extend(self, turns: Sequence[Turn]) -> None:
-        for session, run in groupby(turns, attrgetter("session")):
-            self.sessions[session] += run
-        self.all += turns
+    def extend(self, records: Sequence[Record]) -> None:
+        """File the turns among a log's next records. Nothing else has seen these, so they may be changed."""
+        for record in records:
+            if type(record) is Turn:
+                session = self.sessions[record.session]
+                if record.secrets is None:
+                    record.secrets = self.secrets.held_by(record, session[-1] if session else None)
+                if record.secrets:
+                    self.secrets.learn(record.secrets, record.session)
+                session.append(record)
+                self.all.append(record)
+            elif type(record) is Masking:
+                self._note(record)
+            elif self.secrets.values:
+                self.secrets.remove_from(record)
+
+    def known(self, turn: Turn) -> Turn:
+        """A turn that was read from the store, or is not stored yet, with its secrets."""
+        if turn.secrets is not None:
+            return turn
+        session = self.sessions.get(turn.session, [])
+        at = bisect_left(session, turn.position, key=position)
+        if at < len(session) and session[at].id == turn.id:
+            return session[at]
+        return replace(turn, secrets=self.secrets.held_by(turn, session[-1] if session else None))
+
+    def _note(self, masking: Masking) -> None:
+        """Mask the values in its turn, and any that are news in the turns since."""
+        known = len(self.secrets.values)
+        self.secrets.learn(masking.values, masking.session)
+        turns = reversed(self.sessions.get(masking.session, ()))
+        if source := next((turn for turn in turns if turn.id == masking.parents[0]), None):
+            source.secrets = tuple(sorted({*(source.secrets or ()), *masking.values}))
+            for turn in since(self.all, source.position) if len(self.secrets.values) > known else ():
+                turn.secrets = tuple(sorted({*(turn.secrets or ()), *self.secrets.repeated_in(opening(turn), turn)}))
 
     def among(self, session: str, others: Sequence[Record], after: int) -> list[Record]:
         """A session's turns and some other records together, from past a position."""

@@ -1,0 +1,49 @@
+"""Gives background work the turns as views know them, with the secrets that only other turns give away."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar, cast
+
+from memkit_core.engine import Engine
+from memkit_core.log.log import Log
+from memkit_core.records import Record
+from memkit_core.records.base import derived_id
+from memkit_core.records.turns import Masking, Turn
+from memkit_core.text.indexable import opening
+from memkit_core.transcript.secrets import announced_in
+
+R = TypeVar("R", bound=Record)
+
+
+def as_known(engine: Engine, log: Log, records: Sequence[R]) -> list[R]:
+    """Records straight from the store, each replaced by the view's own."""
+    if not records:
+        return []
+    with engine.views.of(log) as view:
+        found = [cast(R, view.by_id.get(record.id, record)) for record in records]
+    return [own if own.position == read.position else read for own, read in zip(found, records, strict=True)]
+
+
+def note_secrets(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
+    """Keep an echo or a bare reply masked after the turn that gave it away is deleted."""
+    yield maskings(as_known(engine, log, [record for record in records if isinstance(record, Turn)]))
+
+
+def maskings(records: Sequence[Record]) -> list[Record]:
+    """For those of a view's turns that hold a secret which they do not announce themselves."""
+    return [
+        masking(turn, turn.secrets)
+        for turn in records
+        if isinstance(turn, Turn) and turn.secrets and not announced_in(opening(turn)).issuperset(turn.secrets)
+    ]
+
+
+def masking(turn: Turn, values: Iterable[str]) -> Masking:
+    ordered = tuple(sorted(values))
+    return Masking(
+        id=derived_id("masking", turn.id, turn.position, len(ordered), *map(len, ordered)),
+        at=turn.at,
+        session=turn.session,
+        domains=turn.domains,
+        parents=(turn.id,),
+        values=ordered,
+    )

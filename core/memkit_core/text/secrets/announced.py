@@ -1,0 +1,157 @@
+"""Secrets that the words around them announce: each kind of cue, and the replies to a question."""
+
+import re
+from collections.abc import Iterator
+
+from memkit_core.text.escapes import Span
+from memkit_core.text.secrets.cues import ASSIGNED, before, cues, words
+from memkit_core.text.secrets.looks import Look, is_label, is_syntax, look
+from memkit_core.text.secrets.nearby import following, pairs, preceding, reach
+from memkit_core.text.secrets.numbers import DIGITS, announced_numbers, numbers_within
+from memkit_core.text.secrets.offered import ends_clause, value_at
+
+# A cue with one of these beside it is a part of code, or the name of a field.
+_CODE_BEFORE = re.compile(r"""[_./\[=]|[(=]["']""")
+_CODE_AFTER = re.compile(r"""[_(=\[]|\.\w|["'][:\]),>]| =|\)[:,)]""")
+_PATH = re.compile(r"[\w-]+(?:[/:][\w.=-]+)+")
+_LATER_QUESTION = re.compile(r"(?:[.!?]\s|[。！？])(?![^?？]*(?:\bit\b|它))[^?？]*[?？]")
+_CELL_END = re.compile(r"[,|\t;]")
+_ROW = re.compile(r"\n([^\n]*)")
+_LONGEST_HEADINGS = 200
+_MOST_LISTED = 5
+
+
+def announced(text: str) -> Iterator[Span]:
+    read = paired = 0  # No word is looked at twice, however many cues stand near it.
+    for cue in cues(text):
+        kind = cue.lastgroup or ""
+        if kind in DIGITS:
+            yield from announced_numbers(text, cue, kind)
+        elif kind == "MAYBE":
+            yield from _perhaps(text, cue)
+        elif kind != "LOGIN":
+            yield from _offered(text, cue, kind)
+            yield from _column(text, cue)
+        if kind in DIGITS or kind == "MAYBE" or not _is_prose(text, cue):
+            continue
+        end = reach(text, cue.end())
+        if kind != "KEY":
+            yield from pairs(text, cue, paired, end)
+            paired = cue.end()
+        if kind != "LOGIN":
+            yield from preceding(text, read, cue, kind)
+            yield from following(text, max(read, cue.end()), end, kind)
+            read = max(read, end)
+
+
+def replied(question: str, reply: str) -> Iterator[Span]:
+    """The secrets in a reply to a turn that ended by asking for one."""
+    for cue in cues(question):
+        kind = cue.lastgroup or ""
+        if words("QUALIFIES").match(question, cue.end()):
+            continue
+        later = _LATER_QUESTION.search(question, cue.end())
+        asks = before("ASKS", question, cue.start()) or question.rstrip().endswith((":", "："))
+        asked = asks and not before("DECLINES", question, cue.start())
+        start = lead.end() if (lead := words("LEAD_IN", "(?:{})+").match(reply)) else 0
+        if kind in DIGITS:
+            yield from numbers_within(reply, 0, len(reply), kind) if asked and not later else ()
+        elif kind == "MAYBE":
+            span = value_at(reply, start, "KEY", least=Look.RANDOM) if asked and not later else None
+            yield from [span] if span and not _PATH.fullmatch(reply, *span) else ()
+        elif asked or not later:
+            yield from pairs(reply, None, 0, len(reply))
+            if kind != "LOGIN":
+                yield from following(reply, 0, len(reply), kind)
+                span = value_at(reply, start, kind, least=_least(kind)) if asked and not later else None
+                yield from [span] if span and ends_clause(reply, span[1]) else ()
+
+
+def _least(kind: str) -> Look:
+    return Look.LIKELY if kind == "KEY" else Look.WORD
+
+
+def _offered(text: str, cue: re.Match[str], kind: str) -> Iterator[Span]:
+    """What follows "my password is" or "password=", and any values that are listed with it."""
+    span, least = None, _least(kind)
+    if link := ASSIGNED.match(text, cue.end()):
+        if not _is_heading(text, cue, link):
+            span = value_at(text, link.end(), kind, assigned=True, least=least)
+    elif link := words("LINK").match(text, cue.end()) or (
+        words("SET_TO").match(text, cue.end()) if before("SETS", text, cue.start()) else None
+    ):
+        general = before("GENERAL", text, cue.start(), 30) or cue[0].endswith(("passwords", "phrases"))
+        span = value_at(text, link.end(), kind, least=max(least, Look.NUMBER) if general else least)
+    elif not words("QUALIFIES").match(text, cue.end()):
+        start = cue.end() + text.startswith(" ", cue.end())
+        if start > cue.end() or not cue[0].isascii():
+            quoted = text.startswith(("'", '"', "“"), start) or text.endswith("--", 0, cue.start())
+            least = least if quoted or _after_login(text, cue) else max(least, Look.NUMBER)
+            span = value_at(text, start, kind, assigned=True, least=least)
+            span = None if span and least > Look.WORD and is_syntax(text[slice(*span)]) else span
+    for _ in range(_MOST_LISTED):
+        if not span:
+            return
+        yield span
+        another = words("ANOTHER").match(text, span[1])
+        least = Look.WORD if text[slice(*span)].isalpha() else Look.NUMBER
+        span = another and value_at(text, another.end(), kind, least=least)
+        span = span if span and ends_clause(text, span[1]) else None
+
+
+def _is_heading(text: str, cue: re.Match[str], link: re.Match[str]) -> bool:
+    """Whether a label has a sentence after it: "Password: Use at least twelve characters"."""
+    sentence = r"[A-Z][a-z]+(?:[ ,]+[a-z]+){2}" if cue[0][-1] != "s" else r"[A-Za-z]+ [a-z]+"
+    return cue.lastgroup != "PHRASE" and bool(re.compile(sentence).match(text, link.end()))
+
+
+def _after_login(text: str, cue: re.Match[str]) -> bool:
+    """As in "user bob password tulip"."""
+    pattern = words("LOGIN", r"(?:{})(?:\ is|:)?\ ([\w.@-]+)(?:,|\ and|\ with)?\ \Z")
+    login = pattern.search(text, max(0, cue.start() - 50), cue.start())
+    return bool(login and not words("NAMES|OFFERS").fullmatch(f"{login[1]} "))
+
+
+def _is_prose(text: str, cue: re.Match[str]) -> bool:
+    start = cue.start()
+    code = any(_CODE_BEFORE.fullmatch(text, start - n, start) for n in (1, 2) if n <= start)
+    return not cue[0].isascii() or not (code or _CODE_AFTER.match(text, cue.end()))
+
+
+def _perhaps(text: str, cue: re.Match[str]) -> Iterator[Span]:
+    """A word such as "key" or "pass" has other meanings, so its value must be offered and look the part."""
+    assigned = ASSIGNED.match(text, cue.end())
+    # A field that is called "key" holds the name of an issue, a file or a row.
+    field = cue[0] == "key" and text.startswith(('"', "'", ">", "\\"), cue.end())
+    if (field and not text.endswith("_", 0, cue.start())) or before("NAMES_ONLY", text, cue.start(), 16):
+        return
+    link = assigned or words("LINK").match(text, cue.end())
+    start = link.end() if link else cue.end()
+    if cue[0] == "pass":
+        least = Look.WORD if _after_login(text, cue) else Look.LIKELY if link else Look.RANDOM
+        span = value_at(text, start, "PASSWORD", assigned=bool(assigned), least=least)
+        yield from [span] if span and not is_label(text[slice(*span)]) else ()
+    elif span := value_at(text, start, "KEY", assigned=True, least=Look.LIKELY):
+        value = text[slice(*span)]
+        random = look(value) == Look.RANDOM and len(value) >= 12 and not _PATH.fullmatch(value)
+        if not is_syntax(value) and (random or (link and cue[0] != "key" and len(value) >= 8)):
+            yield span
+
+
+def _column(text: str, cue: re.Match[str]) -> Iterator[Span]:
+    """The cells of a table that stand below the cue."""
+    start = text.rfind("\n", max(0, cue.start() - _LONGEST_HEADINGS), cue.start()) + 1
+    end = text.find("\n", cue.end(), cue.end() + _LONGEST_HEADINGS)
+    if end < 0 or cue.start() - start > _LONGEST_HEADINGS or not (mark := _CELL_END.search(text, start, end)):
+        return
+    headings, column = text[start:end].split(mark[0]), text.count(mark[0], start, cue.start())
+    if headings[column].strip(' "*\r').lower() != cue[0]:
+        return
+    for row in _ROW.finditer(text, end):
+        cells = row[1].split(mark[0])
+        if len(cells) != len(headings) or cue[0] in cells[column].lower().strip(' "*\r').split():
+            return
+        value = cells[column].strip(' "`\r')
+        if look(value) != Look.OTHER and " " not in value and value.strip(":-"):
+            at = text.index(value, row.start(1) + sum(len(cell) + 1 for cell in cells[:column]))
+            yield at, at + len(value)

@@ -1,0 +1,106 @@
+"""The secrets of one log. A value that was announced once is a secret wherever it is said again."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+
+from msgspec.structs import replace
+
+from memkit_core.records import Record
+from memkit_core.records.experience import Episode, Note, Retelling, Run, Summary
+from memkit_core.records.facts import Evidence
+from memkit_core.records.turns import Turn
+from memkit_core.text.escapes import however_escaped, unescaped
+from memkit_core.text.indexable import opening
+from memkit_core.text.secrets import covered, merged, secret_spans
+from memkit_core.text.secrets.announced import replied
+from memkit_core.text.secrets.cues import cues, lower
+from memkit_core.text.secrets.echoes import Values, is_distinctive
+
+#: A longer value, such as a private key, is known by its shape.
+_LONGEST_VALUE = 500
+_SHORTEST_VALUE = 3
+_RARE_WORD = 6
+_LONGEST_REPLY, _QUESTION = 400, 300
+_EDGES = ".,;:!?"
+
+
+class Secrets:
+    """It must be shown a log's turns in order."""
+
+    def __init__(self) -> None:
+        self.values = Values()
+        #: The sessions in which each value was said that might as well be a plain word or number.
+        self._sessions: dict[str, set[str]] = {}
+
+    def learn(self, values: Iterable[str], session: str) -> None:
+        for value in values:
+            self.values.add(value)
+            if not is_distinctive(value):
+                self._sessions.setdefault(lower(value), set()).add(session)
+
+    def held_by(self, turn: Turn, previous: Turn | None) -> tuple[str, ...]:
+        """The values that a turn announces, gives in reply to the turn before it, or repeats."""
+        text = opening(turn)
+        found = {*announced_in(text), *self.repeated_in(text, turn)}
+        if previous and (question := _question(previous, turn)):
+            spans = however_escaped(partial(replied, question), turn.text)
+            found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
+        return tuple(sorted(found))
+
+    def repeated_in(self, text: str, turn: Turn) -> list[str]:
+        """The known values in some of a turn's text."""
+        found = self.values.within(text) if self.values else ()
+        on_topic = any(value in self._sessions for value in found) and bool(cues(text))
+        return [value for value in found if on_topic or self._is_echo(value, turn)]
+
+    def remove_from(self, record: Record) -> None:
+        """Mask what was derived from turns before their secrets were known for secrets."""
+        if isinstance(record, Episode | Note | Retelling | Run | Summary):
+            record.text = self._without(record.text, record.session)
+        if isinstance(record, Run):
+            errors = (step.error and self._without(step.error, record.session) for step in record.steps)
+            record.steps = tuple(replace(s, error=error) for s, error in zip(record.steps, errors, strict=True))
+        if isinstance(record, Evidence) and record.parents and isinstance(record.value, str):
+            record.value = self._without(record.value, record.session)
+
+    def _without(self, text: str, session: str) -> str:
+        known = [value for value in self.values.within(text) if session in self._sessions.get(value, [session])]
+        return covered(text, merged(Values(known).spans(text))) if known else text
+
+    def _is_echo(self, value: str, turn: Turn) -> bool:
+        """A user who once gave "sunshine" or 2024 as a secret may still speak of the weather or the year."""
+        sessions = self._sessions.get(value)
+        if sessions is None or turn.session in sessions:
+            return True
+        return turn.role != "user" and (len(value) >= _RARE_WORD or f'"{value}"' in lower(opening(turn)))
+
+
+def announced_in(text: str) -> set[str]:
+    """The values that a text itself shows to be secrets, in each form that an echo may take."""
+    return {form for start, end in secret_spans(text) for form in _forms(text[start:end])}
+
+
+def _question(previous: Turn, turn: Turn) -> str:
+    """What a short turn answers."""
+    if len(turn.text) > _LONGEST_REPLY or "system" in (previous.role, turn.role):
+        return ""
+    if turn.role == "tool":
+        # A tool's name asks as a person would, "get_password", and a record is read by its own fields.
+        names = (f"{call.name}?" for call in previous.tool_calls if call.id == turn.tool_call_id)
+        return "" if turn.text.startswith(("{", "[")) else next(names, "")
+    # People send "here is my password" and the password as two messages. An assistant's answer is prose.
+    if previous.role != "assistant" and len(turn.text.split()) > (1 if previous.role == turn.role else 8):
+        return ""
+    return "" if previous.role == "tool" else previous.text[-_QUESTION:]
+
+
+def _forms(value: str) -> set[str]:
+    """Whether a last "!" belongs to the value or to its sentence cannot be known, so both are kept."""
+    value = value[:_LONGEST_VALUE]
+    forms = {value, plain := unescaped(value), unescaped(plain)}
+    if len(bare := plain.strip(_EDGES)) >= _RARE_WORD:
+        forms.add(bare)
+    if re.fullmatch(r"[\d -]+", value):
+        forms.add(re.sub(r"\D", "", value))
+    return {lower(form) for form in forms if len(form) >= _SHORTEST_VALUE} or {lower(value)}
