@@ -65,7 +65,9 @@ _VALUES: dict[str, Callable[[random.Random], str]] = {
     "word": lambda rng: rng.choice(_NOUNS),
     "pin": lambda rng: "".join(rng.choices(string.digits, k=rng.choice([4, 6]))),
     "token": lambda rng: "".join(
-        rng.choices(rng.choice([string.ascii_letters + string.digits, "0123456789abcdef"]), k=rng.randint(24, 48))
+        rng.choices(
+            rng.choice([string.ascii_letters + string.digits, "0123456789abcdef"]), k=rng.randint(24, 48)
+        )
     ),
 }
 

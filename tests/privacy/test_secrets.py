@@ -1,6 +1,13 @@
+import json
+import random
+import re
+import string
+import time
+from urllib.parse import quote
+
 import pytest
 
-from memkit_core import Memory
+from memkit_core import Memory, Message, ToolCall
 from support import word_vectors
 
 # Keys are assembled here so that secret scanners don't take this file for a leak.
@@ -49,8 +56,27 @@ SECRETS = [
     ("密码：{}", "ｐｌｕｍ７１"),
     ("登记一下{}谢谢", "11010519491231002X"),
     ("银行卡号是{}", "6222 0212 3456 7890 123"),
+    ("Here is my password for gmail - {}", "Tr0ub4dor3"),
+    ("I forgot my password, it is {}", "hunter2!"),
+    ("my password is {}", "Summer 2024!"),
+    ("New password! The old one was {0} and the new one is {0}.", "tangerine"),
+    ("login: bob / {}", "Plum7Otter"),
+    ("用 zhangsan / {} 登录", "Plum7Otter"),
+    ("我的口令是{}", "芝麻开门"),
+    ("AccountName=a;AccountKey={};EndpointSuffix=core.windows.net", "Eby8vdM02xNOcqFlqUwJPL+lmEtl=="),
+    ("Server=db;User ID=sa;Password={};Encrypt=True", "tangerine"),
+    ("aws_secret_access_key = {}", "/JalrXUtnFEMIK7MDENGbPxRfiCY"),
+    ("name,password\nbob,{}\n", "tangerine"),
+    ('{{"note": "\\u5bc6\\u7801\\u662f{}"}}', "abc12345"),
 ]
 HARMLESS = [
+    '{"key": "PROJ-1234", "summary": "password reset fails"}',
+    '{"Key": "reports/2024/q3.pdf"}',
+    "primary key: user_id2024",
+    "I need to pass IELTS-2025",
+    'I get "-----BEGIN PRIVATE KEY-----" as the header. Also I am allergic to nuts.',
+    "I forgot my password for Office365 again",
+    "password: ${DB_PASSWORD}",
     "I forgot my password",
     "my password is wrong again",
     "The password is required.",
@@ -101,3 +127,129 @@ def test_what_only_looks_like_a_secret_is_recalled_whole(chat, sentence):
 def test_a_secret_in_metadata_is_masked_in_hits(chat):
     chat.add("deploy notes", metadata={"db": {"password": "Hunter2!"}, "port": 5432})
     assert chat.search("deploy")[0].metadata == {"db": {"password": "[secret]"}, "port": 5432}
+
+
+def everything_recalled(memory, query):
+    later = memory.session("ana", "later")
+    hits = later.search(query, 50, kind=["turn", "episode", "note"])
+    return f"{[(hit.text, hit.metadata) for hit in hits]} {later.context(query).text} {later.facts()}"
+
+
+def recalled(memory, id_):
+    return next(hit.text for hit in memory.session("ana", "later").search("bees", 500) if hit.id == id_)
+
+
+@pytest.mark.parametrize(
+    "wording",
+    ["my password is {}", "我的密码是{}，谢谢", "Password: {}", "the password was abc12345, now it's {}."],
+)
+def test_a_random_password_of_any_characters_is_masked_and_so_is_its_echo(memory, wording):
+    rng = random.Random(1)
+    for user in range(60):
+        password = "".join(rng.choices(string.ascii_letters + string.digits + string.punctuation, k=16))
+        chat = memory.session(f"user {user}", "monday")
+        chat.add(f"Bees. {wording.format(password)}")
+        chat.add(f"Bees. I will use {password} then.", "assistant")
+        chat.add(json.dumps({"bees": json.dumps([password])}), "tool")
+        shown = [hit.text for hit in chat.search("bees")]
+        assert len(shown) == 3
+        assert all("[secret]" in text and password[3:9] not in text for text in shown), (password, shown)
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "secret"),
+    [
+        ("What is your password?", "{}", "tangerine"),
+        ("Please enter your PIN.", "sure, it's {}", "4821"),
+        ("I need your passphrase to go on.", "{}", "correct horse battery staple"),
+        ("What are your username and password?", "bob / {}", "Plum7Otter"),
+        ("请问您的密码是什么？", "是{}", "plum7otter"),
+    ],
+)
+def test_a_bare_reply_to_a_question_is_a_secret(memory, question, reply, secret):
+    chat = memory.session("ana", "monday")
+    chat.add(f"Bees. {question}", "assistant")
+    chat.add(reply.format(secret))
+    echo = chat.add(f"Bees. Thanks, {secret} worked.", "assistant")
+    assert secret not in everything_recalled(memory, f"bees {secret}")
+    assert recalled(memory, echo) == "Bees. Thanks, [secret] worked."
+
+
+@pytest.mark.parametrize("reply", ["I forgot it", "no", "Why do you ask?", "我忘了"])
+def test_a_reply_that_gives_no_password_is_recalled(chat, reply):
+    chat.add("What is your password?", "assistant")
+    chat.add(reply)
+    assert "[secret]" not in chat.context("password").text + str(chat.search(f"password {reply}"))
+
+
+def test_an_echo_reaches_no_model_and_nothing_that_is_derived():
+    sent, secret = [], 'Plüm"7\\Otter'
+
+    def embedder(texts):
+        sent.extend(texts)
+        return word_vectors(texts)
+
+    with Memory(embedder=embedder, llm=lambda prompt: sent.append(prompt) or "[]") as memory:
+        memory.session("ana", "monday").add(f"my router password is {secret}")
+        chat = memory.session("ana", "tuesday")
+        for n in range(8):
+            call = ToolCall(f"c{n}", "update_router", json.dumps({"value": secret}))
+            chat.add(f"I decided to keep {secret} for the router. My nickname is {secret}.")
+            chat.add_many([Message("", "assistant", tool_calls=(call,))])
+            chat.add_many([Message(f"Error: {quote(secret)} was refused", "tool", tool_call_id=call.id)])
+            chat.add(f"The router refused {secret}.", "assistant", metadata={"tried": secret})
+        memory.flush()
+        shown = everything_recalled(memory, f"what failed with the router and {secret}?")
+        assert "[secret]" in shown
+        assert "otter" not in f"{shown} {sent}".lower()
+
+
+def test_echoes_are_masked_in_a_long_history_that_is_read_cold(tmp_path):
+    rng = random.Random(1)
+    passwords = ["".join(rng.choices(string.ascii_letters, k=9)) + "#7" for _ in range(100)]
+    with Memory(tmp_path / "memory.db", embedder=None) as memory:
+        memory.session("ana", "monday").add_many(Message(f"my password is {each}") for each in passwords)
+        memory.flush()
+    with Memory(tmp_path / "memory.db", embedder=None) as memory:
+        echo = memory.session("ana", "friday").add(f"Bees: {' '.join(passwords)}", "tool")
+        assert recalled(memory, echo) == "Bees:" + " [secret]" * len(passwords)
+
+
+@pytest.mark.parametrize("flushed", [True, False])
+def test_an_echo_stays_masked_when_the_turn_that_announced_it_is_erased(tmp_path, flushed):
+    with Memory(tmp_path / "memory.db", embedder=None, background=False) as memory:
+        source = memory.session("ana", "monday").add("my password is Plum7Otter")
+        echo = memory.session("ana", "tuesday").add("Bees. Plum7Otter worked.", "assistant")
+        if flushed:
+            memory.flush()
+        memory.erase("ana", ids=[source])
+        assert recalled(memory, echo) == "Bees. [secret] worked."
+        memory.export(tmp_path / "export.jsonl")
+        assert not re.search('"masking"|"secrets"', (tmp_path / "export.jsonl").read_text())
+        memory.erase("ana", ids=[echo])
+    assert b"plum7otter" not in b"".join(path.read_bytes() for path in tmp_path.glob("memory.db*")).lower()
+
+
+def test_a_secret_that_is_a_plain_word_or_year_may_still_be_used_as_one(memory):
+    memory.session("ana", "monday").add("my password is sunshine and my PIN is 2024")
+    said = memory.session("ana", "tuesday").add("Bees loved the sunshine in 2024")
+    other = memory.session("bob", "monday")
+    other.add("Bees love sunshine", "assistant")
+    assert recalled(memory, said) == "Bees loved the sunshine in 2024"
+    assert other.search("bees")[0].text == "Bees love sunshine"
+
+
+def test_a_private_key_is_masked_and_the_words_after_it_are_not(chat):
+    header, body = "-----BEGIN " + "PRIVATE KEY-----", "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
+    chat.add(f"Bees.\n{header}\n{body}\nWhy is it refused?")
+    assert chat.search("bees")[0].text == "Bees.\n[secret]\nWhy is it refused?"
+
+
+@pytest.mark.parametrize(
+    "unit", ["password ", "a:b/", "://a:", "\\", 'key="', "1-", "密码", "-----BEGIN PRIVATE KEY-----"]
+)
+def test_masking_takes_time_in_proportion_to_the_text(chat, unit):
+    start = time.process_time()
+    chat.add("Bees, my password and login: " + unit * (50_000 // len(unit)))
+    assert chat.search("bees")
+    assert time.process_time() - start < 10

@@ -72,8 +72,9 @@ class HitMethods(PromptMethods):
             metadata=checked_json("metadata", {} if metadata is None else metadata),
         )
         with self._audited("search") as event, steady():
-            turns = self._find(*self._understand(query), k, filters).candidates
-            found = [*self._turn_hits(query, turns), *self._derived_hits(query, filters)]
+            asked, recent = self._understand(query)
+            turns = self._find(asked, recent, k, filters).candidates
+            found = [*self._turn_hits(query, turns), *self._derived_hits(asked.asked, filters)]
             hits = sorted(found, key=lambda hit: -hit.score)[:k]
             event.ids = tuple(hit.id for hit in hits)
             event.used = relevant({hit.id: hit.score for hit in hits})

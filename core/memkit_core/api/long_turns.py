@@ -21,7 +21,9 @@ _MOST_TERMS = 8
 def index_ahead(log: Log, view: View, query: Query, wanted: Mask) -> None:
     """Of the sections that the background has not reached, index those that seem to match the question."""
     index = view.part(Index)
-    single = sorted((term for term in query.terms if " " not in term), key=lambda t: (-query.terms[t], -len(t)))
+    single = sorted(
+        (term for term in query.terms if " " not in term), key=lambda t: (-query.terms[t], -len(t))
+    )
     best: list[tuple[float, int, int, str]] = []
     for row, added in list(index.sections.unfinished.items()) if single else ():
         if wanted[row]:

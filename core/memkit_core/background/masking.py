@@ -33,7 +33,9 @@ def maskings(records: Sequence[Record]) -> list[Record]:
     return [
         masking(turn, turn.secrets)
         for turn in records
-        if isinstance(turn, Turn) and turn.secrets and not announced_in(opening(turn)).issuperset(turn.secrets)
+        if isinstance(turn, Turn)
+        and turn.secrets
+        and not announced_in(opening(turn)).issuperset(turn.secrets)
     ]
 
 

@@ -60,7 +60,13 @@ class Query:
         return replace(self, text=other.text, terms=other.terms)
 
 
-def understand(text: str, now: datetime, names: Sequence[str] = (), hints: Sequence[str] = (), secrets: Sequence[str] = ()) -> Query:
+def understand(
+    text: str,
+    now: datetime,
+    names: Sequence[str] = (),
+    hints: Sequence[str] = (),
+    secrets: Sequence[str] = (),
+) -> Query:
     """Read a question asked at `now`, where people with these `names` have spoken.
 
     `hints` are names of related things, which count for less than its own words. `secrets` are left out.

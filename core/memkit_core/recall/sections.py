@@ -16,7 +16,7 @@ from memkit_core.text.secrets import covered, secret_spans
 from memkit_core.transcript.secrets import Secrets
 
 _SIZE = 32_000
-#: A section repeats the end of the one before, so that no sentence is only ever seen in halves.
+#: A section repeats the edges of its neighbours, so that no sentence is only ever seen in halves.
 _OVERLAP = 500
 #: What announces a secret, or a private key's header, may lie so far outside a section.
 _MARGIN = 4000
@@ -34,9 +34,9 @@ def around(whole: str, number: int) -> str:
 
 
 def section_text(turn: Turn, whole: str, number: int, secrets: Secrets) -> str:
-    """As it may be indexed and shown: without secrets or base64."""
+    """As it may be shown: without secrets or base64, and with what follows its last words."""
     start, end = _bounds(number)
-    text, size = around(whole, number), min(end, len(whole)) - start
+    text, size = around(whole, number), min(end + _OVERLAP, len(whole)) - start
     spans = secret_spans(text, secrets.repeated_in(text, turn))
     inside = [(max(a - _MARGIN, 0), b - _MARGIN) for a, b in spans if b > _MARGIN and a < _MARGIN + size]
     return without_blobs(covered(text[_MARGIN : _MARGIN + size], inside))
@@ -47,7 +47,9 @@ def section_id(turn: Turn, number: int) -> str:
 
 
 def analyse_section(turn: Turn, whole: str, number: int, secrets: Secrets) -> Section:
-    words = " ".join(set(section_text(turn, whole, number, secrets).split()))
+    text = section_text(turn, whole, number, secrets)
+    last = number + 1 == count_sections(whole)
+    words = " ".join(set((text if last else text[: -_OVERLAP // 2]).split()))
     return Section(
         id=section_id(turn, number),
         at=turn.at,

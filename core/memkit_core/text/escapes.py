@@ -20,7 +20,9 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _DEEPEST = 3
 
 
-def however_escaped(find: Callable[[str], Iterable[Span]], text: str, depth: int = _DEEPEST) -> Iterator[Span]:
+def however_escaped(
+    find: Callable[[str], Iterable[Span]], text: str, depth: int = _DEEPEST
+) -> Iterator[Span]:
     """What `find` finds in the text as it stands, and with each layer of escapes undone."""
     yield from find(text)
     if not depth or not ("\\" in text or "%" in text or "&" in text):

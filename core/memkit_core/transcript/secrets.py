@@ -1,7 +1,7 @@
 """The secrets of one log. A value that was announced once is a secret wherever it is said again."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,13 +14,15 @@ from memkit_core.text.escapes import however_escaped, unescaped
 from memkit_core.text.indexable import opening
 from memkit_core.text.secrets import covered, merged, secret_spans
 from memkit_core.text.secrets.announced import replied
-from memkit_core.text.secrets.cues import cues, lower
+from memkit_core.text.secrets.cues import cues, lower, words
 from memkit_core.text.secrets.echoes import Values, is_distinctive
+from memkit_core.text.secrets.looks import Look, is_syntax, look
 
 #: A longer value, such as a private key, is known by its shape.
 _LONGEST_VALUE = 500
 _SHORTEST_VALUE = 3
 _RARE_WORD = 6
+_LONGEST_WORD, _OPEN_TURNS = 100, 6
 _LONGEST_REPLY, _QUESTION = 400, 300
 _EDGES = ".,;:!?"
 
@@ -33,17 +35,20 @@ class Secrets:
         #: The sessions in which each value was said that might as well be a plain word or number.
         self._sessions: dict[str, set[str]] = {}
 
-    def learn(self, values: Iterable[str], session: str) -> None:
+    def learn(self, values: Iterable[str], session: str, *, from_answer: bool = False) -> None:
+        """In an assistant's long answers, plain words beside a cue are too often prose to be sought elsewhere."""
         for value in values:
+            if from_answer and (look(value) == Look.WORD or is_syntax(value)):
+                continue
             self.values.add(value)
             if not is_distinctive(value):
                 self._sessions.setdefault(lower(value), set()).add(session)
 
-    def held_by(self, turn: Turn, previous: Turn | None) -> tuple[str, ...]:
-        """The values that a turn announces, gives in reply to the turn before it, or repeats."""
+    def held_by(self, turn: Turn, earlier: Sequence[Turn]) -> tuple[str, ...]:
+        """The values that a turn announces, gives in reply to its session's `earlier` turns, or repeats."""
         text = opening(turn)
         found = {*announced_in(text), *self.repeated_in(text, turn)}
-        if previous and (question := _question(previous, turn)):
+        if earlier and (question := _still_open(earlier, turn) or _question(earlier[-1], turn)):
             spans = however_escaped(partial(replied, question), turn.text)
             found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
         return tuple(sorted(found))
@@ -60,12 +65,16 @@ class Secrets:
             record.text = self._without(record.text, record.session)
         if isinstance(record, Run):
             errors = (step.error and self._without(step.error, record.session) for step in record.steps)
-            record.steps = tuple(replace(s, error=error) for s, error in zip(record.steps, errors, strict=True))
+            record.steps = tuple(
+                replace(s, error=error) for s, error in zip(record.steps, errors, strict=True)
+            )
         if isinstance(record, Evidence) and record.parents and isinstance(record.value, str):
             record.value = self._without(record.value, record.session)
 
     def _without(self, text: str, session: str) -> str:
-        known = [value for value in self.values.within(text) if session in self._sessions.get(value, [session])]
+        known = [
+            value for value in self.values.within(text) if session in self._sessions.get(value, [session])
+        ]
         return covered(text, merged(Values(known).spans(text))) if known else text
 
     def _is_echo(self, value: str, turn: Turn) -> bool:
@@ -79,6 +88,20 @@ class Secrets:
 def announced_in(text: str) -> set[str]:
     """The values that a text itself shows to be secrets, in each form that an echo may take."""
     return {form for start, end in secret_spans(text) for form in _forms(text[start:end])}
+
+
+def _still_open(earlier: Sequence[Turn], turn: Turn) -> str:
+    """The question before "one moment" or "that was wrong, try again", if a lone password may answer it."""
+    text = turn.text
+    if turn.role != "user" or len(text) > _LONGEST_WORD or " " in text or look(text) < Look.LIKELY:
+        return ""
+    for other in reversed(earlier[-_OPEN_TURNS:]):
+        ending = other.text[-_QUESTION:]
+        if other.role != "tool" and cues(ending):
+            return ending
+        if other.role == "assistant" and not words("RETRY").search(ending):
+            break
+    return ""
 
 
 def _question(previous: Turn, turn: Turn) -> str:

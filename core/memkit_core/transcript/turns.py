@@ -17,6 +17,8 @@ R = TypeVar("R", bound=Record)
 
 position = attrgetter("position")
 
+_SHORT_ANSWER = 400
+
 
 class Turns:
     """In the log's order. Its lists only grow, so they may be read after the view is released."""
@@ -33,9 +35,10 @@ class Turns:
             if type(record) is Turn:
                 session = self.sessions[record.session]
                 if record.secrets is None:
-                    record.secrets = self.secrets.held_by(record, session[-1] if session else None)
+                    record.secrets = self.secrets.held_by(record, session)
                 if record.secrets:
-                    self.secrets.learn(record.secrets, record.session)
+                    prose = record.role == "assistant" and len(record.text) > _SHORT_ANSWER
+                    self.secrets.learn(record.secrets, record.session, from_answer=prose)
                 session.append(record)
                 self.all.append(record)
             elif type(record) is Masking:
@@ -51,7 +54,7 @@ class Turns:
         at = bisect_left(session, turn.position, key=position)
         if at < len(session) and session[at].id == turn.id:
             return session[at]
-        return replace(turn, secrets=self.secrets.held_by(turn, session[-1] if session else None))
+        return replace(turn, secrets=self.secrets.held_by(turn, session))
 
     def _note(self, masking: Masking) -> None:
         """Mask the values in its turn, and any that are news in the turns since."""
@@ -61,7 +64,9 @@ class Turns:
         if source := next((turn for turn in turns if turn.id == masking.parents[0]), None):
             source.secrets = tuple(sorted({*(source.secrets or ()), *masking.values}))
             for turn in since(self.all, source.position) if len(self.secrets.values) > known else ():
-                turn.secrets = tuple(sorted({*(turn.secrets or ()), *self.secrets.repeated_in(opening(turn), turn)}))
+                turn.secrets = tuple(
+                    sorted({*(turn.secrets or ()), *self.secrets.repeated_in(opening(turn), turn)})
+                )
 
     def among(self, session: str, others: Sequence[Record], after: int) -> list[Record]:
         """A session's turns and some other records together, from past a position."""

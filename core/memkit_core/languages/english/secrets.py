@@ -4,7 +4,7 @@
 STEMS = (
     *("pass", "pasw", "pw", "p/w", "phrase", "mnemonic", "seed", "words", "key", "token", "secret", "cred"),
     *("log", "sign", "user", "auth", "identified", "pin", "cv", "code", "otp", "combination", "security"),
-    *("ssn", "social", "card", "national", "ni n", "tax id"),
+    *("account:", "wifi:", "wi-fi:", "ssn", "social", "card", "national", "ni n", "tax id"),
 )
 
 # The cues, each a kind of secret. The first that matches counts.
@@ -12,8 +12,9 @@ STEMS = (
 #: A secret of several words.
 PHRASE = r"""pass[ _-]?phrases? | (?:seed|recovery|secret|backup|security|wallet|mnemonic)[ _-](?:phrase|words)
     | \bmnemonic(?=["']?[:=]) | (?<=wallet\ )(?:mnemonic|seed)"""
-PASSWORD = r"""(?:pass?[ -]?w(?:or|ro|0r|r|o)?d|passcode|passkey)s?(?![a-z])
-    | (?<![a-z])(?:pwd?|p/w|psw)(?![a-z]) | (?<=[_-])pass(?![a-z_-]) | requirepass | identified\ by
+PASSWORD = r"""(?<!\b1)(?:pass?[ -]?w(?:or|ro|0r|r|o)?d|passcode|passkey)s?(?![a-z])
+    | (?<![a-z])(?:pwd?|p/w|psw)(?![a-z]) | (?<=[_-])pass(?![a-z_-]) | requirepass | secret\ word(?!s)
+    | identified\ by
     | (?<![a-z])(?:wi-?fi|wpa2?|wep|network)\ (?:key|pass|code)(?![a-z])"""
 #: Made by a machine, so plain words are never one.
 KEY = r"""(?:api|access|secret|private|licen[cs]e|account|encryption|signing|master|auth|subscription|app
@@ -31,12 +32,14 @@ CARD = r"(?<![a-z])card(?![a-z])"
 MAYBE = r"(?<![a-z])(?:pass|key|auth)(?![a-z]) | (?:token|secret)(?![a-z])"
 #: A name and a password may follow.
 LOGIN = r"""(?<![a-z])(?:log(?:ged|ging)?[ -]?(?:in(?:to)?|on)s?|sign(?:ed|ing)?[ -]?in(?:to)?|credentials?|creds
-    |user(?:\ ?name)?|authenticate)(?![a-z_])"""
+    |user(?:\ ?name)?|authenticate|(?:account|wi-?fi)(?=:))(?![a-z_])"""
 
 # What stands around a cue.
 
 #: Ends the text before a cue that is about no secret: passwords in general, or a key that only names a thing.
-GENERAL = r"\b(?:an?|any|each|every|no|if\ the|when\ the|whether\ the|that\ the|ensure\ the)\ (?:[\w'-]+\ ){0,2}"
+GENERAL = (
+    r"\b(?:an?|any|each|every|no|if\ the|when\ the|whether\ the|that\ the|ensure\ the)\ (?:[\w'-]+\ ){0,2}"
+)
 NAMES_ONLY = r"""(?:primary|foreign|sort|partition|cache|object|issue|project|s3|public|idempotency|unique|row
     |page|next|continuation|cursor|sync|pagination|boarding|season|day|bus|ski)[ _-]?"""
 #: Ends the text before a cue that is a noun, as "pin" need not be.
@@ -45,13 +48,15 @@ NUMBERED = r"[ _]?(?:number|no\b\.?|code|\#)"
 #: Between a cue and the value that it offers.
 LINK = r"""(?:\ \([^()\n]{1,40}\))?
     (?:\ (?:for|of|to|on|at|in|i|we|you|they|that|which|here|now|today|this|right)(?:\ [\w@.'’/-]{1,40}){0,7}?)??
-    (?:[ ]?[:：=→]|\ [-–—]+>?(?=\ )|['’]s|\ (?:is|are|was|(?:will|should|would|might)\ be
+    (?:[ ]?[:：=→](?!//)|\ [-–—]+>?(?=\ )|['’]s|\ (?:is|are|was|(?:will|should|would|might)\ be
         |(?:(?:has|have)\ been\ |is\ |was\ )?(?:now\ )?(?:changed|set|reset|updated)\ to))
     (?:\ (?:now|still|just|actually|simply|currently|literally|probably|either|as\ follows))?
     (?:[:,]|\.{3}|…)?(?:\s{1,9}|(?<=[:：=]))"""
 #: "Set the password to" offers a value, and "send the password to" does not.
 SETS = r"\b(?:(?:re)?set|chang|updat|switch|made|make)\w*\ (?:[\w'-]+\ ){0,4}"
 SET_TO = r"(?:\ (?:for|of|on)(?:\ [\w@.'-]{1,40}){1,4}?)??\ (?:to|from|as)\ "
+#: Ends the text before a cue whose value follows with no link, as in "connect with password tulip".
+USES = r"\b(?:with|us(?:e[sd]?|ing)|try|tried|enter(?:ed)?|typed?)\ (?:the\ )?"
 #: Offers a value later on, without naming its kind again.
 AGAIN = r"""\b(?:(?:new|old|current|previous|other|correct|right|temporary)(?:\ one)?(?:\ is|\ was|['’]s|\ will\ be|:)
     |it(?:\ is|\ was|['’]?s|\ used\ to\ be)|(?:(?:re)?set|changed?|updated?|switch(?:ed)?)\ it\ to|make\ it
@@ -85,7 +90,10 @@ ASKS = r"""\b(?:what|which|enter|provide|send|tell|give|share|type|confirm|paste
 DECLINES = r"\b(?:never|not|n['’]t|have\ (?:reset|changed|updated|sent))\ (?:[\w'’-]+\ ){0,4}"
 #: Follows a cue that only qualifies another noun.
 QUALIFIES = r"""[ _-](?:manager|reset|polic|hint|field|rule|requirement|strength|hash|protect|length|expir|change
-    |recovery|prompt|page|link|box|form|validat|generator|rotation|histor|complexity|storage|securit|issue|problem)"""
+    |recovery|prompt|page|link|box|form|validat|generator|rotation|histor|complexity|storage|securit|issue|problem
+    |auth|login|entry|access|input|attempt|sharing|vault)"""
+#: Asks for the same thing once more.
+RETRY = r"\b(?:again|another|wrong|incorrect|invalid|re-?(?:enter|type|try))|n['’]t\ (?:work|match)"
 #: What a reply may open with before it gives the value.
 LEAD_IN = r"""(?:sure|ok(?:ay)?|yes|yeah|yep|oh|um+|hm+|well|right|fine|sorry|of\ course|alright|i\ think
     |it(?:['’]?s|\ is|\ should\ be|\ was)|that(?:['’]s|\ would\ be)|here(?:\ you\ go|\ it\ is)?|try|use|just
@@ -94,7 +102,7 @@ LEAD_IN = r"""(?:sure|ok(?:ay)?|yes|yeah|yep|oh|um+|hm+|well|right|fine|sorry|of
 # Secrets made of plain words.
 
 #: A run of words, up to the end of its clause.
-WORDS = r"""(?![一-鿿])[^\W_][\w'’-]{0,99}(?:\ [\w'’&-]{1,40}){0,24}?
+WORDS = r"""(?![一-鿿])[^\W_][\w'’-]{0,99}(?:\ [\w'’&-]{1,99}){0,24}?
     (?=[.,;:!?)"”](?!\w)|[ ]*(?:\r?\n|$)|\ [-–—(]|[，。]
     |\ (?:but|so|please|pls|thanks|thx|if|btw|ok|lol|because|which|now|by\ the\ way|all\ lower\w*|no\ spaces
         |and\ (?:i|my|the|it|then|you|we)|for\ (?:the|my|now|this|that|all|both))\b)"""
@@ -111,6 +119,8 @@ REMARK = r"""\w{2,}(?:[^e]ed|[ai]ble|less|ient|ally|ely|tly|-only|-sensitive) | 
     | digits? | letters? | numbers? | symbols? | (?:upper|lower)case | case | least | often | random | public
     | below | above | inside | somewhere | saved | ready | active | enough | pretty | quite | really | way
     | much | less | more | better | best | worse | terrible | awful | fresh | current | default | temporary
-    | one | two | three | four | five | six | eight | ten | twelve | dunno | idk | moment | second | sec"""
+    | one | two | three | four | five | six | eight | ten | twelve | \w+ever | dunno | idk | moment | second | sec"""
 #: Where "it" may be anything, a word like these describes it.
-DESCRIBES = r"\w+(?:ous|ful|ive|ent|ant|al|ic|ish|ary|ly|ing|ed|tion|[^aeiou]y) | late | time | slow | down | weird"
+DESCRIBES = (
+    r"\w+(?:ous|ful|ive|ent|ant|al|ic|ish|ary|ly|ing|ed|tion|[^aeiou]y) | late | time | slow | down | weird"
+)

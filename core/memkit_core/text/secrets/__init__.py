@@ -26,7 +26,9 @@ def mask_values(value: Any, name: str = "", known: Sequence[str] = ()) -> Any:
     text = f'{label}"{value}"' if isinstance(value, str) else f"{label}{value}"
     start = len(label) + isinstance(value, str)
     end = start + len(str(value))
-    spans = [(max(a, start) - start, b - start) for a, b in secret_spans(text, known) if a < end and b > start]
+    spans = [
+        (max(a, start) - start, b - start) for a, b in secret_spans(text, known) if a < end and b > start
+    ]
     return covered(str(value), spans) if spans else value
 
 

@@ -11,8 +11,8 @@ from memkit_core.text.secrets.numbers import DIGITS, announced_numbers, numbers_
 from memkit_core.text.secrets.offered import ends_clause, value_at
 
 # A cue with one of these beside it is a part of code, or the name of a field.
-_CODE_BEFORE = re.compile(r"""[_./\[=]|[(=]["']""")
-_CODE_AFTER = re.compile(r"""[_(=\[]|\.\w|["'][:\]),>]| =|\)[:,)]""")
+_CODE_BEFORE = re.compile(r"""[_./\[=]|[(=]["']|\w\(""")
+_CODE_AFTER = re.compile(r"""[_(=\[]|-[a-z]|\.\w|["'][:\]),>]| =|\)[:,)]""")
 _PATH = re.compile(r"[\w-]+(?:[/:][\w.=-]+)+")
 _LATER_QUESTION = re.compile(r"(?:[.!?]\s|[。！？])(?![^?？]*(?:\bit\b|它))[^?？]*[?？]")
 _CELL_END = re.compile(r"[,|\t;]")
@@ -31,7 +31,9 @@ def announced(text: str) -> Iterator[Span]:
             yield from _perhaps(text, cue)
         elif kind != "LOGIN":
             yield from _offered(text, cue, kind)
-            yield from _column(text, cue)
+            if cells := list(_column(text, cue)):
+                yield from cells
+                continue
         if kind in DIGITS or kind == "MAYBE" or not _is_prose(text, cue):
             continue
         end = reach(text, cue.end())
@@ -39,9 +41,10 @@ def announced(text: str) -> Iterator[Span]:
             yield from pairs(text, cue, paired, end)
             paired = cue.end()
         if kind != "LOGIN":
-            yield from preceding(text, read, cue, kind)
-            yield from following(text, max(read, cue.end()), end, kind)
-            read = max(read, end)
+            topic = bool(words("QUALIFIES").match(text, cue.end()))
+            yield from () if topic else preceding(text, read, cue, kind)
+            yield from following(text, max(read, cue.end()), end, kind, wary=topic)
+            read = read if topic else max(read, end)
 
 
 def replied(question: str, reply: str) -> Iterator[Span]:
@@ -84,11 +87,10 @@ def _offered(text: str, cue: re.Match[str], kind: str) -> Iterator[Span]:
         span = value_at(text, link.end(), kind, least=max(least, Look.NUMBER) if general else least)
     elif not words("QUALIFIES").match(text, cue.end()):
         start = cue.end() + text.startswith(" ", cue.end())
-        if start > cue.end() or not cue[0].isascii():
+        if (start > cue.end() or not cue[0].isascii()) and text[start : start + 1].strip():
             quoted = text.startswith(("'", '"', "“"), start) or text.endswith("--", 0, cue.start())
-            least = least if quoted or _after_login(text, cue) else max(least, Look.NUMBER)
             span = value_at(text, start, kind, assigned=True, least=least)
-            span = None if span and least > Look.WORD and is_syntax(text[slice(*span)]) else span
+            span = span if span and (quoted or _stands_out(text, cue, span)) else None
     for _ in range(_MOST_LISTED):
         if not span:
             return
@@ -97,6 +99,16 @@ def _offered(text: str, cue: re.Match[str], kind: str) -> Iterator[Span]:
         least = Look.WORD if text[slice(*span)].isalpha() else Look.NUMBER
         span = another and value_at(text, another.end(), kind, least=least)
         span = span if span and ends_clause(text, span[1]) else None
+
+
+def _stands_out(text: str, cue: re.Match[str], span: Span) -> bool:
+    """Whether what follows a cue with no link is its value, rather than the rest of the sentence."""
+    value = text[slice(*span)]
+    if look(value) > Look.WORD and " " not in value and value[0] < "\u3000":
+        return not is_syntax(value)
+    alone = value.isascii() and value.isalpha() and ends_clause(text, span[1])
+    used = before("USES", text, cue.start(), 20) and not words("DESCRIBES").fullmatch(value)
+    return alone and (bool(used) or _after_login(text, cue))
 
 
 def _is_heading(text: str, cue: re.Match[str], link: re.Match[str]) -> bool:
@@ -130,7 +142,9 @@ def _perhaps(text: str, cue: re.Match[str]) -> Iterator[Span]:
     if cue[0] == "pass":
         least = Look.WORD if _after_login(text, cue) else Look.LIKELY if link else Look.RANDOM
         span = value_at(text, start, "PASSWORD", assigned=bool(assigned), least=least)
-        yield from [span] if span and not is_label(text[slice(*span)]) else ()
+        value = text[slice(*span)] if span else ""
+        if span and not is_label(value) and (link or (span[0] == start + 1 and not is_syntax(value))):
+            yield span
     elif span := value_at(text, start, "KEY", assigned=True, least=Look.LIKELY):
         value = text[slice(*span)]
         random = look(value) == Look.RANDOM and len(value) >= 12 and not _PATH.fullmatch(value)

@@ -9,16 +9,18 @@ from collections.abc import Iterator
 
 from memkit_core.text.escapes import Span
 from memkit_core.text.secrets.cues import before, words
-from memkit_core.text.secrets.looks import WORD, Look, is_label, is_syntax, look, trimmed
+from memkit_core.text.secrets.looks import WORD, Look, is_code, is_label, is_syntax, look, trimmed
 from memkit_core.text.secrets.offered import ends_clause, is_filler, value_at
 
 #: How far a cue reaches, in characters: forwards, backwards, and to a login with its password.
 _REACH, _REACH_BACK, _REACH_PAIR = 200, 80, 80
 _SHORTEST, _SHORTEST_KEY = 6, 12
 # Another field of a record, or a block of code, is no longer about the cue.
-_OTHER_MATTER = re.compile(r"""["'],\s*["'][\w-]+["']:|["']\s*\}(?:[,\]\s]|$)|```[a-z]""")
+_OTHER_MATTER = re.compile(r"""["'],\s*["'][\w-]+["']:|\w["']\s*\}\)?(?:[,\]\s]|$)|```[a-z]""")
 _SENTENCE_END = re.compile(r"[.!?]\s+|[。！？]|\n+")
-_LOGIN = re.compile(r"(?<![\w/.:@-])(?:[A-Za-z][\w.+-]{1,40}(?:@[\w-]+(?:\.[\w-]+)+)?|\d{5,12})\Z", re.ASCII)
+_LOGIN = re.compile(r"(?<![\w/.:@#-])(?:[A-Za-z][\w.+-]{1,40}(?:@[\w-]+(?:\.[\w-]+)+)?|\d{5,12})\Z", re.ASCII)
+_SITE = re.compile(r"[\w.-]+\.[a-z]{2,3}[/:]")
+_DIGITS = re.compile(r"\d+")
 _NO_NAME_HAS = re.compile(r"[!@#$%^&*]")
 
 
@@ -29,8 +31,11 @@ def reach(text: str, start: int) -> int:
     return other.start() if other else end
 
 
-def following(text: str, start: int, end: int, kind: str) -> Iterator[Span]:
-    """The secrets that begin in this stretch after a cue. Past the next sentence, they must be offered."""
+def following(text: str, start: int, end: int, kind: str, *, wary: bool = False) -> Iterator[Span]:
+    """The secrets that begin in this stretch after a cue.
+
+    Past the next sentence they must be offered as values, and so throughout if it is `wary`.
+    """
     stops = [stop.start() for stop in _SENTENCE_END.finditer(text, start, end)]
     near = stops[1] if len(stops) > 1 else end
     for word, span, seen in _candidates(text, start, end, kind):
@@ -41,7 +46,7 @@ def following(text: str, start: int, end: int, kind: str) -> Iterator[Span]:
             secret = True
         elif (is_label(value) and kind != "KEY") or words("UNIT").match(text, span[1]):
             secret = False
-        elif seen == Look.NUMBER or kind == "KEY" or span[0] > near:
+        elif seen == Look.NUMBER or kind == "KEY" or wary or span[0] > near:
             offered = before("OFFERS", text, word.start(), 12) or text[span[0] - 1 : span[0]] in "\n\"'`"
             secret = bool(offered) and (span[0] <= near or ends_clause(text, span[1]))
         else:
@@ -57,40 +62,71 @@ def following(text: str, start: int, end: int, kind: str) -> Iterator[Span]:
 
 
 def preceding(text: str, read: int, cue: re.Match[str], kind: str) -> Iterator[Span]:
-    """A value that comes first, as in "hunter2 is my password". Up to `read`, it must be named so."""
+    """A value that comes first, as in "hunter2 is my password". The text up to `read` has been searched."""
     naming = before("NAMING", text, cue.start())
-    start = max(0, cue.start() - _REACH_BACK, 0 if naming else read)
+    start = max(0, cue.start() - _REACH_BACK, read)
+    if naming and (span := _named(text, naming, cue, kind)):
+        yield span
     for word, span, seen in _candidates(text[start : cue.start()], 0, cue.start() - start, kind):
         first, last = start + span[0], start + span[1]
-        if naming and first < naming.start() <= start + word.end():
+        if before("AGAIN", text, start + word.start(), 24):
             yield first, last
         elif seen == Look.RANDOM and _NO_NAME_HAS.search(text, first, last) and span[0] + (not start):
             yield first, last
+
+
+def _named(text: str, naming: re.Match[str], cue: re.Match[str], kind: str) -> Span | None:
+    start = max(0, naming.start() - _REACH)
+    word = [*WORD.finditer(text, start, naming.start())][-1:]
+    if not word or word[0].end() < naming.start():
+        return None
+    span = trimmed(text, *word[0].span())
+    seen = look(value := text[slice(*span)])
+    if seen == Look.WORD and kind != "KEY":
+        # A plain word must be all that its clause says: "Tulip is my password."
+        opens = not text[start : word[0].start()].rstrip()[-1:].isalnum() and ends_clause(text, cue.end())
+        owned = before("OWNED", text, cue.start(), 30) and naming[0].split()[0] in ("is", "was")
+        return span if opens and owned and len(value) > 3 and not is_filler(value) else None
+    wordy = is_code(value) or (seen < Look.RANDOM and is_syntax(value))
+    return span if seen >= Look.NUMBER + (kind == "KEY") and len(value) > 3 and not wordy else None
 
 
 def pairs(text: str, cue: re.Match[str] | None, read: int, end: int) -> Iterator[Span]:
     """The password that follows a login in a cue's sentence, as in "sign in as bob / hunter2"."""
     start = max(read, cue.start() - _REACH_PAIR) if cue else 0
     if cue:
-        start = max([start, *(stop.end() for stop in _SENTENCE_END.finditer(text, start, cue.start()))])
+        start = max([start, *(text.rfind(stop, start, cue.start()) + 1 for stop in (". ", "。", "\n"))])
         stop = _SENTENCE_END.search(text, cue.end() + 2, end)
         end = min(stop.start() + 1 if stop else end, cue.end() + _REACH_PAIR)
     for link in words("PAIRED").finditer(text, start, end):
         login = _LOGIN.search(text, max(start, link.start() - 60), link.start())
-        if not login or link[0] == ": " or text.startswith("://", link.start()):
+        if (
+            not login
+            or text[link.end() : link.end() + 1].isspace()
+            or link[0] == ": "
+            or text.startswith("://", link.start())
+        ):
             continue
         if link[0].strip() in ("/", "／", "|", ":"):
-            least = Look.NUMBER
+            linked = cue and (offer := words("LINK").match(text, cue.end())) and offer.end() == login.start()
+            least = Look.WORD if linked and link[0].strip() != "|" else Look.NUMBER
         elif login.start() <= (cue.end() + 1 if cue else 0) or before("OFFERS|AS", text, login.start(), 12):
             # "Chrome and Firefox120" are products, where a login is seldom capitalised.
             least = Look.RANDOM if login[0].istitle() else Look.LIKELY
         else:
             continue
-        if is_filler(login[0]) or (cue and login.start() < cue.end() and least != Look.NUMBER):
+        if (
+            is_filler(login[0])
+            or _SITE.fullmatch(login[0] + link[0])
+            or (cue and login.start() < cue.end() and least > Look.NUMBER)
+        ):
             continue
         span = value_at(text, link.end(), "PASSWORD", assigned=True, least=least)
         value = text[slice(*span)] if span else ""
-        if span and len(value) >= _SHORTEST and not (is_label(value) or is_syntax(value)):
+        # Two ids of one shape are a list.
+        other = is_label(value) or " " in value or _DIGITS.sub("0", value) == _DIGITS.sub("0", login[0])
+        other = other or (link[0] != " / " and is_syntax(value))
+        if span and len(value) >= (4 if least == Look.WORD else _SHORTEST) and not other:
             yield span
 
 

@@ -8,33 +8,43 @@ from memkit_core.text.escapes import Span
 from memkit_core.text.secrets.cues import words
 from memkit_core.text.secrets.looks import WORD, Look, is_code, look, trimmed
 
-_LONGEST = 2000
+_LONGEST = 600
 _OPENING = re.compile(r"(?:```\w{0,12}\n|\*\*\s|[-*>] |\s){0,12}")
 _QUOTED = re.compile(
     r"""(?:"((?:[^"\\\n]|\\.){1,400})"|'((?:[^'\\\n]|\\.|(?<=[a-z])'(?=[a-z])){1,400})'|`([^`\n]{1,400})`)
-        (?=[.,;:!?)\]}/>]{0,4}(?:\s|$|[^\x00-\x7f])|,\s?["'{]|[}\]]+,|;\w+=)
+        (?=[.,;:!?)\]}/>]{0,4}(?:(?<=\})'|\s|$|[^\x00-\x7f])|,\s?["'{]|[}\]]+,|;\w+=)
     | [“‘「『【《]([^\n]{1,400}?)[”’」』】》](?![A-Za-z0-9])""",
     re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(r"\[[A-Za-z][a-z]+(?:[ /][A-Za-z']+)+\]|<[A-Za-z][a-z]+(?: [A-Za-z]+)+>")
+# What schemas and examples put where a value would be.
+_SAMPLE = re.compile(r"(?i)string|none|null|[a-z]*password|test[a-z]*")
 _UNSPACED = re.compile(r"[^\s，。；、]+")
 # The next setting of a connection string or of a URL's query.
 _NEXT_SETTING = re.compile(r"[;&,](?:[A-Za-z][a-z]{2,}[A-Za-z_]*=|[A-Z][a-z]{2,}$)")
+_LETTERS = re.compile(r"[A-Za-z]{3,30}")
 _NUMBERED = re.compile(r"(?: \d{2,8}[^\s\w.,;?]?)+(?![\w-])")
 
 
-def value_at(text: str, start: int, kind: str, *, assigned: bool = False, least: Look = Look.WORD) -> Span | None:
+def value_at(
+    text: str, start: int, kind: str, *, assigned: bool = False, least: Look = Look.WORD
+) -> Span | None:
     """The secret of this kind that starts here, if it looks the part at `least`.
 
     One that is `assigned` stands in a form, a file or code, where it may be a variable.
     """
-    start = _OPENING.match(text, start).end()  # type: ignore[union-attr]
+    opening = _OPENING.match(text, start)
+    start, below = (opening.end(), "\n" in opening[0]) if opening else (start, False)
     if quoted := _QUOTED.match(text, start):
         span = quoted.span(quoted.lastindex or 0)
         value = text[slice(*span)]
         if " " in value.strip() and look(value) != Look.OTHER:
             return span if least == Look.WORD and not _is_remark(value.split(), "PHRASE", 2) else None
-        return span if look(value) >= least and value.lower() not in ("string", "none", "null") else None
+        return (
+            span
+            if len(value) > 2 and look(value) >= least and not (assigned and _SAMPLE.fullmatch(value))
+            else None
+        )
     if _PLACEHOLDER.match(text, start):
         return None
     if not (word := WORD.match(text, start, start + _LONGEST)):
@@ -46,14 +56,24 @@ def value_at(text: str, start: int, kind: str, *, assigned: bool = False, least:
         end = setting.start()
     start, end = trimmed(text, start, end)
     seen = look(value := text[start:end])
-    if seen < least or (assigned and is_code(value)) or words("UNIT").match(text, end):
+    if (
+        seen < least
+        or (assigned and (is_code(value) or _SAMPLE.fullmatch(value)))
+        or words("UNIT").match(text, end)
+    ):
         return None
     if seen == Look.WORD:
         if assigned and text[start - 2 : start].strip().endswith("="):
             # In a call, or with spaces around the sign, a word without quotes is a variable.
             variable = text[start - 1] == " " or text.startswith((",", ")"), end)
-            return None if is_filler(value) or (variable and not text[start - 12 : start].isupper()) else (start, end)
-        return _phrase(text, start, kind)
+            return (
+                None
+                if is_filler(value) or (variable and not text[start - 12 : start].isupper())
+                else (start, end)
+            )
+        # Below a label, several words are the next sentence or line of code.
+        runs_on = below and assigned and kind != "PHRASE" and text.startswith(" ", end)
+        return None if runs_on else _phrase(text, start, kind)
     if kind == "PHRASE" and (phrase := _phrase(text, start, kind)):
         return start, max(end, phrase[1])
     return (start, end) if len(value) > 3 else None
@@ -67,13 +87,13 @@ def ends_clause(text: str, end: int) -> bool:
 
 def _phrase(text: str, start: int, kind: str) -> Span | None:
     """Plain words, unless they are a remark on the secret, as in "my password is too short"."""
-    first = WORD.match(text, start)
+    first = _LETTERS.match(text, start)
     if first and (number := _NUMBERED.match(text, first.end())) and not _is_remark([first[0]], kind):
         return None if words("UNIT").match(text, number.end()) else (start, number.end())
     phrase = words("WORDS").match(text, start)
     if phrase and text[phrase.end() : phrase.end() + 1] not in ("?", "？", ":"):
         said = phrase[0].split()
-        if not _is_remark(said, kind):
+        if len(phrase[0]) > 2 and not _is_remark(said, kind):
             # The sentence may go on after a password of one word: "it is tulip for the router".
             goes_on = kind != "PHRASE" and len(said) > 1 and is_filler(said[1]) and said[0].islower()
             return (start, start + len(said[0])) if goes_on else phrase.span()
@@ -85,8 +105,14 @@ def _is_remark(said: list[str], kind: str, fewest: int = 3) -> bool:
         return False
     telling = [not is_filler(word) for word in said]
     if kind == "PHRASE" and len(said) >= fewest:
-        return sum(telling) < 2 or (not telling[0] and not _is_stop(said[0]) and 4 * sum(telling) < 3 * len(said))
-    if said[0].lower() in ("i", "my", "we") and len(said) > 3 and not any(map(words("REMARK").fullmatch, said)):
+        return sum(telling) < 2 or (
+            not telling[0] and not _is_stop(said[0]) and 4 * sum(telling) < 3 * len(said)
+        )
+    if (
+        said[0].lower() in ("i", "my", "we")
+        and len(said) > 3
+        and not any(map(words("REMARK").fullmatch, said))
+    ):
         return sum(telling) < 2  # No remark on a password starts so, and many a phrase does.
     return not telling[0] and (len(said) < 3 or not all(telling[1:]) or _is_stop(said[0]))
 

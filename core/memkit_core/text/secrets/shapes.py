@@ -39,14 +39,24 @@ _BODY = re.compile(r"[A-Za-z0-9+/=]{16}|\[base64")
 _IN_CONTEXT = [
     (sign, re.compile(pattern))
     for sign, pattern in [
-        ("://", r"""://[^\s:/@"]{0,200}:(?!\d{1,5}(?:[/"',]|\s))(\S{1,200}?)@(?=[\w.\[-]+(?:[:/?\s"'`,;)]|$))"""),
+        (
+            "://",
+            r"""://[^\s:/@"]{0,200}:(?!\d{1,5}(?:[/"',]|\s))(\S{1,200}?)@(?=[\w.\[-]+(?:[:/?\s"'`,;)]|$))""",
+        ),
         ("@tcp(", r"\b\w{1,64}:(\S{1,200})@tcp\("),
         ("jdbc:oracle", r"jdbc:oracle:\w+:\w+/(\S{1,200})@"),
         ("sig=", r"\bsig=([\w%+/=-]{16,})"),
         ("Signature=", r"Signature=(?!sr=|sv=)([\w%+/=-]{16,})"),
-        ("hooks", r"(?:hooks\.slack\.com/services/\w+/\w+|discord(?:app)?\.com/api/webhooks/\d+)/([\w-]{16,})"),
+        (
+            "hooks",
+            r"(?:hooks\.slack\.com/services/\w+/\w+|discord(?:app)?\.com/api/webhooks/\d+)/([\w-]{16,})",
+        ),
         ("earer ", r"[Bb]earer +((?=\S{0,99}(?:\d|[a-z][A-Z]))[\w.~+/=-]{16,}(?<!\.))"),
         ("Basic ", r"""[:=] ?["']?Basic ((?=\S{0,99}(?:[\d=]|[a-z][A-Z]))[A-Za-z0-9+/=]{12,})"""),
+        (
+            "ookie: ",
+            r"[Cc]ookie: (?:[^\n]{0,200}?; )??[\w.-]{0,30}(?i:sess|sid|auth)\w{0,20}=([^\s;\"']{12,})",
+        ),
         ("-u", r""" (?:-u|--user) ["']?[\w.@-]{1,99}:(?!\d+\s)(\S{4,200}(?<!["']))"""),
         ("mysql", r"""mysql\w{0,5} [^\n]{0,99}?(?<= )-p["']?(\S{4,200}(?<!["']))"""),
         (" -p ", r"""(?:sshpass|login|mongo\w{0,7})(?: [^\n]{0,99}?)?? -p ["']?(\S{4,200}(?<!["']))"""),
