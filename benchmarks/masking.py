@@ -35,7 +35,9 @@ FILLINGS = 40
 
 _NOUNS = """otter maple velvet harbor pickle comet walnut falcon tulip marble cactus lantern biscuit glacier
     monkey dragon copper meadow pepper violin anchor button canyon dolphin ember forest garlic hammer island
-    jungle kitten lemon magnet noodle orange planet quartz rocket silver tiger umbrella window yellow""".split()  # noqa: SIM905
+    jungle kitten
+    lemon magnet noodle orange planet quartz rocket silver tiger umbrella window yellow""".split()  # noqa: SIM905
+_PRINTABLE = string.ascii_letters + string.digits + string.punctuation
 _SLOT = re.compile(r"\{(password|phrase|word|pin|token)\d?\}|«(.*?)»")
 #: A secret has leaked if so many of its characters in a row can be read, or all of a shorter one.
 _TELLING = 6
@@ -49,7 +51,7 @@ def password(rng: random.Random) -> str:
     plain = string.ascii_letters + string.digits
     return rng.choice(
         [
-            "".join(rng.choices(plain + string.punctuation, k=rng.randint(8, 24))),
+            "".join(rng.choices(_PRINTABLE, k=rng.randint(8, 24))),
             "".join(rng.choices(plain + "!@#$%^&*", k=rng.randint(8, 20))),
             "".join(rng.choices(plain, k=rng.randint(8, 20))),
             word + number,
@@ -121,6 +123,14 @@ def score(path: Path, *, failures: bool) -> None:
         print(f"{path.name}: of {counts[kind]} {kind} wordings, {FILLINGS} times each, {share:.2%} {outcome}")
 
 
+def score_random() -> None:
+    rng, count = random.Random(1), 10_000
+    for wording in "my password is {}", "我的密码是{}":
+        values = ("".join(rng.choices(_PRINTABLE, k=rng.randint(8, 24))) for _ in range(count))
+        leaked = sum(leaks(value, mask(wording.format(value)), wording + MASK) for value in values)
+        print(f"{wording}: {leaked} of {count:,} passwords of any printable characters leak")
+
+
 def conversations(path: Path) -> Iterator[list[Said]]:
     with gzip.open(path, "rt") as lines:
         for row in map(json.loads, lines):
@@ -149,7 +159,6 @@ def speed() -> None:
         "Chinese": "我们星期天走到港口，十二点半吃了午饭，花了41元。",
         "JSON": json.dumps({"key": "PROJ-1234", "user": "ana", "note": 'said "hi"\n', "total": 41.5}),
         "nothing but secrets": "".join(f"my password is {password(rng)} " for _ in range(1000)),
-        "nothing but cues": "password ",
     }
     for name, text in texts.items():
         long, start = (text * (size // len(text) + 1))[:size], time.perf_counter()
@@ -166,6 +175,8 @@ def main() -> None:
     options = parser.parse_args()
     for path in [options.cases] if options.cases else OWN_SETS:
         score(path, failures=options.failures)
+    if not options.cases:
+        score_random()
     if options.folder:
         score_public(options.folder, failures=options.failures)
     if options.speed:

@@ -109,7 +109,7 @@ class Sections:
         return found[:, 0], found[:, 1]
 
     def best(self, hashes: NDArray[np.uint32]) -> dict[int, tuple[list[int], Mask]]:
-        """For each row, the few sections that between them hold its rarest of these terms, and which terms."""
+        """For each row, the few sections that hold its rarest of these terms, and which terms they hold."""
         if not self.nbytes:
             return {}
         which, places, _ = self._postings.find(hashes)

@@ -8,13 +8,13 @@ from urllib.parse import unquote
 
 Span = tuple[int, int]
 
-_ESCAPE = re.compile(
-    r"""\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2} | \\u[0-9a-fA-F]{4} | \\[nrt"'/\\]
-    | %[2-7][0-9A-Fa-f] | %[C-Dc-d][0-9A-Fa-f]%[89ABab][0-9A-Fa-f] | %[Ee][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){2}
-    | &(?:amp|lt|gt|quot|\#39|\#x27);""",
-    re.VERBOSE,
+_BACKSLASHED = re.compile(
+    r"""\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\[nrt"'/\\]"""
 )
-_BACKSLASHED = re.compile(_ESCAPE.pattern.partition("\n")[0], re.VERBOSE)
+_FOR_THE_WEB = re.compile(
+    r"(?i)%[2-7][0-9a-f]|%[cd][0-9a-f]%[89ab][0-9a-f]|%e[0-9a-f](?:%[89ab][0-9a-f]){2}"
+    r"|(?-i:&(?:amp|lt|gt|quot|#39|#x27);)"
+)
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 #: JSON in a JSON string in a tool call's arguments.
 _DEEPEST = 3
@@ -28,7 +28,7 @@ def however_escaped(
     if not depth or not ("\\" in text or "%" in text or "&" in text):
         return
     # JSON is undone alone and first, since a "%41" inside it may be part of the value.
-    escapes = _BACKSLASHED if _BACKSLASHED.search(text) else _ESCAPE
+    escapes = _BACKSLASHED if _BACKSLASHED.search(text) else _FOR_THE_WEB
     places, shifts = [0], [0]
 
     def undo(escape: re.Match[str]) -> str:

@@ -36,7 +36,15 @@ def indexable(turn: Turn) -> str:
 def opening(turn: Turn) -> str:
     """As much of the text and the tool calls as is indexed at once, unmasked."""
     text = with_calls(turn.text, turn)
-    return without_blobs(text)[:LONGEST_INDEXED] if len(text) > LONGEST_INDEXED else text
+    return start_of(text) if len(text) > LONGEST_INDEXED else text
+
+
+def start_of(text: str) -> str:
+    """What fits in an opening once base64 is left out. No more of a huge text is read than that takes."""
+    size = 2 * LONGEST_INDEXED
+    while len(start := without_blobs(text[:size])) < 1.5 * LONGEST_INDEXED and size < len(text):
+        size *= 8
+    return start[:LONGEST_INDEXED]
 
 
 def with_calls(text: str, turn: Turn) -> str:

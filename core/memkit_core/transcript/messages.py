@@ -19,7 +19,7 @@ from memkit_core.text.checks import (
     well_formed,
 )
 from memkit_core.text.frame import ACKNOWLEDGED, without_frames
-from memkit_core.text.indexable import LONGEST_INDEXED, without_blobs
+from memkit_core.text.indexable import LONGEST_INDEXED, start_of
 
 LONGEST_MESSAGE = 64 << 20
 #: Stands in for a tool's result that was nothing but memory, since its call still needs an answer.
@@ -52,7 +52,7 @@ def as_turn(
         session=session,
         domains=domains,
         # A large inline image must not push the words after it out of the index.
-        text=without_blobs(text)[:LONGEST_INDEXED] if overflows else text,
+        text=start_of(text) if overflows else text,
         overflow=derived_id(text) if overflows else "",
         role=message.role,
         name=checked_name("name", message.name) if message.name else None,

@@ -36,7 +36,7 @@ class Secrets:
         self._sessions: dict[str, set[str]] = {}
 
     def learn(self, values: Iterable[str], session: str, *, from_answer: bool = False) -> None:
-        """In an assistant's long answers, plain words beside a cue are too often prose to be sought elsewhere."""
+        """In an assistant's long answer, plain words by a cue are too often prose to be sought elsewhere."""
         for value in values:
             if from_answer and (look(value) == Look.WORD or is_syntax(value)):
                 continue

@@ -39,7 +39,7 @@ def secret_spans(text: str, known: Sequence[str] = ()) -> list[Span]:
 
 def covered(text: str, spans: Iterable[Span], filler: str = "") -> str:
     """The text with a marker for each of these spans, or with a `filler` for each of their characters."""
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for start, end in spans:
         pieces += text[done:start], filler * (end - start) or MASK
         done = end

@@ -8,7 +8,7 @@ from memkit_core.text.secrets.cues import ASSIGNED, before, cues, words
 from memkit_core.text.secrets.looks import Look, is_label, is_syntax, look
 from memkit_core.text.secrets.nearby import following, pairs, preceding, reach
 from memkit_core.text.secrets.numbers import DIGITS, announced_numbers, numbers_within
-from memkit_core.text.secrets.offered import ends_clause, value_at
+from memkit_core.text.secrets.offered import ends_clause, is_filler, last_word, value_at
 
 # A cue with one of these beside it is a part of code, or the name of a field.
 _CODE_BEFORE = re.compile(r"""[_./\[=]|[(=]["']|\w\(""")
@@ -76,21 +76,7 @@ def _least(kind: str) -> Look:
 
 def _offered(text: str, cue: re.Match[str], kind: str) -> Iterator[Span]:
     """What follows "my password is" or "password=", and any values that are listed with it."""
-    span, least = None, _least(kind)
-    if link := ASSIGNED.match(text, cue.end()):
-        if not _is_heading(text, cue, link):
-            span = value_at(text, link.end(), kind, assigned=True, least=least)
-    elif link := words("LINK").match(text, cue.end()) or (
-        words("SET_TO").match(text, cue.end()) if before("SETS", text, cue.start()) else None
-    ):
-        general = before("GENERAL", text, cue.start(), 30) or cue[0].endswith(("passwords", "phrases"))
-        span = value_at(text, link.end(), kind, least=max(least, Look.NUMBER) if general else least)
-    elif not words("QUALIFIES").match(text, cue.end()):
-        start = cue.end() + text.startswith(" ", cue.end())
-        if (start > cue.end() or not cue[0].isascii()) and text[start : start + 1].strip():
-            quoted = text.startswith(("'", '"', "“"), start) or text.endswith("--", 0, cue.start())
-            span = value_at(text, start, kind, assigned=True, least=least)
-            span = span if span and (quoted or _stands_out(text, cue, span)) else None
+    span = _first_offered(text, cue, kind)
     for _ in range(_MOST_LISTED):
         if not span:
             return
@@ -99,6 +85,35 @@ def _offered(text: str, cue: re.Match[str], kind: str) -> Iterator[Span]:
         least = Look.WORD if text[slice(*span)].isalpha() else Look.NUMBER
         span = another and value_at(text, another.end(), kind, least=least)
         span = span if span and ends_clause(text, span[1]) else None
+
+
+def _first_offered(text: str, cue: re.Match[str], kind: str) -> Span | None:
+    span, least = None, _least(kind)
+    if link := ASSIGNED.match(text, cue.end()):
+        if not _is_heading(text, cue, link):
+            span = value_at(text, link.end(), kind, assigned=True, least=least)
+    elif link := words("LINK").match(text, cue.end()):
+        general = before("GENERAL", text, cue.start(), 30) or cue[0].endswith(("passwords", "phrases"))
+        span = value_at(text, link.end(), kind, least=max(least, Look.NUMBER) if general else least)
+        span = span or (last_word(text, link.end()) if before("MINE", text, link.end()) else None)
+    elif (link := words("SET_TO").match(text, cue.end())) and before("SETS", text, cue.start()):
+        span = value_at(text, link.end(), kind, least=least)
+        span = None if span and span[0] == link.end() and _is_purpose(text, span) else span
+    elif not words("QUALIFIES").match(text, cue.end()):
+        start = cue.end() + text.startswith(" ", cue.end())
+        if (start > cue.end() or not cue[0].isascii()) and text[start : start + 1].strip():
+            quoted = text.startswith(("'", '"', "“"), start) or text.endswith("--", 0, cue.start())
+            span = value_at(text, start, kind, assigned=True, least=least)
+            span = span if span and (quoted or _stands_out(text, cue, span)) else None
+    return span
+
+
+def _is_purpose(text: str, span: Span) -> bool:
+    """Whether "to" goes on with a verb, as in "I set the password to expire after a month"."""
+    said = text[slice(*span)].split()
+    if look(said[0]) != Look.WORD or said[-1][0].isdigit() or words("ANOTHER").match(text, span[1]):
+        return False
+    return (len(said) > 1 and any(map(is_filler, said))) or len(said) == 2 or not ends_clause(text, span[1])
 
 
 def _stands_out(text: str, cue: re.Match[str], span: Span) -> bool:
@@ -140,7 +155,9 @@ def _perhaps(text: str, cue: re.Match[str]) -> Iterator[Span]:
     link = assigned or words("LINK").match(text, cue.end())
     start = link.end() if link else cue.end()
     if cue[0] == "pass":
-        least = Look.WORD if _after_login(text, cue) else Look.LIKELY if link else Look.RANDOM
+        listed = link or text.endswith(", ", 0, cue.start())
+        plain = _after_login(text, cue) or (assigned and text.startswith(("'", '"'), cue.end()))
+        least = Look.WORD if plain else Look.LIKELY if listed else Look.RANDOM
         span = value_at(text, start, "PASSWORD", assigned=bool(assigned), least=least)
         value = text[slice(*span)] if span else ""
         if span and not is_label(value) and (link or (span[0] == start + 1 and not is_syntax(value))):

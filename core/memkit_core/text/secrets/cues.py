@@ -7,7 +7,8 @@ from memkit_core.languages import knowledge
 
 #: Between a name and its value in a form, a table, a config file, a command or JSON.
 ASSIGNED = re.compile(
-    r"""(?:_?\d|_[A-Z]{2,12})?(?:["'*`\]]{0,3}[ \t]{0,9}(?:=>|:=|=(?!=)|[:：]|\|(?=[^|\n]{1,99}\|\ *$)(?![ ]*[A-Z][a-z]+\ *\|))(?:\*\*(?=\s))?[ \t]{0,9}
+    r"""(?:_?\d|_[A-Z]{2,12})?(?:["'*`\]]{0,3}[ \t]{0,9}(?:=>|:=|=(?!=)|[:：]|\|(?=[^|\n]{1,99}\|\ *$)
+    (?![ ]*[A-Z][a-z]+\ *\|))(?:\*\*(?=\s))?[ \t]{0,9}
     | >(?=\S.{0,200}?</) | ["']\ value= | ["'],\ ?["']value["']:\ ? | \n\ +value:[ ]
     | (?<=[A-Z])["'],\ ?(?=["']))""",
     re.VERBOSE | re.MULTILINE,

@@ -11,27 +11,36 @@ WORD = re.compile(r"[^\s\u3000-\u303f\u3400-\u9fff，：；？（）“”‘’
 #: Only so much of a word is judged, since minified text is one word with any number of cues in it.
 _JUDGED = 120
 
+# Variables of shells and templates, blanks to fill in, and what is masked already.
 _PLACEHOLDER = re.compile(
-    r"""\$\{\{?\ ?[A-Za-z_][\w.:-]{2,}\ ?\}?\} | \$[A-Z]{2,}(?:_[A-Z]+)* | \$\([a-z]{2,}(?:\ .*)? | %[A-Z_]{3,}%
+    r"""\$\{\{?\ ?[A-Za-z_][\w.:-]{2,}\ ?\}?\} | \$[A-Z]{2,}(?:_[A-Z]+)* | \$\([a-z]{2,}(?:\ .*)?
+    | %[A-Z_]{3,}%
     | \{\{?\ ?[a-zA-Z_][a-z_.]{2,}(?:[A-Z][a-z]+)*\ ?\}?\} | \{[A-Z_]{3,}\} | \{\{ | \$\{\{ | %s | %\(\w+\)s
-    | [<\[](?:[A-Za-z][a-z]+(?:[ _-][A-Za-z]+)*|[A-Z_ ]{3,})[>\]]? | \[secret\].* | \[base64.* | [*•xX._?|:-]+ | \w{0,4}\.{3} | </[a-z]+>.*
-    | (?i: (?:your[a-z]*?|\$|(?:[a-z]+[ _-]){1,4})?(?:password|passwd|pass|pwd|secret|key|token)(?:[ _-]here)? )""",
+    | [<\[](?:[A-Za-z][a-z]+(?:[ _-][A-Za-z]+)*|[A-Z_ ]{3,})[>\]]? | \[secret\].* | \[base64.*
+    | [*•xX._?|:-]+ | \w{0,4}\.{3} | </[a-z]+>.*
+    | (?i: (?:your[a-z]*?|\$|(?:[a-z]+[ _-]){1,4})?(?:password|passwd|pass|pwd|secret|key|token)
+    (?:[ _-]here)? )""",
     re.VERBOSE,
 )
-_NAME = r"[_@]*(?:[A-Za-z][a-z]+\d{0,3}|[A-Z]{2,}\d{0,3})(?:_+[A-Za-z][a-z]*\d{0,3}|_[A-Z]+|[A-Z][a-z]+|[A-Z]{2,4})*+"
+_NAME = r"""[_@]*(?:[A-Za-z][a-z]+\d{0,3}|[A-Z]{2,}\d{0,3})
+    (?:_+[A-Za-z][a-z]*\d{0,3}|_[A-Z]+|[A-Z][a-z]+|[A-Z]{2,4})*+"""
 _CODE = re.compile(
     rf"""(?=[\w.]{{3}}){_NAME}(?:(?:\.|->|::){_NAME})*+(?:\(|\[(?=["'\d]))[\w.,'"()\[\]=:/{{}}-]*
     | {_NAME}(?:(?:\.|->|::){_NAME})++(?<!\d)[)\]}},;]* | @?[a-z]{{2,}}(?:_[a-z]{{2,}})++[)\]}},;]*
     | @[a-z]{{4,}} | __[a-z]+__\W* | \\[a-z]{{3,}}""",
     re.VERBOSE,
 )
+# Addresses, paths, files, quantities, prices, versions, dates, times and the names of algorithms.
 _SOMETHING_ELSE = re.compile(
-    r"""(?:https?://|www\.)\S+ | [a-z.-]+\.(?:com|org|net|io|cn)/\S* | [\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,} | (?:~|\.{1,2})?(?:/[a-z_.][\w.<>:{}-]+){2,}/?
-    | [\w./-]+\.(?:com|org|net|io|cn|txt|pdf|json|ya?ml|env|pem|py|js|html|csv|md|docx?|xlsx?|zip|kdbx|png|jpg)
+    r"""(?:https?://|www\.)\S+ | [a-z.-]+\.(?:com|org|net|io|cn)/\S* | [\w.+-]+@[\w-]+
+    (?:\.[\w-]+)*\.[a-z]{2,} | (?:~|\.{1,2})?(?:/[a-z_.][\w.<>:{}-]+){2,}/?
+    | [\w./-]+\.(?:com|org|net|io|cn|txt|pdf|json|ya?ml|env|pem|py|js|html|csv|md|docx?|xlsx?|zip|kdbx|png
+    |jpg)
     | \d{1,3}(?:[-~+]\d{0,3})?(?:-?[a-z]{1,2}|-[a-z]+|min|days?|chars?|bits?)? | [$€£¥]\d[\d,.]*(?:/[a-z]+)?
     | v?\d{1,3}(?:\.\d{1,3}){1,3}(?::\d+)? | \d{4}[-/]\d\d?[-/]\d\d?(?:T[\d:.+Z-]+)? | \d\d?/\d\d?/\d{2,4}
     | \d\d?:\d\d(?::\d\d)?(?:[ap]m)?
-    | (?i:(?:(?:hmac|pbkdf2)[-_:]?|[a-z]+-)?(?:sha|aes|rsa|md|base|utf|argon|pbkdf|oauth|hs|rs|es|wpa|ipv|fido|tls|ed|x)
+    | (?i:(?:(?:hmac|pbkdf2)[-_:]?|[a-z]+-)?(?:sha|aes|rsa|md|base|utf|argon|pbkdf|oauth|hs|rs|es|wpa|ipv
+    |fido|tls|ed|x)
         -?\d{1,5}(?:[id]{1,2}|[-./][a-z\d-]{1,10})? | 1password)""",
     re.VERBOSE,
 )

@@ -69,9 +69,9 @@ def preceding(text: str, read: int, cue: re.Match[str], kind: str) -> Iterator[S
         yield span
     for word, span, seen in _candidates(text[start : cue.start()], 0, cue.start() - start, kind):
         first, last = start + span[0], start + span[1]
-        if before("AGAIN", text, start + word.start(), 24):
-            yield first, last
-        elif seen == Look.RANDOM and _NO_NAME_HAS.search(text, first, last) and span[0] + (not start):
+        whole = word.start() > 0 or start == 0
+        jumble = whole and seen == Look.RANDOM and _NO_NAME_HAS.search(text, first, last)
+        if jumble or before("AGAIN", text, start + word.start(), 24):
             yield first, last
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from memkit_core.languages import knowledge
 from memkit_core.text.escapes import Span
 from memkit_core.text.secrets.cues import words
-from memkit_core.text.secrets.looks import WORD, Look, is_code, look, trimmed
+from memkit_core.text.secrets.looks import WORD, Look, is_code, is_placeholder, look, trimmed
 
 _LONGEST = 600
 _OPENING = re.compile(r"(?:```\w{0,12}\n|\*\*\s|[-*>] |\s){0,12}")
@@ -79,6 +79,15 @@ def value_at(
     return (start, end) if len(value) > 3 else None
 
 
+def last_word(text: str, start: int) -> Span | None:
+    """The word that starts here, whatever it looks like, if its sentence ends with it."""
+    word = WORD.match(text, start, start + _LONGEST)
+    span = trimmed(text, *word.span()) if word else (start, start)
+    value = text[slice(*span)]
+    last = not text.startswith(" ", span[1]) and not words("UNIT").match(text, span[1])
+    return span if last and len(value) > 5 and not is_placeholder(value) and not is_filler(value) else None
+
+
 def ends_clause(text: str, end: int) -> bool:
     """Whether a value that ends here stands alone, rather than opening a longer remark."""
     rest = words("WORDS").match(f"x{text[end : end + 40]}")
@@ -95,8 +104,10 @@ def _phrase(text: str, start: int, kind: str) -> Span | None:
         said = phrase[0].split()
         if len(phrase[0]) > 2 and not _is_remark(said, kind):
             # The sentence may go on after a password of one word: "it is tulip for the router".
-            goes_on = kind != "PHRASE" and len(said) > 1 and is_filler(said[1]) and said[0].islower()
-            return (start, start + len(said[0])) if goes_on else phrase.span()
+            second = said[1] if kind != "PHRASE" and len(said) > 1 else ""
+            if words("GOES_ON").fullmatch(second) and not is_filler(said[0]):
+                return start, start + len(said[0])
+            return None if words("TAKES_OBJECT").fullmatch(second) and len(said) < 5 else phrase.span()
     return None
 
 

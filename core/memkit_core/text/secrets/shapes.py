@@ -1,4 +1,4 @@
-"""Secrets that their own shape gives away: providers' tokens, private keys, addresses with a password, cards."""
+"""Secrets that their own shape gives away: providers' tokens, private keys, URLs with a password, cards."""
 
 import re
 import unicodedata
@@ -11,7 +11,8 @@ from memkit_core.text.secrets.looks import is_placeholder
 _TOKENS = re.compile(
     r"""(?<![\w-])(?:
         (?:sk|pk|rk)[-_](?=[\w-]{0,60}?(?:[A-Z0-9][a-zA-Z]{0,3}\d[a-zA-Z0-9]{8}|[a-zA-Z0-9]{24}))[\w-]{16,}
-        | (?:gh[pousr]|github_pat|hf|gsk|npm|whsec|shp(?:at|ca|pa|ss)|do[opr]_v1|lin_api|ntn|secret|r8|sbp|pcsk
+        | (?:gh[pousr]|github_pat|hf|gsk|npm|whsec|shp(?:at|ca|pa|ss)|do[opr]_v1|lin_api|ntn|secret|r8|sbp
+        |pcsk
             |lsv2_(?:pt|sk)|gl(?:sa|c)|dckr_pat|sntry[su]|nfp|pscale_(?:tkn|pw)|figd|rubygems|sb_secret)
             _(?=[\w-]{0,99}?(?:\d|[a-z][A-Z]{2}))(?=[\w-]{0,30}?[a-zA-Z0-9]{16})[\w-]{20,}
         | (?:gl(?:pat|dt|rt|ptt|cbt)|xox[abeoprs]|xapp|GOCSPX|sq0(?:atp|csp)|xai|pplx|tvly|nvapi|PMAK|xkeysib)
