@@ -239,8 +239,13 @@ def test_a_secret_that_is_a_plain_word_or_year_may_still_be_used_as_one(memory):
     assert other.search("bees")[0].text == "Bees love sunshine"
 
 
-def test_a_private_key_is_masked_and_the_words_after_it_are_not(chat):
-    header, body = "-----BEGIN " + "PRIVATE KEY-----", "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
+@pytest.mark.parametrize(
+    ("lines", "footer"),
+    [(1, ""), (2, "\n-----END PRIVATE KEY-----"), (25, ""), (25, "\n-----END PRIVATE KEY-----")],
+)
+def test_a_private_key_is_masked_and_the_words_after_it_are_not(chat, lines, footer):
+    header = "-----BEGIN " + "PRIVATE KEY-----"
+    body = "\n".join(["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2] * lines) + "\nAb3dEf==" * (lines > 1) + footer
     chat.add(f"Bees.\n{header}\n{body}\nWhy is it refused?")
     assert chat.search("bees")[0].text == "Bees.\n[secret]\nWhy is it refused?"
 

@@ -10,7 +10,7 @@ from memkit_core.recall.sections import analyse_section, around, count_sections,
 from memkit_core.records import Record
 from memkit_core.records.experience import Usage
 from memkit_core.records.turns import Turn
-from memkit_core.text.indexable import goes_on, with_calls
+from memkit_core.text.indexable import goes_on, with_calls, without_blobs
 from memkit_core.transcript.secrets import Secrets, announced_in
 
 _STORED_AT_ONCE = 16
@@ -40,7 +40,8 @@ def _sections(log: Log, turn: Turn, secrets: Secrets) -> Iterator[list[Record]]:
         values = set[str]()
         for id_ in sorted(ids.keys() - log.get(list(ids)).keys()):
             made.append(analyse_section(turn, whole, ids[id_], secrets))
-            values |= announced_in(around(whole, ids[id_])) if len(noted) < _MOST_NOTED else set()
+            if len(noted) < _MOST_NOTED:
+                values |= announced_in(without_blobs(around(whole, ids[id_])))
             give_way()
         # No view reads this far, so it must be told which values to mask in later turns.
         news = sorted(values - noted)[: _MOST_NOTED - len(noted)]

@@ -30,13 +30,12 @@ def indexable(turn: Turn) -> str:
     if len(text) == LONGEST_INDEXED and goes_on(turn):
         # The cut may have left the start of a secret, which nothing would know for one.
         text = text[:-_LONGEST_WORD] + _CUT_WORD.sub("", text[-_LONGEST_WORD:])
-    return without_blobs(text if turn.secrets == () else mask(text, turn.secrets or ()))
+    return text if turn.secrets == () else mask(text, turn.secrets or ())
 
 
 def opening(turn: Turn) -> str:
-    """As much of the text and the tool calls as is indexed at once, unmasked."""
-    text = with_calls(turn.text, turn)
-    return start_of(text) if len(text) > LONGEST_INDEXED else text
+    """As much of the text and the tool calls as is indexed at once: without base64, and unmasked."""
+    return start_of(with_calls(turn.text, turn))
 
 
 def start_of(text: str) -> str:
