@@ -64,6 +64,20 @@ def test_an_import_without_times_is_older_than_what_was_said(memory, chat):
     assert [fact.value for fact in chat.history("user", "home")] == ["Porto", "Ghent", "Lyon", "Riga"]
 
 
+@pytest.mark.parametrize("spoke", [False, True])
+def test_imports_without_times_follow_one_another(memory, chat, spoke):
+    if spoke:
+        chat.add("I moved to Riga in 2009")
+        chat.remember("user", "home", "Oslo", source="user")
+        memory.flush()
+    for town in "Porto", "Ghent":
+        memory.import_messages({town: [{"role": "user", "content": f"I live in {town}"}]}, "ana")
+    memory.flush()
+    assert [fact.value for fact in chat.history("user", "home")] == (
+        ["Riga", "Porto", "Ghent", "Oslo"] if spoke else ["Porto", "Ghent"]
+    )
+
+
 def test_an_older_export_replaces_nothing(memory, chat, tmp_path):
     with Memory(embedder=None, background=False, clock=Clock()) as old:
         old.session("ana", "old").add("I live in Porto")

@@ -112,7 +112,7 @@ class ContextMethods(SearchMethods, FactMethods, VerifyMethods):
         )
         spaces = {found.shared for found in ranking.candidates}
         settings = {shared: self._setting(query, shared, briefing) for shared in spaces}
-        quotes = [Quote(found.record, found.score, settings[found.shared]) for found in ranking.candidates]
+        quotes = [Quote(c.record, c.score, settings[c.shared], c.rest) for c in ranking.candidates]
         room = max((found.room for found in ranking.candidates), default=0)
         recalled = {found.record.id: found.score for found in ranking.candidates if not found.shared}
         with self._view() as view:

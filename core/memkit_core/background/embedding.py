@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
+from memkit_core.background.masking import as_known
 from memkit_core.causes import Cause, cause_of
 from memkit_core.engine import Engine
 from memkit_core.errors import MemkitError, OutageError, UnavailableError
@@ -28,7 +29,8 @@ def embed(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[
     """A text that the model refuses holds up no other, and an outage is held against none."""
     embedder = engine.embedder
     assert embedder
-    waiting = _waiting(embedder, log, [record for record in records if isinstance(record, _Source)])
+    sources = [record for record in records if isinstance(record, _Source)]
+    waiting = as_known(engine, log, _waiting(embedder, log, sources))
     failures: list[UnavailableError] = []
     for start in range(0, len(waiting), _EMBEDDED_AT_ONCE):
         yield from _embedded(embedder, waiting[start : start + _EMBEDDED_AT_ONCE], failures)

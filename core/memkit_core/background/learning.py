@@ -24,12 +24,12 @@ def learn(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[
         history = view.part(History)
     reader = Reader(history)
     derived: list[Record] = []
-    for turn in telling:
+    for turn in map(history.known, telling):
         episodes = told(reader.read(turn)) if turn.role == "user" else [failure(turn, history)]
         if any(episode.kind == "error" for episode in episodes):
             derived += change_before(turn, history)
         derived += episodes
-    derived += filter(None, (run_ended_by(turn, history) for turn in endings))
+    derived += filter(None, (run_ended_by(turn, history) for turn in map(history.known, endings)))
     yield list({record.id: record for record in derived}.values())
 
 

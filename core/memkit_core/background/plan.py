@@ -13,9 +13,11 @@ from memkit_core.background.consolidation import (
 )
 from memkit_core.background.embedding import embed
 from memkit_core.background.learning import learn
+from memkit_core.background.masking import note_secrets
 from memkit_core.background.projecting import chroma_stage, neo4j_stage
 from memkit_core.background.promotion import promote, promote_by_model
 from memkit_core.background.saving import save_stretches
+from memkit_core.background.sections import index_sections
 from memkit_core.background.stage import Stage, Step
 from memkit_core.engine import Engine
 from memkit_core.log.log import Log
@@ -28,8 +30,8 @@ def stages(engine: Engine) -> list[Stage]:
 
     window = engine.confirmation_window
     # What needs no model shares one stage, because each stage costs store queries for every write.
-    steps = given(promote, check_answers, learn, summarise, reflect)
-    plan = [Stage("analyse", steps, delay=window, finish=save_stretches)]
+    steps = given(note_secrets, promote, check_answers, learn, summarise, reflect, index_sections)
+    plan = [Stage("analyse", steps, delay=window, finish=partial(save_stretches, engine))]
     if engine.llm:
         plan.append(
             Stage("extract", given(promote_by_model, reconsider_recalled), delay=window, batch=64, lease=300)

@@ -71,5 +71,5 @@ def _clock_time(item: Evidence, by_id: Mapping[str, Record]) -> datetime | None:
     turn = by_id.get(item.parents[0]) if item.parents else None
     if not isinstance(turn, Turn):
         return None if item.dated or item.at - item.recorded < -_AT_ONCE else item.at
-    timed = abs(turn.recorded - turn.at) <= _AT_ONCE and item.at >= turn.at
+    timed = abs(turn.recorded - turn.at) <= _AT_ONCE and item.at >= turn.at and not turn.undated
     return turn.recorded if timed else None

@@ -52,7 +52,7 @@ _WEEKS = 13
 _LAYERS = {
     **dict.fromkeys(["turn", "arrangement", "shift", "statechange", "milestone"], "session"),
     **dict.fromkeys(
-        ["audit", "mark", "checked", "reading", "reflection", "usage", "pin", "promptkey"], "meta"
+        ["audit", "mark", "checked", "reading", "reflection", "usage", "pin", "promptkey", "masking"], "meta"
     ),
 }
 _AGES = {"under a week": 7, "under a month": 30, "under 3 months": 91, "under a year": 365}

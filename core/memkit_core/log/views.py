@@ -117,7 +117,7 @@ class View:
         self.by_id.update({record.id: record for record in records})
         if len(self.by_id) > _LONG_LOG:
             self._share(records)
-        self.turns.extend([record for record in records if type(record) is Turn])
+        self.turns.extend(records)
         for record in [record for record in records if type(record) is not Turn]:
             self._by_kind[type(record)].append(record)
 

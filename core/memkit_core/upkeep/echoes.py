@@ -23,6 +23,7 @@ class Echoes:
         self.worded = Words((v for v in values if _is_telling(v) or _is_worded(v)), longer)
         #: Names have capitals, or are in a script without them.
         self._names = [value for value in values if _is_worded(value) and not value.islower()]
+        self._common = [value for value in values if value.islower()]
 
     def among(
         self, turns: Iterable[tuple[Turn, Bulk | None]], sources: Collection[str], others: Collection[str]
@@ -48,8 +49,10 @@ class Echoes:
         if turn.role == "user":
             return self._subject == USER and any(has("SELF", sentence) for sentence in sentences)
         # Nobody has just said it, so it came from memory if it is said of the user, or is a name.
-        addressed = any(each.LISTENER.search(s) for each in knowledge("claims").values() for s in sentences)
-        return addressed or any(name in each for name in self._names for each in readings(texts))
+        if any(name in each for name in self._names for each in readings(texts)):
+            return True
+        about = [sentence for sentence in sentences if mentions([sentence], self._common)]
+        return any(each.LISTENER.search(s) for each in knowledge("claims").values() for s in about)
 
     def _is_on_topic(self, turn: Turn) -> bool:
         text = folded(" ".join([turn.text, *(call.arguments for call in turn.tool_calls)]))

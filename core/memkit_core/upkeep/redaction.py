@@ -73,6 +73,7 @@ def remnant(turn: Turn, words: Words, stated: Sequence[Span], kept: Sequence[Spa
         media=(),
         overflow="",
         unverified=None,
+        secrets=None,
         recorded=UNSTAMPED,
     )
 

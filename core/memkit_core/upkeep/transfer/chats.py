@@ -27,8 +27,6 @@ class Said(NamedTuple):
     bulk: Bulk | None
     #: The id and time that the source gave it, which tell it from the same words said again.
     stamp: tuple[str | None, datetime | None]
-    #: Nothing in its conversation has a time.
-    undated: bool
 
 
 @dataclass
@@ -67,7 +65,7 @@ class Chat:
                 turn, bulk = as_turn(replace(message, id=None), self.session or "", domains, zone, at)
             at = turn.at
             if not only_injected(message):
-                yield Said(turn, bulk, (message.id, message.at and at), first is None)
+                yield Said(replace(turn, undated=first is None), bulk, (message.id, message.at and at))
 
 
 #: By session, or by place in the file if it has none, and then by user.

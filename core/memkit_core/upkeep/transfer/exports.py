@@ -15,13 +15,14 @@ from memkit_core.records.base import Gap
 from memkit_core.records.experience import Episode, Note, Pin, Reflection, Retelling, Run, Summary, Usage
 from memkit_core.records.extraction import Reading
 from memkit_core.records.facts import DENIALS, Closure, Evidence
-from memkit_core.records.turns import Bulk, Mark, Native, Turn
+from memkit_core.records.turns import Bulk, Mark, Masking, Native, Turn
 from memkit_core.text.checks import checked_json, checked_name, checked_time, checked_zone
 from memkit_core.transcript.messages import as_turn, from_turn
 from memkit_core.upkeep.transfer.exporting import END, FORMAT, HEADER, seal
 from memkit_core.upkeep.transfer.restoring import Exported, Line
 from memkit_core.upkeep.transfer.rows import BadRow, Row, blaming
 
+_BOUNDS = [END, *({HEADER: number} for number in range(1, FORMAT + 1))]
 _KINDS = {
     kind.__name__.lower(): kind
     for kind in RECORD_TYPES
@@ -29,7 +30,7 @@ _KINDS = {
 }
 #: These records are about their first parent, which is of this kind.
 _SOURCES: dict[type[Record], type[Record]] = {
-    **dict.fromkeys([Mark, Reading, Run, Summary, Note], Turn),
+    **dict.fromkeys([Mark, Masking, Reading, Run, Summary, Note], Turn),
     **dict.fromkeys([Pin, Reflection], Record),
     Closure: Evidence,
     Retelling: Summary,
@@ -54,9 +55,7 @@ def logs_in(header: Row, rows: Iterable[Row]) -> dict[Owner, Exported]:
             elif len(fields) == 1 and (kind := next(iter(fields))) in get_args(OwnerKind):
                 owner = Owner("user" if kind == "user" else "shared", checked_name(kind, fields[kind]))
                 log = logs.setdefault(owner, Exported(owner, {}))
-            elif fields == END or any(
-                fields == {HEADER: n} for n in range(1, FORMAT + 1)
-            ):  # Exports may be joined into one file.
+            elif fields in _BOUNDS:  # Exports may be joined into one file.
                 log = None
             else:
                 raise ValueError('expected a record, after a line that names a "user" or a "shared" space')
@@ -139,7 +138,8 @@ def _turn(turn: Turn, given: Mapping[str, Any]) -> tuple[Turn, Bulk | None]:
         raise ValueError('the turn was edited and its "native" message may say otherwise; remove "native"')
     session, zone = checked_name("session", turn.session), checked_zone(turn.zone)
     made, bulk = as_turn(from_turn(turn, Bulk(native=native)), session, turn.domains, zone, turn.at)
-    return replace(made, parents=turn.parents, recorded=turn.recorded, position=turn.position), bulk
+    kept = {name: getattr(turn, name) for name in ("parents", "recorded", "position", "undated")}
+    return replace(made, **kept), bulk
 
 
 def _check_parents(record: Record, earlier: Mapping[str, Line]) -> None:

@@ -56,7 +56,7 @@ def _merge(said: Sequence[Said], target: Target, buried: Sequence[Entry], additi
     order, new = [], []
     # Without times, it goes on from what its session has, or else is older than all that the user has said.
     earlier = turns[-1].at if turns and twins else target.earliest
-    for turn, bulk, _, undated in said:
+    for turn, bulk, _ in said:
         if turn.id in twins:
             addition.known += 1
             order.append(twins[turn.id])
@@ -66,7 +66,7 @@ def _merge(said: Sequence[Said], target: Target, buried: Sequence[Entry], additi
             addition.erased += 1
             erased_words[words] -= 1
         else:
-            addition.add(replace(turn, at=min(turn.at, earlier)) if undated and earlier else turn, bulk)
+            addition.add(replace(turn, at=min(turn.at, earlier)) if turn.undated and earlier else turn, bulk)
             order.append(turn.id)
             new.append(turn.id)
     current = arranged(held)

@@ -81,9 +81,8 @@ class Exported:
 
     def _fitted(self, record: Record, moved: Callable[[int], int], target: Target, alone: bool) -> Record:
         if isinstance(record, Turn) and not alone:
-            return replace(
-                record, recorded=UNSTAMPED
-            )  # It would otherwise look like a clock that stepped back.
+            # It would otherwise look like a clock that stepped back.
+            return replace(record, recorded=UNSTAMPED)
         if isinstance(record, Evidence | Summary | Note):
             return replace(record, seen=moved(min(record.seen, record.position - 1)))
         if isinstance(record, Checked):

@@ -26,9 +26,12 @@ class Target:
             if record.in_transcript:
                 self.transcripts[record.session].append(record)
         self.tombstones: list[Entry] = logs.store.tombstones(self.log.key)
-        times = [record.at for record in self.records.values() if isinstance(record, Turn | Evidence)]
-        #: A moment before all that has been said or remembered; None if nothing has.
-        self.earliest = min(times) - timedelta(seconds=1) if times else None
+        said = [r.at for r in self.records.values() if isinstance(r, Turn) and not r.undated]
+        said += [
+            r.at for r in self.records.values() if isinstance(r, Evidence) and not (r.parents or r.dated)
+        ]
+        #: The moment before all that has been said or remembered; None if nothing has.
+        self.earliest = min(said) - timedelta.resolution if said else None
         #: How far maintenance has read the audit trail.
         self.trail = max((r.trail for r in self.records.values() if isinstance(r, Usage)), default=0)
 
