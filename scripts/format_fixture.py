@@ -94,6 +94,10 @@ def transcripts(memory: Memory) -> None:
     question = Message("Any good bakeries?", native=Native("example", '{"kept": true}'))
     chat.add_many([question, Message("No.", "assistant")])
     chat.set_messages([question, Message("Try the one by the station.", "assistant")])
+    memory.session("ben", "window").set_messages([Message("One"), Message("Two")])
+    memory.session("ben", "window").set_messages([Message("Three")])
+    router = [Message("What is the router's password?", "assistant"), Message("plum-Otter-71")]
+    memory.session("ben", "router").add_many([*router, Message("lorem ipsum " * 17_000, "tool")])
     # Enough turns for a stretch to be saved.
     memory.session("ben", "long").add_many([Message(f"Is shelf {n} free?") for n in range(64)])
 

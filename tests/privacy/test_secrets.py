@@ -1,6 +1,5 @@
 import json
 import random
-import re
 import string
 import time
 from urllib.parse import quote
@@ -215,6 +214,19 @@ def test_echoes_are_masked_in_a_long_history_that_is_read_cold(tmp_path):
         assert recalled(memory, echo) == "Bees:" + " [secret]" * len(passwords)
 
 
+@pytest.mark.parametrize(
+    ("turns", "secret"),
+    [
+        (["My password is Plum7Otter", "Bees, sorry, I meant violin3708"], "violin3708"),
+        (["Bees: use this key for the weather service iPa2RgDHGrHrWKesKNjP3ZOJJaFX4yax"], "iPa2RgDH"),
+        (["Bees. I tried kitten3387 but that password is wrong"], "kitten3387"),
+    ],
+)
+def test_an_unmistakable_value_needs_no_link_to_its_cue(memory, chat, turns, secret):
+    shown = recalled(memory, chat.add_many(map(Message, turns))[-1])
+    assert (secret in shown, "[secret]" in shown) == (False, True)
+
+
 @pytest.mark.parametrize("flushed", [True, False])
 def test_an_echo_stays_masked_when_the_turn_that_announced_it_is_erased(tmp_path, flushed):
     with Memory(tmp_path / "memory.db", embedder=None, background=False) as memory:
@@ -225,7 +237,9 @@ def test_an_echo_stays_masked_when_the_turn_that_announced_it_is_erased(tmp_path
         memory.erase("ana", ids=[source])
         assert recalled(memory, echo) == "Bees. [secret] worked."
         memory.export(tmp_path / "export.jsonl")
-        assert not re.search('"masking"|"secrets"', (tmp_path / "export.jsonl").read_text())
+        with Memory(embedder=None) as other:
+            other.import_file(tmp_path / "export.jsonl")
+            assert recalled(other, echo) == "Bees. [secret] worked."
         memory.erase("ana", ids=[echo])
     assert b"plum7otter" not in b"".join(path.read_bytes() for path in tmp_path.glob("memory.db*")).lower()
 

@@ -12,11 +12,15 @@ import msgspec
 from memkit_core.log.cipher import Cipher
 from memkit_core.log.log import Log
 from memkit_core.records import Record
+from memkit_core.records.turns import Turn
 from memkit_core.stores import Head
 
 
 def checksum(record: Record) -> str:
     """Of the whole record. Pass it through a keyed digest before it leaves the process."""
+    if isinstance(record, Turn):
+        # A view's turn has them, and the log's has not.
+        record = msgspec.structs.replace(record, secrets=None)
     return hashlib.blake2b(msgspec.msgpack.encode(record, order="deterministic"), digest_size=16).hexdigest()
 
 

@@ -17,6 +17,7 @@ from memkit_core.text.secrets.announced import replied
 from memkit_core.text.secrets.cues import cues, lower, words
 from memkit_core.text.secrets.echoes import Values, is_distinctive
 from memkit_core.text.secrets.looks import Look, is_syntax, look
+from memkit_core.text.secrets.nearby import unmistakable
 
 #: A longer value, such as a private key, is known by its shape.
 _LONGEST_VALUE = 500
@@ -24,6 +25,7 @@ _SHORTEST_VALUE = 3
 _RARE_WORD = 6
 _LONGEST_WORD, _OPEN_TURNS = 100, 6
 _LONGEST_REPLY, _QUESTION = 400, 300
+_GOES_ON = 3
 _EDGES = ".,;:!?"
 
 
@@ -50,6 +52,10 @@ class Secrets:
         found = {*announced_in(text), *self.repeated_in(text, turn)}
         if earlier and (question := _still_open(earlier, turn) or _question(earlier[-1], turn)):
             spans = however_escaped(partial(replied, question), turn.text)
+            found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
+        if turn.role == "user" and any(other.secrets for other in earlier[-_GOES_ON:]):
+            # A correction or a second password often follows without a cue of its own.
+            spans = unmistakable(turn.text, passwords=True)
             found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
         return tuple(sorted(found))
 

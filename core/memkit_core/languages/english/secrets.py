@@ -2,7 +2,21 @@
 
 #: Every cue holds one of these, so text with none of them announces nothing.
 STEMS = (
-    *("pass", "pasw", "pw", "p/w", "phrase", "mnemonic", "seed", "words", "key", "token", "secret", "cred"),
+    *(
+        "pass",
+        "pasw",
+        "pw",
+        "psk",
+        "p/w",
+        "phrase",
+        "mnemonic",
+        "seed",
+        "words",
+        "key",
+        "token",
+        "secret",
+        "cred",
+    ),
     *("log", "sign", "user", "auth", "identified", "pin", "cv", "code", "otp", "combination", "security"),
     *("account:", "wifi:", "wi-fi:", "ssn", "social", "card", "national", "ni n", "tax id"),
 )
@@ -14,8 +28,8 @@ PHRASE = r"""pass[ _-]?phrases? | (?:seed|recovery|secret|backup|security|wallet
     |words)
     | \bmnemonic(?=["']?[:=]) | (?<=wallet\ )(?:mnemonic|seed)"""
 PASSWORD = r"""(?<!\b1)(?:pass?[ -]?w(?:or|ro|0r|r|o)?d|passcode|passkey)s?(?![a-z])
-    | (?<![a-z])(?:pwd?|p/w|psw)(?![a-z]) | (?<=[_-])pass(?![a-z_-]) | (?<!by)(?<!com)pass(?==) | requirepass
-    | secret\ word(?!s)
+    | (?<![a-z])(?:pwd?|p/w|psw|psk)(?![a-z]) | (?<=[_-])pass(?![a-z_-]) | (?<!by)(?<!com)pass(?==)
+    | requirepass | secret\ word(?!s)
     | identified\ by
     | (?<![a-z])(?:wi-?fi|wpa2?|wep|network)\ (?:key|pass|code)(?![a-z])"""
 #: Made by a machine, so plain words are never one.
@@ -86,6 +100,9 @@ NAMES = r"""\b(?:for|on|in|into|at|of|by|via|my|the|our|your|his|her|their|an?|t
         |network|name|room|flight|ref|reference|commit|branch|number|called
         |named|project|bucket|like|such\ as)(?:\ is|\ was|:|\ =)?)
     \ [\#"'`*]*"""
+#: Ends the text before a long token that is no secret.
+IDS = r"""(?:id|public[ _]?key|(?:next|page|continuation|sync|pagination)[ _]?token|cursor|key"
+    |hash|digest|etag|commit|sha\d*|md5|fingerprint)(?:\ is)?["']?[:=]?\ ?["']?"""
 #: Shows that a number is a quantity.
 UNIT = r"""\ ?(?:%|(?:char(?:acter)?s?|digits?|bits?|bytes?|letters?|days?|dollars?|euros?|a\ month|tokens?
     |times

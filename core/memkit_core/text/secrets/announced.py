@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from memkit_core.text.escapes import Span
 from memkit_core.text.secrets.cues import ASSIGNED, before, cues, words
 from memkit_core.text.secrets.looks import Look, is_label, is_syntax, look
-from memkit_core.text.secrets.nearby import following, pairs, preceding, reach
+from memkit_core.text.secrets.nearby import following, pairs, preceding, reach, unmistakable
 from memkit_core.text.secrets.numbers import DIGITS, announced_numbers, numbers_within
 from memkit_core.text.secrets.offered import ends_clause, is_filler, last_word, value_at
 
@@ -23,7 +23,11 @@ _MOST_LISTED = 5
 
 def announced(text: str) -> Iterator[Span]:
     read = paired = 0  # No word is looked at twice, however many cues stand near it.
-    for cue in cues(text):
+    found = cues(text)
+    if kinds := {cue.lastgroup for cue in found if not words("QUALIFIES").match(text, cue.end())} - {*DIGITS}:
+        # A record is read by its own fields.
+        yield from unmistakable(text, passwords="PASSWORD" in kinds and not text.startswith(("{", "[")))
+    for cue in found:
         kind = cue.lastgroup or ""
         if kind in DIGITS:
             yield from announced_numbers(text, cue, kind)
@@ -121,9 +125,13 @@ def _stands_out(text: str, cue: re.Match[str], span: Span) -> bool:
     value = text[slice(*span)]
     if look(value) > Look.WORD and " " not in value and value[0] < "\u3000":
         return not is_syntax(value)
+    if cue.lastgroup == "PHRASE" and len(said := re.split("[ -]", value)) > 2:
+        return not any(map(is_filler, said[:3]))
     alone = value.isascii() and value.isalpha() and ends_clause(text, span[1])
     used = before("USES", text, cue.start(), 20) and not words("DESCRIBES").fullmatch(value)
-    return alone and (bool(used) or _after_login(text, cue))
+    # A cue that opens its clause can only be a label: "it is attached, password tulip".
+    label = text.endswith((", ", "("), 0, cue.start()) and not words("DESCRIBES").fullmatch(value)
+    return alone and (bool(used) or label or _after_login(text, cue))
 
 
 def _is_heading(text: str, cue: re.Match[str], link: re.Match[str]) -> bool:

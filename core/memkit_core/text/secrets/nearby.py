@@ -20,6 +20,11 @@ _OTHER_MATTER = re.compile(r"""["'],\s*["'][\w-]+["']:|\w["']\s*\}\)?(?:[,\]\s]|
 _SENTENCE_END = re.compile(r"[.!?]\s+|[。！？]|\n+")
 _LOGIN = re.compile(r"(?<![\w/.:@#-])(?:[A-Za-z][\w.+-]{1,40}(?:@[\w-]+(?:\.[\w-]+)+)?|\d{5,12})\Z", re.ASCII)
 _SITE = re.compile(r"[\w.-]+\.[a-z]{2,3}[/:]")
+_SHORT_TEXT = 400
+_TOKEN = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9_-]{28,}|[0-9a-f]{32,}")
+_STRUCTURE = re.compile(r'":|\w/\w+[/.]\w|[a-z]{3}[=,]|"$')
+# A word with a number after it. A year marks a product.
+_BUILT = re.compile(r"[a-z](?!(?:19|20)\d\d$|365$)\d{3,}\W?$")
 _DIGITS = re.compile(r"\d+")
 _NO_NAME_HAS = re.compile(r"[!@#$%^&*]")
 
@@ -59,6 +64,19 @@ def following(text: str, start: int, end: int, kind: str, *, wary: bool = False)
             vague = again[0][:2].lower() == "it" and kind != "PHRASE"
             if not (vague and value.islower() and (" " in value or words("DESCRIBES").fullmatch(value))):
                 yield found
+
+
+def unmistakable(text: str, *, passwords: bool) -> Iterator[Span]:
+    """Anywhere in a short text about secrets: machine-made tokens, and words built like `passwords`."""
+    for _, span, seen in _candidates(text, 0, len(text), "PASSWORD") if len(text) <= _SHORT_TEXT else ():
+        value = text[slice(*span)]
+        if _TOKEN.fullmatch(value) and seen == Look.RANDOM and not is_label(value):
+            named = before("IDS", text, span[0], 24)
+        elif passwords and (seen == Look.RANDOM or _BUILT.search(value)) and not _STRUCTURE.search(value):
+            named = before("NAMES", text, span[0], 24)
+        else:
+            continue
+        yield from () if named else [span]
 
 
 def preceding(text: str, read: int, cue: re.Match[str], kind: str) -> Iterator[Span]:
