@@ -13,7 +13,7 @@ from memkit_core.records.turns import Turn
 from memkit_core.text.escapes import however_escaped, unescaped
 from memkit_core.text.indexable import opening
 from memkit_core.text.secrets import covered, merged, secret_spans
-from memkit_core.text.secrets.announced import replied
+from memkit_core.text.secrets.announced import replied, unasked
 from memkit_core.text.secrets.cues import cues, lower, words
 from memkit_core.text.secrets.echoes import Values, is_distinctive
 from memkit_core.text.secrets.looks import Look, is_syntax, look
@@ -53,9 +53,14 @@ class Secrets:
         if earlier and (question := _still_open(earlier, turn) or _question(earlier[-1], turn)):
             spans = however_escaped(partial(replied, question), turn.text)
             found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
-        if turn.role == "user" and any(other.secrets for other in earlier[-_GOES_ON:]):
+        if turn.role == "user" and earlier:
             # A correction or a second password often follows without a cue of its own.
-            spans = unmistakable(turn.text, passwords=True)
+            goes_on = any(other.secrets for other in earlier[-_GOES_ON:])
+            spans = (
+                unmistakable(turn.text, passwords=True)
+                if goes_on
+                else unasked(earlier[-1].text[-_QUESTION:], turn.text)
+            )
             found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
         return tuple(sorted(found))
 

@@ -19,6 +19,8 @@ _CELL_END = re.compile(r"[,|\t;]")
 _ROW = re.compile(r"\n([^\n]*)")
 _LONGEST_HEADINGS = 200
 _MOST_LISTED = 5
+#: The cues of what a person types to get in.
+_TYPED = {"PASSWORD", "LOGIN"}
 
 
 def announced(text: str) -> Iterator[Span]:
@@ -26,7 +28,7 @@ def announced(text: str) -> Iterator[Span]:
     found = cues(text)
     if kinds := {cue.lastgroup for cue in found if not words("QUALIFIES").match(text, cue.end())} - {*DIGITS}:
         # A record is read by its own fields.
-        yield from unmistakable(text, passwords="PASSWORD" in kinds and not text.startswith(("{", "[")))
+        yield from unmistakable(text, passwords=bool(kinds & _TYPED) and not text.startswith(("{", "[")))
     for cue in found:
         kind = cue.lastgroup or ""
         if kind in DIGITS:
@@ -49,6 +51,12 @@ def announced(text: str) -> Iterator[Span]:
             yield from () if topic else preceding(text, read, cue, kind)
             yield from following(text, max(read, cue.end()), end, kind, wary=topic)
             read = read if topic else max(read, end)
+
+
+def unasked(earlier: str, reply: str) -> Iterator[Span]:
+    """What can only be a secret, in a reply to a turn that merely ended on the subject."""
+    if kinds := {cue.lastgroup for cue in cues(earlier)} - {*DIGITS}:
+        yield from unmistakable(reply, passwords=bool(kinds & _TYPED))
 
 
 def replied(question: str, reply: str) -> Iterator[Span]:

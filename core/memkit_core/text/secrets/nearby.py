@@ -24,7 +24,7 @@ _SHORT_TEXT = 400
 _TOKEN = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9_-]{28,}|[0-9a-f]{32,}")
 _STRUCTURE = re.compile(r'":|\w/\w+[/.]\w|[a-z]{3}[=,]|"$')
 # A word with a number after it. A year marks a product.
-_BUILT = re.compile(r"[a-z](?!(?:19|20)\d\d$|365$)\d{3,}\W?$")
+_BUILT = re.compile(r"[a-z](?!20[0-3]\d$|365$)\d{3,}\W?$")
 _DIGITS = re.compile(r"\d+")
 _NO_NAME_HAS = re.compile(r"[!@#$%^&*]")
 

@@ -63,7 +63,7 @@ def value_at(
     ):
         return None
     if seen == Look.WORD:
-        if assigned and text[start - 2 : start].strip().endswith("="):
+        if assigned and kind != "PHRASE" and text[start - 2 : start].strip().endswith("="):
             # In a call, or with spaces around the sign, a word without quotes is a variable.
             variable = text[start - 1] == " " or text.startswith((",", ")"), end)
             return (
