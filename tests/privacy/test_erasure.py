@@ -155,12 +155,13 @@ def test_a_slip_erases_nothing(memory, chat, slip):
     assert texts(chat) == ["hello"]
 
 
-def test_facts_that_outlived_a_clear_go_with_their_session(path, memory, chat):
+@pytest.mark.parametrize("only", [{"session": "monday"}, {"role": "user"}])
+def test_facts_that_outlived_a_clear_go_with_their_session_or_speaker(path, memory, chat, only):
     chat.add("I live in Ghent")
     memory.flush()
     chat.clear()
     assert [(fact.value, fact.evidence[0].quote) for fact in chat.facts()] == [("Ghent", None)]
-    memory.erase("ana", session="monday")
+    memory.erase("ana", **only)
     assert b"Ghent" not in raw_bytes(path)
 
 

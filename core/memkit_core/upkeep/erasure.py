@@ -15,7 +15,7 @@ from memkit_core.log.deletion import delete_with_derived
 from memkit_core.log.log import Log
 from memkit_core.recall.filters import has_metadata
 from memkit_core.records import Record
-from memkit_core.records.facts import Closure
+from memkit_core.records.facts import USER, Closure, Evidence
 from memkit_core.records.order import Shift
 from memkit_core.records.turns import Arrangement, Mark, Turn
 from memkit_core.upkeep.contents import mentions, texts_of, with_bulk
@@ -70,9 +70,15 @@ class Filter:
             and (self.domain is None or self.domain in record.domains)
             and (self.since is None or self.since <= record.at)
             and (self.until is None or record.at < self.until)
-            and self.role in (None, getattr(record, "role", None))
+            and self.role in (None, _role_of(record))
             and has_metadata(getattr(record, "metadata", None), self.metadata or {})
         )
+
+
+def _role_of(record: Record) -> str | None:
+    """What a user's words gave as a fact is still theirs once the turn has been cleared."""
+    spoken = isinstance(record, Evidence) and record.parents and record.source == USER
+    return "user" if spoken else getattr(record, "role", None)
 
 
 def erase_records(
