@@ -272,3 +272,55 @@ def test_masking_takes_time_in_proportion_to_the_text(chat, unit):
     chat.add("Bees, my password and login: " + unit * (50_000 // len(unit)))
     assert chat.search("bees")
     assert time.process_time() - start < 10
+
+
+@pytest.mark.parametrize("lead", ["", "lorem ipsum " * 17_000], ids=["short", "long"])
+@pytest.mark.parametrize("how", ["clear", "erase"])
+def test_an_echo_stays_masked_when_its_source_is_deleted(how, lead):
+    with Memory(embedder=None, background=False) as memory:
+        chat = memory.session("ana", "monday")
+        source = chat.add("my password is Plum7Otter")
+        echo = memory.session("ana", "tuesday").add(f"{lead}Bees. Plum7Otter worked.", "assistant")
+        if lead:
+            memory.flush()
+        chat.clear() if how == "clear" else memory.erase("ana", ids=[source])
+        assert "Bees. [secret] worked." in recalled(memory, echo)
+
+
+@pytest.mark.parametrize("how", ["clear", "erase"])
+def test_a_fact_that_an_earlier_release_stored_unmasked_stays_masked(tmp_path, how):
+    with Memory(embedder=None, background=False) as old:
+        chat = old.session("ana", "monday")
+        chat.add("I live in Lisbon. My password is Plum7Otter")
+        old.session("ana", "tuesday").add("Remember that the router takes PLACEHOLDER")
+        old.flush()
+        old.export(path := tmp_path / "old.jsonl")
+    path.write_text(path.read_text().replace("PLACEHOLDER", "Plum7Otter"))
+    with Memory(embedder=None, background=False) as memory:
+        memory.import_file(path)
+        chat = memory.session("ana", "monday")
+        chat.clear() if how == "clear" else memory.erase("ana", fact=("user", "home"))
+        assert [fact.value for fact in chat.facts(attribute="note")] == ["the router takes [secret]"]
+        memory.erase("ana", containing="Plum7Otter")
+        assert chat.facts(attribute="note") == []
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(("kind", "secret"), [("password", "plum-Otter-71"), ("PIN", "482913")])
+def test_a_bare_reply_is_not_sent_to_the_embedder_as_a_question(kind, secret, stored):
+    sent = []
+    with Memory(embedder=lambda texts: sent.extend(texts) or word_vectors(texts), background=False) as memory:
+        memory.session("ana", "sunday").add("I keep bees")
+        chat = memory.session("ana", "monday")
+        chat.add_many([Message(f"What is your {kind}?", "assistant"), *[Message(secret)] * stored])
+        memory.flush()
+        chat.prompt([Message(secret)] * (not stored))
+    assert (bool(sent), secret in str(sent)) == (True, False)
+
+
+def test_ids_are_not_masked_for_long_after_a_password(memory, chat):
+    chat.add("My password is Plum7Otter")
+    for n in range(6):
+        chat.add("Next one?", "assistant")
+        last = chat.add(f"Bees: please chase X{n}K7P2Q9M")
+    assert recalled(memory, last) == "Bees: please chase X5K7P2Q9M"

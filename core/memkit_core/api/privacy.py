@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, TypedDict, Unpack
 
 from memkit_core.api.scope import Opened, asynchronous
-from memkit_core.errors import MemkitError
+from memkit_core.errors import ConflictError, MemkitError
 from memkit_core.facts.fact import Fact
 from memkit_core.log.cipher import relock
 from memkit_core.log.log import Log
@@ -116,8 +116,10 @@ class PrivacyMethods(Opened):
             for stage in "analyse", *["extract"] * bool(self._engine.llm):
                 self._worker.flush_log(log, stage, _WAIT_SECONDS)
             return erase_fact(self._engine, log, only["fact"])
-        with self._engine.views.of(log) as view:
-            records = view.records
+        try:
+            records = list(log.records())  # A view masks secrets, and one of those may be what is sought.
+        except ConflictError:
+            return []  # The whole log was erased meanwhile.
         if "ids" in only:
             ids = set(checked_names("ids", only["ids"]))
             ids |= {record.id for record in records if not ids.isdisjoint(originals(record.id))}

@@ -25,11 +25,13 @@ from memkit_core.recall.ranking import Candidate, Ranking, merged, rank, reorder
 from memkit_core.recall.tables import Mask
 from memkit_core.records.turns import Turn
 from memkit_core.text.checks import checked_text, well_formed
-from memkit_core.text.indexable import indexable
+from memkit_core.text.indexable import LONGEST_INDEXED, indexable
 from memkit_core.text.secrets.echoes import is_distinctive
 
 logger = logging.getLogger("memkit")
 
+#: So many turns can show a message to be a secret.
+_LATEST_TURNS = 8
 #: How many candidates Chroma is asked for.
 _NEAREST = 200
 #: A follow-up's subject is sought in so many of the last turns.
@@ -60,12 +62,25 @@ class SearchMethods(TranscriptMethods):
         hints: Sequence[str] = (),
     ) -> Ranking:
         """What is worth recalling for a message that follows the `recent` turns, beside those `shown`."""
-        asked, _ = self._understand(query, hints)
+        asked, _ = self._understand(query, hints, self._secrets_in(query))
         if asked.small_talk:
             return Ranking()
         return self._find(asked, recent, limit, Filters(), exclude, shown)
 
-    def _understand(self, query: str, hints: Sequence[str] = ()) -> tuple[Query, list[Turn]]:
+    def _secrets_in(self, message: str) -> Sequence[str]:
+        """A message may be a secret only by what it answers, and may not be stored yet."""
+        with self._view() as view:
+            last = view.turns.sessions.get(self.session_id, [])[-_LATEST_TURNS:]
+            stored = next((turn for turn in reversed(last) if turn.role == "user"), None)
+            if stored and stored.text == message:
+                return stored.secrets or ()
+            text = well_formed(message[:LONGEST_INDEXED])
+            turn = Turn(at=self._engine.now(), session=self.session_id, role="user", text=text)
+            return view.turns.secrets.held_by(turn, last)
+
+    def _understand(
+        self, query: str, hints: Sequence[str] = (), secrets: Sequence[str] = ()
+    ) -> tuple[Query, list[Turn]]:
         """The question, and this session's last turns."""
         checked_text("query", query)
         with self._view() as view:
@@ -76,7 +91,7 @@ class SearchMethods(TranscriptMethods):
             known = list(filter(is_distinctive, values.within(query))) if values else []
             recent = index.last_of(self.session_id, _SUBJECT_TURNS + 1, self._domains)
         now = self._engine.now().astimezone(self._zone)
-        return understand(well_formed(query), now, names, hints, known), recent
+        return understand(well_formed(query), now, names, hints, [*known, *secrets]), recent
 
     def _find(
         self,

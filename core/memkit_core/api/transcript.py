@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from memkit_core.api.scope import Scope, asynchronous
+from memkit_core.background.masking import keep_masked
 from memkit_core.errors import ConflictError
 from memkit_core.firewall.ledger import Ledger
 from memkit_core.log.deletion import delete_with_derived
@@ -113,7 +115,8 @@ class TranscriptMethods(Scope):
     def clear(self) -> None:
         """Delete this session's turns. Facts already learned stay, without their quotes."""
         with self._audited("clear") as event:
-            event.ids = tuple(delete_with_derived(self._log, self._is_cleared, erasing=False))
+            before = partial(keep_masked, self._engine, self._log)
+            event.ids = tuple(delete_with_derived(self._log, self._is_cleared, erasing=False, before=before))
             self._engine.views.drop(self._log)
             self._worker.wake()
 

@@ -1,6 +1,6 @@
 """Gives background work the turns as views know them, with the secrets that only other turns give away."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeVar, cast
 
 from memkit_core.engine import Engine
@@ -28,6 +28,14 @@ def note_secrets(engine: Engine, log: Log, records: Sequence[Record]) -> Iterato
     yield maskings(as_known(engine, log, [record for record in records if isinstance(record, Turn)]))
 
 
+def keep_masked(engine: Engine, log: Log, doomed: Collection[str]) -> None:
+    """Before a deletion, which may take the turn that announced a secret and leave what repeats it."""
+    with engine.views.of(log) as view:
+        echoes = maskings([turn for turn in view.turns.all if turn.id not in doomed])
+        facts = [masking(*held) for id_, held in view.turns.secrets.in_evidence.items() if id_ not in doomed]
+    log.append([*echoes, *facts])
+
+
 def maskings(records: Sequence[Record]) -> list[Record]:
     """For those of a view's turns that hold a secret which they do not announce themselves."""
     return [
@@ -39,13 +47,13 @@ def maskings(records: Sequence[Record]) -> list[Record]:
     ]
 
 
-def masking(turn: Turn, values: Iterable[str]) -> Masking:
+def masking(source: Record, values: Iterable[str]) -> Masking:
     ordered = tuple(sorted(values))
     return Masking(
-        id=derived_id("masking", turn.id, turn.position, len(ordered), *map(len, ordered)),
-        at=turn.at,
-        session=turn.session,
-        domains=turn.domains,
-        parents=(turn.id,),
+        id=derived_id("masking", source.id, source.position, len(ordered), *map(len, ordered)),
+        at=source.at,
+        session=source.session,
+        domains=source.domains,
+        parents=(source.id,),
         values=ordered,
     )

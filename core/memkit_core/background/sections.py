@@ -41,7 +41,8 @@ def _sections(log: Log, turn: Turn, secrets: Secrets) -> Iterator[list[Record]]:
         for id_ in sorted(ids.keys() - log.get(list(ids)).keys()):
             made.append(analyse_section(turn, whole, ids[id_], secrets))
             if len(noted) < _MOST_NOTED:
-                values |= announced_in(without_blobs(around(whole, ids[id_])))
+                text = without_blobs(around(whole, ids[id_]))
+                values |= {*announced_in(text), *secrets.repeated_in(text, turn)}
             give_way()
         # No view reads this far, so it must be told which values to mask in later turns.
         news = sorted(values - noted)[: _MOST_NOTED - len(noted)]

@@ -88,7 +88,7 @@ class Turn(Record, kw_only=True):
 
 
 class Masking(Record, kw_only=True):
-    """The secret values in the turn that is its parent, in case the turn that announced them is deleted."""
+    """The secret values in its parent, a turn or evidence, in case the turn that announced them goes."""
 
     quiet: ClassVar[bool] = True
 

@@ -36,6 +36,8 @@ class Secrets:
         self.values = Values()
         #: The sessions in which each value was said that might as well be a plain word or number.
         self._sessions: dict[str, set[str]] = {}
+        #: The evidence that the store holds unmasked, by id, with the values that were masked in it.
+        self.in_evidence: dict[str, tuple[Evidence, list[str]]] = {}
 
     def learn(self, values: Iterable[str], session: str, *, from_answer: bool = False) -> None:
         """In an assistant's long answer, plain words by a cue are too often prose to be sought elsewhere."""
@@ -55,7 +57,10 @@ class Secrets:
             found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
         if turn.role == "user" and earlier:
             # A correction or a second password often follows without a cue of its own.
-            goes_on = any(other.secrets for other in earlier[-_GOES_ON:])
+            # A cue must be near too, or each id that was masked would mask the next.
+            goes_on = any(other.secrets for other in earlier[-_GOES_ON:]) and any(
+                cues(other.text[-_QUESTION:]) for other in earlier[-_GOES_ON - 1 :]
+            )
             spans = (
                 unmistakable(turn.text, passwords=True)
                 if goes_on
@@ -80,7 +85,9 @@ class Secrets:
                 replace(s, error=error) for s, error in zip(record.steps, errors, strict=True)
             )
         if isinstance(record, Evidence) and record.parents and isinstance(record.value, str):
-            record.value = self._without(record.value, record.session)
+            stored, record.value = record.value, self._without(record.value, record.session)
+            if record.value != stored:
+                self.in_evidence[record.id] = record, list(self.values.within(stored))
 
     def _without(self, text: str, session: str) -> str:
         known = [

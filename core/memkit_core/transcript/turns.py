@@ -9,6 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from memkit_core.records import Record
+from memkit_core.records.facts import Evidence
 from memkit_core.records.turns import Masking, Turn
 from memkit_core.text.indexable import opening
 from memkit_core.transcript.secrets import Secrets
@@ -27,6 +28,7 @@ class Turns:
         self.all: list[Turn] = []
         self.sessions: dict[str, list[Turn]] = defaultdict(list)
         self.secrets = Secrets()
+        self._evidence: dict[str, Evidence] = {}
         self.extend(turns)
 
     def extend(self, records: Sequence[Record]) -> None:
@@ -45,6 +47,8 @@ class Turns:
                 self._note(record)
             elif self.secrets.values:
                 self.secrets.remove_from(record)
+            if type(record) is Evidence:
+                self._evidence[record.id] = record
 
     def known(self, turn: Turn) -> Turn:
         """A turn that was read from the store, or is not stored yet, with its secrets."""
@@ -60,6 +64,8 @@ class Turns:
         """Mask the values in its turn, and any that are news in the turns since."""
         known = len(self.secrets.values)
         self.secrets.learn(masking.values, masking.session)
+        if evidence := self._evidence.get(masking.parents[0]):
+            self.secrets.remove_from(evidence)
         turns = reversed(self.sessions.get(masking.session, ()))
         if source := next((turn for turn in turns if turn.id == masking.parents[0]), None):
             source.secrets = tuple(sorted({*(source.secrets or ()), *masking.values}))

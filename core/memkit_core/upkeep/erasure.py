@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from memkit_core.background.masking import maskings
+from memkit_core.background.masking import keep_masked
 from memkit_core.engine import Engine
 from memkit_core.facts.book import FactBook
 from memkit_core.facts.erasure import closures
@@ -92,9 +92,8 @@ def erase_records(
     def keep_old_values_ended(doomed: Collection[str]) -> None:
         with engine.views.of(log) as view:
             ended = closures(view.part(FactBook), engine.facts, doomed)
-            # An echo of a secret must stay masked once the turn that announced it has gone.
-            echoes = maskings([turn for turn in view.turns.all if turn.id not in doomed])
-        log.append([*ended, *echoes])
+        log.append(ended)
+        keep_masked(engine, log, doomed)
 
     gone = delete_with_derived(
         log, lambda _: False, erasing=True, ids=ids, before=keep_old_values_ended, spare=spare

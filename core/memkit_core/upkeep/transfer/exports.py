@@ -30,8 +30,8 @@ _KINDS = {
 }
 #: These records are about their first parent, which is of this kind.
 _SOURCES: dict[type[Record], type[Record]] = {
-    **dict.fromkeys([Mark, Masking, Reading, Run, Summary, Note], Turn),
-    **dict.fromkeys([Pin, Reflection], Record),
+    **dict.fromkeys([Mark, Reading, Run, Summary, Note], Turn),
+    **dict.fromkeys([Masking, Pin, Reflection], Record),
     Closure: Evidence,
     Retelling: Summary,
 }
