@@ -5,7 +5,6 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
-from uuid import UUID
 
 import msgspec
 
@@ -24,6 +23,7 @@ from memkit_core.process import ProcessAware
 from memkit_core.records.base import derived_id
 from memkit_core.records.turns import Message, Native, Role, Spans
 from memkit_core.stores import Location
+from memkit_core.text.checks import as_id
 from memkit_core.text.frame import without_frames
 from memkit_core.transcript.messages import RECALLED, only_injected
 
@@ -141,11 +141,6 @@ class Link:
 
     def __repr__(self) -> str:
         return f"Link({self._location!r}, {self.scope!r})"
-
-
-def as_id(value: object) -> object:
-    """Apps often number their users and threads."""
-    return str(value) if isinstance(value, UUID) or type(value) is int else value
 
 
 class _Pool(ProcessAware):

@@ -15,9 +15,8 @@ def priced(tokens: int, repeated: int) -> int:
     return round(tokens - (1 - CACHED_PRICE) * repeated) if repeated >= LEAST_CACHED else tokens
 
 
-def cost_of(call: Call, fitted: Fitted, last: Layout | None) -> int:
+def cost_of(call: Call, fitted: Fitted, tokens: int, last: Layout | None) -> int:
     layout, _, entries = fitted
-    tokens = call.tokens(entries, layout.blocks)
     if last is None or _start(layout) != _start(last) or layout.blocks[: len(last.blocks)] != last.blocks:
         return tokens
     return priced(tokens, call.tokens([entry for entry in entries if entry.place < last.size], last.blocks))

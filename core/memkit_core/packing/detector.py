@@ -63,7 +63,7 @@ def as_prompt(
         estimated=not call.count.exact,
         missing=layout.missing,
         relevant=layout.relevant,
-        cost=cost_of(call, fitted, last),
+        cost=cost_of(call, fitted, tokens, last),
         whole_cost=cost_of_whole(whole, entries),
         kept=tuple(message.id for message in messages if message.id),
         withdrawn=withdrawn,

@@ -33,10 +33,14 @@ def checked_choice(what: str, value: T, choices: object) -> T:
     return value
 
 
+def as_id(value: object) -> object:
+    """Apps often use numbers and UUIDs as ids."""
+    return str(value) if isinstance(value, UUID) or type(value) is int else value
+
+
 def checked_name(what: str, value: object) -> str:
-    """An id or a name: a short string that is not blank. Apps often use numbers and UUIDs as ids."""
-    is_id = what.endswith(("_id", "ids", "session")) and (isinstance(value, UUID) or type(value) is int)
-    value = checked_text(what, str(value) if is_id else value)
+    """An id or a name: a short string that is not blank."""
+    value = checked_text(what, as_id(value) if what.endswith(("_id", "ids", "session")) else value)
     if not value.strip() or len(value) > LONGEST_NAME:
         raise ValueError(f"{what} must have from 1 to {LONGEST_NAME} characters, and not be blank")
     if value != well_formed(value):
