@@ -1,10 +1,10 @@
 """The arrays that the index is made of. Adding a record to any of them has a small, constant cost."""
 
 import sys
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+import numkong
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
@@ -19,8 +19,6 @@ _COUNT_BITS, _ROW_BITS = 6, 26
 _MERGE_RATIO = 8
 # A merge holds its arrays twice and keeps a reply waiting, so arrays of this size are merged no further.
 _FULL_ARRAY = 1 << 20
-# This many floats stay in the processor's cache, and make BLAS start no threads, which would spin later.
-_FLOATS_AT_ONCE = 400_000
 _JOINED_VECTORS = 1024
 
 
@@ -71,19 +69,20 @@ class Postings:
 
     def row_counts(self, hashes: NDArray[np.uint32]) -> Rows:
         """Return how many rows hold each term."""
-        row_counts = np.zeros(len(hashes), np.intp)
+        row_counts, bounds = np.zeros(len(hashes), np.intp), _bounds(hashes)
         for array in self._arrays:
-            starts, ends = _ranges(array, hashes.astype(np.uint64))
+            starts, ends = array.searchsorted(bounds).T
             row_counts += ends - starts
         return row_counts
 
     def find(self, hashes: NDArray[np.uint32]) -> tuple[Rows, Rows, Floats]:
         """Return three arrays that give each posting of these terms: its term's number, row and count."""
         which, found = [np.empty(0, np.intp)], [np.empty(0, np.uint64)]
+        numbers, bounds = np.arange(len(hashes)), _bounds(hashes)
         for array in self._arrays:
-            starts, ends = _ranges(array, hashes.astype(np.uint64))
-            which.append(np.repeat(np.arange(len(hashes)), ends - starts))
-            found += [array[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+            ranges = array.searchsorted(bounds)
+            which.append(numbers.repeat(ranges[:, 1] - ranges[:, 0]))
+            found += [array[start:end] for start, end in ranges.tolist() if start < end]
         postings = np.concatenate(found)
         counts = (postings & ((1 << _COUNT_BITS) - 1)).astype(np.float32)
         return np.concatenate(which), _rows(postings), counts
@@ -98,7 +97,8 @@ class VectorTable:
     def __init__(self, width: int) -> None:
         self.width = width
         self.rows = Column(np.intp)
-        self._chunks: list[NDArray[np.int8]] = [np.empty((0, width), np.int8)]
+        #: Each chunk is kept with the place of its first vector.
+        self._chunks: list[tuple[int, NDArray[np.int8]]] = []
         self._scales = Column(np.float32)
 
     @property
@@ -110,28 +110,35 @@ class VectorTable:
         chunk = np.frombuffer(packed, np.int8).reshape(-1, self.width)
         if (rows < 0).any():
             rows, chunk = rows[rows >= 0], chunk[rows >= 0]
+        if not len(chunk):
+            return
+        start = len(self.rows.values)
         self.rows.extend(rows)
-        squares = np.einsum("ij,ij->i", chunk, chunk, dtype=np.float32)
-        self._scales.extend(1 / np.maximum(np.sqrt(squares), 1))
-        if len(self._chunks[-1]) + len(chunk) <= _JOINED_VECTORS:
-            chunk = np.concatenate([self._chunks.pop(), chunk])
-        self._chunks.append(chunk)
+        self._scales.extend(1 / np.maximum(np.sqrt(np.asarray(numkong.dot(chunk, chunk))), 1))
+        if self._chunks and len(self._chunks[-1][1]) + len(chunk) <= _JOINED_VECTORS:
+            start, last = self._chunks.pop()
+            chunk = np.concatenate([last, chunk])
+        self._chunks.append((start, chunk))
 
     def cosines(self, vector: Floats) -> Floats:
-        """Return the cosine of a vector with every vector of the table."""
-        products = [floats @ vector for chunk in self._chunks for floats in _as_floats(chunk)]
-        cosines: Floats = np.concatenate(products) * self._scales.values
-        return cosines
+        """Return the product of a vector with each of the table's, taken at unit length."""
+        # The vector is rounded to bytes too, since numpy would spend most of its time on making floats.
+        step = max(float(np.abs(vector).max()), 1e-12) / 127
+        rounded, products = np.rint(vector / step).astype(np.int8), np.empty_like(self._scales.values)
+        for start, chunk in self._chunks:
+            numkong.dot(chunk, rounded, out=products[start : start + len(chunk)])
+        products *= self._scales.values
+        products *= step
+        return products
 
     def vectors(self, places: Rows) -> Floats:
         """Return the vectors at these places, which must be in order, with unit length."""
-        starts = np.cumsum([0, *map(len, self._chunks)])
-        cuts = pairwise(places.searchsorted(starts).tolist())
-        found = [
-            chunk[places[a:b] - start]
-            for chunk, start, (a, b) in zip(self._chunks, starts, cuts, strict=False)
-        ]
-        unit: Floats = np.concatenate(found) * self._scales.values[places, None]
+        unit = np.empty((len(places), self.width), np.float32)
+        cuts = pairwise([*places.searchsorted([start for start, _ in self._chunks]).tolist(), len(places)])
+        for (start, chunk), (a, b) in zip(self._chunks, cuts, strict=True):
+            if a < b:
+                unit[a:b] = chunk.take(places[a:b] - start, axis=0)
+        unit *= self._scales.values[places, None]
         return unit
 
 
@@ -148,15 +155,9 @@ def pack(vectors: Floats) -> bytes:
     return bytes(np.rint(vectors * (127 / largest)).astype(np.int8))
 
 
-def _as_floats(chunk: NDArray[np.int8]) -> Iterator[Floats]:
-    step = max(1, _FLOATS_AT_ONCE // chunk.shape[1])
-    for start in range(0, len(chunk), step):
-        yield chunk[start : start + step].astype(np.float32)
-
-
-def _ranges(array: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> tuple[Rows, Rows]:
-    lowest = hashes << 32
-    return array.searchsorted(lowest), array.searchsorted(lowest | 0xFFFFFFFF, "right")
+def _bounds(hashes: NDArray[np.uint32]) -> NDArray[np.uint64]:
+    """Return a pair of numbers for each term, between which its postings lie."""
+    return np.add.outer(hashes.astype(np.uint64) << 32, np.array([0, 0xFFFFFFFF], np.uint64))
 
 
 def _rows(postings: NDArray[np.uint64]) -> Rows:

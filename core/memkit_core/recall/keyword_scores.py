@@ -71,7 +71,7 @@ class KeywordScorer:
         term_numbers, rows, counts = _find_forms(index, terms, stems, self._size)
         seen, total = visible[rows], np.count_nonzero(visible)
         self._term_of, self._rows, self._counts = term_numbers[seen], rows[seen], counts[seen]
-        self._usual_length = max(self._lengths[visible].sum() / total, 1)
+        self._usual_length = max(int((self._lengths * visible).sum()) / total, 1)
         self._terms = list(terms)
         #: This counts the visible rows that hold each term.
         self._row_counts = np.bincount(self._term_of, minlength=len(terms))

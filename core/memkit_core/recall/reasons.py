@@ -1,7 +1,7 @@
 """The sentence that tells why a turn was found."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
@@ -26,14 +26,17 @@ class Reasons:
 
     query: Query
     signals: CandidateSignals
+    _quoted: dict[frozenset[str], str] = field(default_factory=dict)
 
     def of(self, place: int) -> str:
         """Return the strongest reasons for the candidate at this place among the signals."""
         merits = dict(zip(REASONS, self._merits[:, place].tolist(), strict=True))
-        strong = [reason for reason, merit in merits.items() if merit >= _LEAST_MERIT]
-        reasons = sorted(strong, key=lambda reason: -merits[reason])[:_MOST_REASONS] or ["is loosely related"]
-        held = set(compress(self.signals.terms, self.signals.holds[place].tolist()))
-        return f"It {'; '.join(reasons)}.".replace("{words}", self._original_words(held))
+        strongest = sorted(merits, key=merits.__getitem__, reverse=True)[:_MOST_REASONS]
+        reasons = [reason for reason in strongest if merits[reason] >= _LEAST_MERIT] or ["is loosely related"]
+        held = frozenset(compress(self.signals.terms, self.signals.holds[place].tolist()))
+        if held not in self._quoted:
+            self._quoted[held] = self._original_words(held)
+        return f"It {'; '.join(reasons)}.".replace("{words}", self._quoted[held])
 
     @lazy
     def _merits(self) -> Floats:
@@ -45,7 +48,7 @@ class Reasons:
         words = (word.strip(".-") for word in re.findall(r"[\w.@-]+", self.query.text, re.ASCII))
         return {word: terms(word) for word in words}
 
-    def _original_words(self, held: set[str]) -> str:
+    def _original_words(self, held: frozenset[str]) -> str:
         """Return the question's own words for these terms, in quotes, rather than their stems."""
         shown = [word for word, its_terms in self._terms_of_words.items() if not held.isdisjoint(its_terms)]
         rest = held.difference(*map(self._terms_of_words.__getitem__, shown))

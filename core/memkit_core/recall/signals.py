@@ -72,10 +72,10 @@ class CandidateScorer:
     ) -> None:
         self._index, self._query, self._visible, self._wanted = index, query, visible, wanted
         self._keywords = KeywordScorer(index, useful_terms(index, query.terms, visible), visible, query.stems)
-        self._vectors = VectorScorer(index, query_vector, visible)
+        self._vectors = VectorScorer(index, query_vector, visible, nearby)
         scores = self._keywords.scores()
         self._word_scores = scores / max((scores * wanted).max(), scores.max() / 2, 1e-9)
-        self._vector_scores = self._vectors.scan(nearby) * visible
+        self._vector_scores = self._vectors.scores
         self._id_scores = self._keywords.exact_matches(query.ids)
         self._said_then, self._speaks_of_then = date_fit(index, query.dates)
         if query.asks_advice:  # "What should I cook today?" is not about what was said today.
@@ -100,7 +100,7 @@ class CandidateScorer:
         lead_shares[leads] = softmax(rough[leads])
         hop = self._second_hop(leads[:_HOP_LEADS], lead_shares)
         if np.count_nonzero(wanted) <= 2 * _PER_SCORE:
-            return self._measure(np.flatnonzero(wanted), lead_shares, hop)
+            return self._measure(np.flatnonzero(wanted), leads, lead_shares, hop)
         beside = self._index.windows(leads, 2, self._visible).ravel()
         candidates = [
             *self._best_with_variety(rough, wanted & matching, max(limit, 2 * _PER_SCORE)),
@@ -113,7 +113,7 @@ class CandidateScorer:
         ]
         chosen = np.zeros(len(wanted), bool)
         chosen[np.concatenate(candidates)] = True
-        return self._measure(np.flatnonzero(chosen), lead_shares, hop)
+        return self._measure(np.flatnonzero(chosen), leads, lead_shares, hop)
 
     def _said_by_others(self) -> float:
         """Return how near other speakers come to the best match, from 0 to 1.
@@ -151,7 +151,7 @@ class CandidateScorer:
             hop[leads[0]] = max(hop[leads[0]], _MOST_HOP * (1 - self._query.detail))
         return np.minimum(hop, _MOST_HOP)
 
-    def _measure(self, rows: Rows, lead_shares: Floats, hop: Floats) -> CandidateSignals:
+    def _measure(self, rows: Rows, leads: Rows, lead_shares: Floats, hop: Floats) -> CandidateSignals:
         index, query = self._index, self._query
         if not len(rows):
             return CandidateSignals(rows, {}, np.zeros(0, bool), 0, np.zeros((0, 0), bool), [], {})
@@ -168,7 +168,7 @@ class CandidateScorer:
         replies = (previous != NOWHERE) & (index.speakers.values[previous] != index.speakers.values[rows])
         answers = replies * index["asks"][previous] * short_turns
         window, detail = by_word.window * short_turns, query.detail
-        session = np.sqrt(np.bincount(sessions, lead_shares[:-1])[sessions[rows]])
+        session = np.sqrt((sessions[rows, None] == sessions[leads]) @ lead_shares[leads])
         wish = index["wish"][rows] * np.sqrt(np.maximum(words, plain).clip(0.3, 1))
         values = {
             "words": words,
@@ -219,7 +219,7 @@ class CandidateScorer:
 
         They are not relative to the best match, because even an unrelated question has a best match.
         """
-        query, close = self._query, self._vectors.closeness(by_vector)
+        query, close = self._query, by_vector.closeness
         without_vectors = not_assistant * (1 - by_vector.trust)
         words = [term for term in query.terms if " " not in term]
         asked = {

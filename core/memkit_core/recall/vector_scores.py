@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -42,6 +43,8 @@ class VectorMatch(NamedTuple):
     #: This is the trust of the question's vector, or 0 if the row has no vector yet.
     trust: Floats
     cosine: Floats
+    #: This is 0 for the question's usual cosine and 1 for the same meaning, scaled by the trust.
+    closeness: Floats
     #: This says how far the cosine is above the usual one. A value of 1 is 3.5 standard deviations.
     plain: Floats
     #: This is like `plain`, after the mean vector of the row's speaker has been subtracted.
@@ -50,27 +53,54 @@ class VectorMatch(NamedTuple):
     to_leads: Floats
 
 
-class _Centred:
+class _Sample:
+    """What is usual among a history's vectors, as estimated from those at some places in its table."""
+
+    def __init__(self, index: RecallIndex, table: VectorTable, places: Rows) -> None:
+        self.places, vectors = places, table.vectors(places)
+        self.centre = vectors.sum(axis=0) / (len(places) + _PRIOR_TURNS)
+        self.to_centre = vectors @ self.centre
+        speakers = index.speakers.values[table.rows.values[places]]
+        # The last mean is the centre itself, for the speakers whom the sample lacks.
+        self._speakers = np.append(np.flatnonzero(np.bincount(speakers)), -1)
+        spoke = (self._speakers[:, None] == speakers).astype(np.float32)
+        sums = spoke @ vectors + _PRIOR_TURNS * self.centre
+        self._means = sums / (spoke.sum(axis=1)[:, None] + _PRIOR_TURNS)
+        self.centred = self.without_means(vectors, speakers)
+
+    def without_means(self, vectors: Floats, speakers: Rows) -> "_Centred":
+        """Return these vectors, each minus its speaker's mean."""
+        nearest = self._speakers[:-1].searchsorted(speakers)
+        mean_of = np.where(self._speakers[nearest] == speakers, nearest, len(self._means) - 1)
+        along = np.einsum("ij,ij->i", vectors, self._means[mean_of])
+        squares = 1 - 2 * along + (self._means * self._means).sum(axis=1)[mean_of]
+        return _Centred(self._means, mean_of, 1 / np.sqrt(np.maximum(squares, 1e-6)))
+
+
+class _Centred(NamedTuple):
     """Unit vectors that each have one of a few means subtracted, and are scaled to unit length again.
 
     The differences are never formed, because their products follow from those of the two parts.
     """
 
-    def __init__(self, vectors: Floats, means: Floats, mean_of: Rows) -> None:
-        self._vectors, self._means, self._mean_of = vectors, means, mean_of
-        along = (vectors @ means.T)[np.arange(len(vectors)), mean_of]
-        squares = 1 - 2 * along + (means * means).sum(axis=1)[mean_of]
-        self._scales = 1 / np.sqrt(np.maximum(squares, 1e-6))
+    means: Floats
+    mean_of: Rows
+    scales: Floats
 
-    def cosines(self, direction: Floats) -> Floats:
-        found: Floats = (self._vectors @ direction - (self._means @ direction)[self._mean_of]) * self._scales
+    def cosines(self, products: Floats, direction: Floats) -> Floats:
+        """Return the cosines with a direction, given its products with the vectors as they were."""
+        found: Floats = (products - (self.means @ direction)[self.mean_of]) * self.scales
         return found
 
-    def weighted_sum(self, weights: Floats) -> Floats:
-        weights = weights * self._scales
-        by_mean = np.bincount(self._mean_of, weights, len(self._means)).astype(np.float32)
-        total: Floats = weights @ self._vectors - by_mean @ self._means
+    def weighted_sum(self, vectors: Floats, weights: Floats) -> Floats:
+        weights = weights * self.scales
+        by_mean = np.bincount(self.mean_of, weights, len(self.means)).astype(np.float32)
+        total: Floats = weights @ vectors - by_mean @ self.means
         return total
+
+
+#: A table's last sample is kept, since the next question nearly always draws the same one.
+_last_samples = WeakKeyDictionary[VectorTable, _Sample]()
 
 
 def language_trust(model: str, text: str) -> float:
@@ -84,74 +114,62 @@ def language_trust(model: str, text: str) -> float:
 
 
 class VectorScorer:
-    """A scorer of how near in meaning the visible rows are to a question. Without vectors it gives 0."""
+    """A scorer of how near in meaning the visible rows are to a question. Without vectors it gives 0.
 
-    def __init__(self, index: RecallIndex, query_vector: QueryVector | None, visible: Mask) -> None:
+    Given the turns that an outside index found `nearby`, it scans only those and the ones that are newer.
+    """
+
+    def __init__(
+        self, index: RecallIndex, query_vector: QueryVector | None, visible: Mask, nearby: NearestTurns | None
+    ) -> None:
         self._index = index
         self._query = query_vector or QueryVector("", np.zeros(1, np.float32), 0)
         width = len(self._query.vector)
-        self._table = index.vectors.get((self._query.model, width)) or VectorTable(width)
-        self._vector_rows = self._table.rows.values
-        self._sample = np.flatnonzero(visible[self._vector_rows])
-        self.trust = self._query.trust if len(self._sample) else 0
-        if len(self._sample) > _SAMPLE_SIZE:  # Even steps could fall on one of two speakers every time.
-            self._sample = self._sample[(_SAMPLE_POINTS * len(self._sample)).astype(int)]
-        self._sampled = self._table.vectors(self._sample)
-        self._centre = self._sampled.sum(axis=0) / (len(self._sample) + _PRIOR_TURNS)
-
-    def scan(self, nearby: NearestTurns | None) -> Floats:
-        """Return a rough score for every row, or only for those that an outside index has not ruled out."""
-        found = np.zeros(len(self._index.records), np.float32)
-        if self.trust:
-            direction = self._query.vector - self._centre
-            if nearby is None:
-                owners, products = self._vector_rows, self._table.cosines(direction)
-            else:
-                places = self._places(self._rows_of(nearby))
-                owners, products = self._vector_rows[places], self._table.vectors(places) @ direction
-            np.maximum.at(found, owners, _above_usual(products, self._sampled @ direction))
-        return found
+        self._table = table = index.vectors.get((self._query.model, width)) or VectorTable(width)
+        self._vector_rows = table.rows.values
+        places = np.flatnonzero(visible[self._vector_rows])
+        self.trust = self._query.trust if len(places) else 0
+        #: This is a rough score for every row.
+        self.scores = np.zeros(len(visible), np.float32)
+        if not self.trust:
+            return
+        self._sample = sample = _sample(index, table, places)
+        self._direction = direction = self._query.vector - sample.centre
+        if nearby is None:
+            owners, products = self._vector_rows, table.cosines(direction)
+            self._usual = products[sample.places]
+        else:
+            places = self._places(self._rows_of(nearby))
+            owners, products = self._vector_rows[places], table.vectors(places) @ direction
+            self._usual = table.vectors(sample.places) @ direction
+        np.maximum.at(self.scores, owners, _above_usual(products, self._usual))
+        self.scores *= visible
 
     def match_rows(self, rows: Rows, lead_shares: Floats) -> VectorMatch:
         """Measure a few rows, given in order, in detail. A long turn is as near as its nearest passage."""
-        places = self._places(rows)
+        places, found = self._places(rows), np.zeros((len(VectorMatch._fields), len(rows)))
         if not self.trust or not len(places):
-            return VectorMatch(*np.zeros((5, len(rows))))
-        vectors, vector = self._table.vectors(places), self._query.vector
-        cosines = vectors @ vector
-        plain = _above_usual(cosines, self._sampled @ vector)
-        direction = vector - self._centre
-        direction /= np.linalg.norm(direction) + 1e-6
-        own, usual = self._without_speaker_means(places, vectors)
-        owners = rows.searchsorted(self._vector_rows[places])
-        distinct = _above_usual(own.cosines(direction), usual.cosines(direction))
-        each = [np.full(len(places), self.trust), cosines, plain, distinct]
-        best = np.full((4, len(rows)), -np.inf)
-        for line, values in zip(best, each, strict=True):
-            np.maximum.at(line, owners, values.astype(float))
-        # A turn's vectors lie together, and the first stands for it here.
-        first = np.append(True, owners[1:] != owners[:-1])
-        shares, to_leads = np.zeros(len(places), np.float32), np.zeros(len(rows))
-        shares[first] = lead_shares[rows[owners[first]]]
-        to_leads[owners[first]] = (own.cosines(own.weighted_sum(shares)) - shares)[first]
-        return VectorMatch._make([*np.where(np.isinf(best), 0, best), to_leads])
-
-    def closeness(self, match: VectorMatch) -> Floats:
-        """Return 0 for the question's usual cosine and 1 for the same meaning, scaled by the trust."""
-        usual = float(self._centre @ self._query.vector)
-        return match.trust * (match.cosine - usual) / max(1 - usual, 1e-6)
-
-    def _without_speaker_means(self, places: Rows, vectors: Floats) -> tuple[_Centred, _Centred]:
-        """Return these vectors and the sample's, each minus its speaker's mean."""
-        owners = self._vector_rows[np.concatenate([places, self._sample])]
-        speaker = self._index.speakers.values[owners]
-        speakers = np.flatnonzero(np.bincount(speaker))
-        speaker = speakers.searchsorted(speaker)
-        own, sampled = speaker[: len(places)], speaker[len(places) :]
-        spoke = (np.arange(len(speakers))[:, None] == sampled).astype(np.float32)
-        sums = spoke @ self._sampled + _PRIOR_TURNS * self._centre
-        means = sums / (spoke.sum(axis=1)[:, None] + _PRIOR_TURNS)
-        return _Centred(vectors, means, own), _Centred(self._sampled, means, sampled)
+            return VectorMatch(*found)
+        sample, vectors, owners = self._sample, self._table.vectors(places), self._vector_rows[places]
+        cosines = vectors @ self._query.vector
+        plain = _above_usual(cosines, self._usual + sample.to_centre)
+        usual = float(sample.centre @ self._query.vector)
+        closeness = self.trust * (cosines - usual) / max(1 - usual, 1e-6)
+        centred = sample.without_means(vectors, self._index.speakers.values[owners])
+        length = np.linalg.norm(direction := self._direction) + 1e-6
+        distinct = _above_usual(
+            centred.cosines(vectors @ direction, direction) / length,
+            sample.centred.cosines(self._usual, direction) / length,
+        )
+        # A turn's vectors lie together, and the first stands for it among the leads.
+        first = np.flatnonzero(np.append(True, owners[1:] != owners[:-1]))
+        shares = np.zeros(len(places), np.float32)
+        shares[first] = lead_shares[owners[first]]
+        leads = centred.weighted_sum(vectors, shares)
+        to_leads = (centred.cosines(vectors @ leads, leads) - shares)[first]
+        nearest = np.maximum.reduceat([cosines, closeness, plain, distinct], first, axis=1)
+        found[:, rows.searchsorted(owners[first])] = np.full(len(first), self.trust), *nearest, to_leads
+        return VectorMatch(*found)
 
     def _places(self, rows: Rows) -> Rows:
         """Return the places in the vector table of the vectors that belong to these rows."""
@@ -167,12 +185,25 @@ class VectorScorer:
         return np.array([*(row for row in found if row < len(records)), *later], np.intp)
 
 
+def _sample(index: RecallIndex, table: VectorTable, places: Rows) -> _Sample:
+    """Return a sample of the vectors at these places."""
+    if len(places) > _SAMPLE_SIZE:
+        # Up to a sixteenth of the newest are left out, so that a few more do not move the sample.
+        step = 1 << len(places).bit_length() - 5
+        # Even steps could fall on one of two speakers every time.
+        places = places[(_SAMPLE_POINTS * (len(places) // step * step)).astype(int)]
+    sample = _last_samples.get(table)
+    if not sample or not np.array_equal(sample.places, places):
+        sample = _last_samples[table] = _Sample(index, table, places)
+    return sample
+
+
 def _above_usual(values: Floats, usual: Floats) -> Floats:
     """Return how far the values are above the mean of the usual ones, on a scale that flattens out."""
-    mean = usual.sum() / len(usual)
-    squares = (usual - mean) @ (usual - mean) + _PRIOR_TURNS * _PRIOR_DEVIATION**2
+    mean = float(usual.sum()) / len(usual)
+    squares = float((spread := usual - mean) @ spread) + _PRIOR_TURNS * _PRIOR_DEVIATION**2
     variance = squares / (len(usual) + _PRIOR_TURNS)
-    thirds = (values - mean * (len(usual) > 1)) / (3 * np.sqrt(variance))
+    thirds = (values - mean * (len(usual) > 1)) / (3 * variance**0.5)
     # Past a point, a nearer turn is not much likelier to be needed. The formula is arcsinh, which numpy's own
     # function computes far more slowly.
     scores: Floats = np.copysign(np.log(np.abs(thirds) + np.sqrt(thirds * thirds + 1)), thirds)
