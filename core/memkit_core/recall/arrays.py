@@ -157,7 +157,8 @@ def pack(vectors: Floats) -> bytes:
 
 def _bounds(hashes: NDArray[np.uint32]) -> NDArray[np.uint64]:
     """Return a pair of numbers for each term, between which its postings lie."""
-    return np.add.outer(hashes.astype(np.uint64) << 32, np.array([0, 0xFFFFFFFF], np.uint64))
+    lowest = hashes.astype(np.uint64) << 32
+    return np.array([lowest, lowest | 0xFFFFFFFF]).T
 
 
 def _rows(postings: NDArray[np.uint64]) -> Rows:
