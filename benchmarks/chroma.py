@@ -1,6 +1,6 @@
 """Where Chroma starts to beat the exact scan of a shared space's vectors.
 
-python -m benchmarks.chroma [--sizes 10000 30000 100000]
+python -m benchmarks.chroma [--sizes 10000 100000 300000]
 """
 
 import argparse
@@ -27,7 +27,7 @@ def timed(call, *arguments):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 30_000, 60_000, 100_000])
+    parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000, 300_000])
     sizes = parser.parse_args().sizes
     embedder, turns = synthetic.SeedEmbedder(), synthetic.turns("shared")
     questions = embedder.embed_documents(list(islice(synthetic.questions(), QUESTIONS)))

@@ -1,10 +1,11 @@
 """Vectors are kept in the log, and keyword analysis with its saved stretches."""
 
 import random
+from datetime import UTC, datetime
 
 import pytest
 
-from memkit_core import Memory
+from memkit_core import Memory, Message
 from memkit_core.recall import index
 from memkit_core.recall.ranking import rank
 from memkit_core.recall.reads import read_query
@@ -60,6 +61,28 @@ def test_a_new_process_ranks_the_same_from_saved_blocks(path, monkeypatch):
         memory.flush()
         assert {hit.session for hit in memory.session("ana", "now").search("cedar", 99)} == {"s1", "s2"}
         assert len(analysed) < 40
+
+
+def test_earlier_searches_and_other_domains_do_not_change_a_long_historys_ranking():
+    chance = random.Random(2)
+    with (
+        Memory(embedder=word_vectors, background=False) as busy,
+        Memory(embedder=word_vectors, background=False) as plain,
+    ):
+        work = busy.session("ana", "office", domain="work")
+        for n in range(12):
+            texts = {f"{n}-{m}": " ".join(chance.sample(WORDS, 4)) + f" n{m}" for m in range(30)}
+            for memory in busy, plain:
+                when = datetime(2025, 1, n + 1, tzinfo=UTC)
+                memory.session("ana", f"s{n}").add_many(
+                    Message(t, id=id_, at=when) for id_, t in texts.items()
+                )
+            work.add_many(Message(f"cedar report {n} {m}") for m in range(10))
+            busy.flush()
+            ranking(busy)
+            work.search("cedar")
+        plain.flush()
+        assert ranking(busy) == ranking(plain)
 
 
 def test_erasing_a_turn_saves_the_rest_of_its_block_again(path, monkeypatch):
