@@ -14,7 +14,7 @@ from memkit_core.firewall.policy import Rule
 from memkit_core.firewall.presumptions import conflicting_value, is_advice, judge_presumptions, outdated_words
 from memkit_core.firewall.record_check import RecordCheck
 from memkit_core.firewall.relevant_facts import as_source, outdated_clauses
-from memkit_core.firewall.sources import MAY_HOLD_A_VALUE, Source, SourcePassage
+from memkit_core.firewall.sources import Source, SourcePassage
 from memkit_core.firewall.statement_check import find_statements, judge_statement
 from memkit_core.firewall.value_check import judge_value
 from memkit_core.firewall.value_selection import needs_evidence
@@ -26,6 +26,7 @@ from memkit_core.text.normalize import fold
 from memkit_core.text.secrets import mask
 from memkit_core.text.sentences import trimmed
 from memkit_core.text.spans import Span, overlaps
+from memkit_core.text.values import MAY_HOLD_A_VALUE
 
 #: This returns an entailment model's verdict on a sentence, given the evidence, or None if the model failed.
 Entailment = Callable[[str, Sequence[Citation]], Verdict | None]

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import lru_cache
 from heapq import nlargest
 from operator import itemgetter
 from zoneinfo import ZoneInfo
@@ -16,6 +17,7 @@ from memkit_core.firewall.rows import search_terms
 from memkit_core.firewall.sources import Source
 from memkit_core.language.cues import CLAIMS, CLAUSES
 from memkit_core.lazy import lazy
+from memkit_core.models import tagger
 from memkit_core.records import Record
 from memkit_core.records.base import UNSTAMPED, Domains
 from memkit_core.records.turns import ToolCall, Turn
@@ -43,20 +45,22 @@ _MOST_ROWS = 8, 3
 _NEARLY_AS_GOOD = 0.05
 _KEPT_CHARACTERS = 100_000
 _BYTES_PER_CHARACTER = 60
+_KEPT_TAGS, _BYTES_PER_TAGS = 256, 4000
 
 
 class SourceCache:
-    """A view's cache of the sources that were used last, so that each is parsed only once."""
+    """A view's cache of the sources that were used last, so that each is parsed and tagged only once."""
 
     def __init__(self) -> None:
         self._sources: OrderedDict[object, Source] = OrderedDict()
         self._characters = 0
         #: These are the records that promotion makes of each of the latest turns, by the turn's id.
         self.extracted: dict[str, list[Record]] = {}
+        self.tag = lru_cache(_KEPT_TAGS)(tagger.tag)
 
     @property
     def nbytes(self) -> int:
-        return self._characters * _BYTES_PER_CHARACTER
+        return self._characters * _BYTES_PER_CHARACTER + self.tag.cache_info().currsize * _BYTES_PER_TAGS
 
     def get_or_add(self, source: Source) -> Source:
         """Return the cached equal of a source, or cache it without the topics of its withdrawals."""
@@ -92,9 +96,6 @@ class EvidenceSet:
     pending: Sequence[Turn]
     #: This returns the withdrawals that the background has not stored yet.
     withdrawals: Callable[[], Marks]
-    #: These two run the learned tagger on the user's words, and on a sentence of the assistant's.
-    tag: Callable[[str], Tags]
-    tag_answer: Callable[[str], Tags]
     system: str = ""
     documents: Sequence[str] = ()
     #: If large results are cut to the rows that one sentence is about, this is the evidence without cuts.
@@ -105,9 +106,20 @@ class EvidenceSet:
 
     def about(self, sentence: str, earlier: str) -> "EvidenceSet":
         """Return the evidence for one sentence, in which large results have only the rows that match it."""
-        if sum(len(source.text) for source in self.recent if _may_be_cut(source)) <= _READ_WHOLE:
+        if not self._has_large_results:
             return self
         return replace(self, whole=self, topics=[search_terms(sentence), search_terms(earlier)], _older={})
+
+    @lazy
+    def _has_large_results(self) -> bool:
+        if not self.documents and all(turn.role != "tool" for turn in self.conversation + self._elsewhere):
+            return False  # The recent turns need not be read.
+        return sum(len(source.text) for source in self.recent if _may_be_cut(source)) > _READ_WHOLE
+
+    @lazy
+    def _elsewhere(self) -> list[Turn]:
+        latest = self._last_visible(self.indexes[0].evidence_turns, _RECENT_ELSEWHERE)
+        return [turn for turn in latest if turn.session != self.session]
 
     @lazy
     def conversation(self) -> list[Turn]:
@@ -137,8 +149,6 @@ class EvidenceSet:
         if self.whole:
             return self._cut(self.whole.recent)
         turns = self.conversation
-        latest = self._last_visible(self.indexes[0].evidence_turns, _RECENT_ELSEWHERE)
-        elsewhere = [turn for turn in latest if turn.session != self.session]
         tools = {call.id: call.name for turn in turns for call in turn.tool_calls}
         found = [
             self._source(turn, tools.get(turn.tool_call_id or "") or self._context(turn, turns[:n]))
@@ -149,7 +159,7 @@ class EvidenceSet:
         given += [("document", document, math.inf) for document in self.documents]
         sources = (Source(kind, text, self.now, order) for kind, text, order in given if text)
         found += map(self.source_cache.get_or_add, sources)
-        return sorted(found + [self._source(turn) for turn in elsewhere], key=lambda source: -source.order)
+        return sorted([*found, *map(self._source, self._elsewhere)], key=lambda source: -source.order)
 
     @lazy
     def results(self) -> list[Source]:
@@ -185,10 +195,18 @@ class EvidenceSet:
         text = " ".join(answers[-_LEADING_TURNS:]).replace(",", "")
         return [float(n) for n in reversed(re.findall(r"\d{1,15}(?:\.\d+)?", text))]
 
+    def tag(self, text: str) -> Tags:
+        """Return the tagger's reading of a few sentences."""
+        return self.source_cache.tag(text)
+
     def tags_of(self, source: Source) -> Tags:
         """Return the tagger's reading of the start of one of the user's turns."""
         source.tags = source.tags or self.tag(source.text[:LONGEST_TAGGED])
         return source.tags
+
+    def held_terms(self, source: Source, least: float) -> frozenset[str]:
+        """Return the terms of a user's turn that have at least this chance of holding for them."""
+        return self.tags_of(source).terms("holds", least, source.text)
 
     def are_consecutive(self, first: Source, second: Source) -> bool:
         """Tell whether only the assistant spoke between two of the user's turns."""

@@ -37,12 +37,22 @@ def contradicted_clauses(
         if len(clause) > _LONGEST_CLAUSE or CLAIMS.SUPPOSED.is_in(clause) or CLAIMS.ADVICE.is_in(clause):
             continue
         denied = (fact for fact in facts if _denies(clause, fact, facts))
-        replaced = (fact for stated in _read(clause) for fact in _against(stated, facts))
+        stated = _read(clause) if _may_go_against(clause, facts) else []
+        replaced = (fact for each in stated for fact in _against(each, facts))
         if fact := next(denied, None) or next(replaced, None):
             yield (
                 (start, end),
                 Finding("contradicted", "memory says otherwise", (Citation("fact", str(fact)),)),
             )
+
+
+def _may_go_against(clause: str, facts: Sequence[Fact]) -> bool:
+    """Tell whether a clause is worth reading: some fact has only one name, or has a word of the clause."""
+    said = {*words(clause)}
+    return any(
+        canonical(fact.attribute) in _ONE_NAME or not said.isdisjoint(words(as_text(fact.value)))
+        for fact in facts
+    )
 
 
 def _read(clause: str) -> list[FactStatement]:

@@ -7,7 +7,7 @@ it, or if it gives the user a relative or a pet of whom memory has no trace. Any
 from collections.abc import Iterator, Sequence
 
 from memkit_core.firewall.answer_parser import AnswerSentence, StatedValue
-from memkit_core.firewall.evidence_set import LONGEST_TAGGED
+from memkit_core.firewall.evidence_set import LONGEST_TAGGED, EvidenceSet
 from memkit_core.firewall.finding import Finding
 from memkit_core.firewall.sources import Source
 from memkit_core.firewall.statement_check import (
@@ -23,7 +23,6 @@ from memkit_core.text.clauses import phrases
 from memkit_core.text.concepts import concepts, relatives, spellings, synonyms, words
 from memkit_core.text.people import as_listener_says
 from memkit_core.text.spans import Span, overlaps
-from memkit_core.text.tags import TOPICS
 from memkit_core.text.terms import keywords
 from memkit_core.text.values import Value, comparable, same
 
@@ -51,9 +50,7 @@ def outdated_words(sentence: AnswerSentence) -> Iterator[tuple[Span, Finding]]:
         )
         claimed = keywords(clause)
         for n, source in enumerate(said[:-1]):  # Nothing follows the last that could end its value.
-            told = claimed & source.terms and claimed & evidence.tags_of(source).terms(
-                "holds", _MAYBE, source.text
-            )
+            told = claimed & source.terms and claimed & evidence.held_terms(source, _MAYBE)
             if told and (cause := _ended_by(sentence, told, said[n:])):
                 yield span, Finding("unsupported", "later words may have changed that", (cause.cite(),))
                 break
@@ -142,30 +139,36 @@ def _denies(said: str, statement: AnswerStatement) -> bool:
 
 
 def _ended_by(sentence: AnswerSentence, value: frozenset[str], said: Sequence[Source]) -> Source | None:
-    """Return the turn that may have ended a value which the first of the turns `said` tells of."""
-    first, evidence, cause, told = said[0], sentence.evidence, None, None
-    parts = [first.text[slice(*span)] for span in phrases(first.text[:LONGEST_TAGGED])]
+    """Return the last turn that may have ended a value which the first of the turns `said` tells of."""
+    evidence, (first, *later) = sentence.evidence, said
+    if not (cause := next(_possible_endings(evidence, value, first, later[::-1]), None)):
+        return None
+    # An answer that has the new value knows of the change.
     answered = keywords(sentence.text)
-    # A long turn matters only by the words that it shares, so the others need not be tagged.
-    for later in (s for s in said[1:] if len(s.terms) <= _FEW_TERMS or s.terms & (value | answered)):
-        tags = evidence.tags_of(later)
-        holding, ended = tags.terms("holds", _CLAIMED, later.text), tags.terms("ended", _SURE, later.text)
-        # An answer that has the new value knows of the change.
-        if holding & answered:
-            cause = None
-        elif len(later.terms) > _FEW_TERMS:  # In a long turn, only a plain ending of the value counts.
-            cause = later if value & ended and tags.chance("change") >= _SURE else cause
-        elif tags.chance("change") >= _CHANGED:
-            is_named, new_topic = not value.isdisjoint(later.terms), max(TOPICS, key=tags.chance)
-            told = told or evidence.tag(max(parts, key=lambda part: len(keywords(part) & value)))
-            has_topic = tags.chance(new_topic) >= _SURE
-            # "Packed that in" is about whatever came just before it.
-            follows = (
-                evidence.are_consecutive(first, later) and len(parts) <= 2 and len(first.terms) <= _FEW_TERMS
-            )
-            ends_another = ended and ended.isdisjoint(first.terms)
-            # "I moved to Ghent" says what it is about, so it ends only a value that may be on that topic.
-            least = _MAYBE if follows else _SURE
-            if is_named or (not ends_another and (told.chance(new_topic) >= least if has_topic else follows)):
-                cause = later
-    return cause
+    since = (source for source in later[later.index(cause) :] if source.terms & answered)
+    return None if any(answered & evidence.held_terms(source, _CLAIMED) for source in since) else cause
+
+
+def _possible_endings(
+    evidence: EvidenceSet, value: frozenset[str], first: Source, later: Sequence[Source]
+) -> Iterator[Source]:
+    """Yield the later turns that may end a value. Tagging is slow, so a turn is tagged only if it could."""
+    parts = [first.text[slice(*span)] for span in phrases(first.text[:LONGEST_TAGGED])]
+    told = evidence.tag(max(parts, key=lambda part: len(keywords(part) & value)))
+    is_brief, is_on_a_topic = len(parts) <= 2 and len(first.terms) <= _FEW_TERMS, told.topic()[1] >= _SURE
+    for source in later:
+        is_named, is_short = not value.isdisjoint(source.terms), len(source.terms) <= _FEW_TERMS
+        # "Packed that in" is about whatever came just before it.
+        follows = is_brief and evidence.are_consecutive(first, source)
+        if not (is_named or (is_short and (follows or is_on_a_topic))):
+            continue
+        tags = evidence.tags_of(source)
+        if tags.chance("change") < (_CHANGED if is_short else _SURE):
+            continue
+        ended, (topic, chance) = tags.terms("ended", _SURE, source.text), tags.topic()
+        # "I moved to Ghent" says what it is about, so it ends only a value that may be on that topic.
+        fits = told.chance(topic) >= (_MAYBE if follows else _SURE) if chance >= _SURE else follows
+        ends_another = ended and ended.isdisjoint(first.terms)
+        # In a long turn, only a plain ending of the value counts.
+        if (is_named or (fits and not ends_another)) if is_short else value & ended:
+            yield source

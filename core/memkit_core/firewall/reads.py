@@ -37,7 +37,6 @@ from memkit_core.firewall.unstored import history_with, with_secrets
 from memkit_core.firewall.verdicts import UnverifiedError, Verification
 from memkit_core.log.log import Log
 from memkit_core.log.views import consistent_reads
-from memkit_core.models import tagger
 from memkit_core.pacing import yielding
 from memkit_core.recall.filters import Filters
 from memkit_core.recall.ranking import RankedTurn
@@ -221,8 +220,6 @@ def gather_evidence(
         now=now,
         before=before,
         state=state_text,
-        tag=cache(tagger.tag),
-        tag_answer=tagger.tag_answer,
         pending=pending,
     )
 

@@ -23,14 +23,12 @@ from memkit_core.text.sentences import sentences, unnumbered
 from memkit_core.text.tags import Tags
 from memkit_core.text.terms import is_unspaced, keywords
 from memkit_core.text.units import MeasureUnit, is_money, unit_named
-from memkit_core.text.values import Value, find_values, is_range, plain_number
+from memkit_core.text.values import MAY_HOLD_A_VALUE, Value, find_values, is_range, plain_number
 
 _LONGEST_QUOTE = 1000
 _LONGEST_NAME = 80
 _MOST_KEYS = 1000
 _WORDS_BEFORE, _WORDS_AFTER = 4, 3
-#: Text without a digit or a sign of an address is not searched for values.
-MAY_HOLD_A_VALUE = re.compile(r"[\d@]|//|www\.")
 _RATE = re.compile(r"(?:^|[_.])per_|Per[A-Z]")
 # A field such as "nightlyRate" has the stem of "rating", but holds a price.
 _PRICE_RATE = re.compile(r"(?i)(?:(?<=ly)|(?<=room)|(?<=base)|(?<=day)|^)_?rate(?![a-z])")

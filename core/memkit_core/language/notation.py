@@ -95,7 +95,7 @@ class Cue:
 
     @lazy
     def _for_ascii(self) -> re.Pattern[str]:
-        return re.compile("|".join(self._latin).replace("['’]", "'") or _NOTHING, self._flags)
+        return re.compile("|".join(self._latin).replace("['’]", "'") or _NOTHING, self._flags | re.ASCII)
 
     @lazy
     def _for_any(self) -> re.Pattern[str]:

@@ -26,6 +26,8 @@ ROLES = len(get_args(Role))
 # Matrices are multiplied in tiles of this size. BLAS would start threads for a larger product, and on a busy
 # machine those are 100 times slower.
 _TILE_ROWS, _TILE_COLUMNS = 12, 32
+# BLAS works on this many rows at once, so a tile of seven rows would take longer than one of eight.
+_ROWS_AT_ONCE = 4
 
 
 def tag(text: str, vectors_of: Callable[[Sequence[str]], Floats] | None = None) -> Tags:
@@ -42,7 +44,7 @@ def tag(text: str, vectors_of: Callable[[Sequence[str]], Floats] | None = None) 
     return Tags(spans, np.hstack([roles / roles.sum(axis=1, keepdims=True), labels / (1 + labels)]))
 
 
-def tag_answer(text: str) -> Tags:
+def tag_answer(text: str, tag: Callable[[str], Tags] = tag) -> Tags:
     """Tag a sentence of the assistant's. A value "holds" if it is claimed to hold for the user."""
     spans, chances = tag(f"{ANSWER}{text}")
     return Tags(spans[1:], chances[1:]).moved(-len(ANSWER))
@@ -50,11 +52,14 @@ def tag_answer(text: str) -> Tags:
 
 def _scores(weights: Mapping[str, Floats], tokens: Sequence[str], vectors: Floats | None = None) -> Floats:
     def times(rows: Floats, name: str) -> Floats:
+        if len(rows) == 1:
+            return (rows @ weights[name]).reshape(1, -1)
         count = -(-len(rows) // _TILE_ROWS)
-        tiles = np.zeros((count, -(-len(rows) // count), rows.shape[1]), np.float32)
+        height = -(-len(rows) // (count * _ROWS_AT_ONCE)) * _ROWS_AT_ONCE
+        tiles = np.zeros((count, height, rows.shape[1]), np.float32)
         tiles.reshape(-1, rows.shape[1])[: len(rows)] = rows
         products = (tiles @ weights[name]).transpose(1, 2, 0, 3)
-        return products.reshape(count * tiles.shape[1], -1)[: len(rows)]
+        return products.reshape(count * height, -1)[: len(rows)]
 
     looked_up = weights["table"][features(tokens, len(weights["table"]))] * weights["table.scale"]
     state = times(looked_up.sum(axis=1), "widen")

@@ -45,6 +45,11 @@ class Tags(NamedTuple):
         """Return the highest chance that any token has, or any token in a span."""
         return float(self.chances[self._rows(within), COLUMNS.index(column)].max(initial=0))
 
+    def topic(self) -> tuple[Topic, float]:
+        """Return the likeliest topic, and its chance."""
+        chances = self.chances[:, -len(TOPICS) :].max(axis=0, initial=0)
+        return TOPICS[chances.argmax()], float(chances.max())
+
     def runs(self, role: Role, least: float, within: Span) -> Iterator[Span]:
         """Yield the span of each run of tokens that have a role with at least this chance."""
         rows = self._rows(within)

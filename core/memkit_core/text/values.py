@@ -8,7 +8,7 @@ from datetime import date, datetime
 from itertools import pairwise
 from typing import Literal
 
-from memkit_core.language import LANGUAGES
+from memkit_core.language import LANGUAGES, Language
 from memkit_core.language.cues import NUMBERS
 from memkit_core.language.notation import EMAIL
 from memkit_core.text.dates import find_dates
@@ -16,6 +16,9 @@ from memkit_core.text.normalize import narrowed
 from memkit_core.text.units import MeasureUnit, is_money, unit_around, unit_named
 
 ValueKind = Literal["id", "phone", "email", "url", "date", "time", "amount", "quantity"]
+
+#: Text without a digit or a sign of an address has no value, unless one is written in words.
+MAY_HOLD_A_VALUE = re.compile(r"[\d@]|//|www\.")
 
 _SHORTEST_PHONE = 7
 _TAKEN = "\0"
@@ -79,7 +82,8 @@ def find_values(text: str, now: datetime) -> list[Value]:
     """Return the values in a text, in order. Relative dates count from `now`."""
     text = rest = narrowed(text, keep=_CHINESE_PUNCTUATION)
     found: list[Value] = []
-    for scan in (_addresses, _timestamps, _ids, _phones, _times, _dates, _numbers):
+    codes = (_addresses, _timestamps, _ids, _phones) if MAY_HOLD_A_VALUE.search(text) else ()
+    for scan in (*codes, _times, _dates, _numbers):
         for value in list(scan(rest, text, now)):
             found.append(value)
             rest = rest[: value.start] + _TAKEN * (value.end - value.start) + rest[value.end :]
@@ -236,7 +240,7 @@ def _phones(rest: str, text: str, now: datetime) -> Iterator[Value]:
 
 
 def _times(rest: str, text: str, now: datetime) -> Iterator[Value]:
-    found = [time for language in LANGUAGES for time in language.numbers.times(rest)]
+    found = [time for language in _languages(rest) for time in language.numbers.times(rest)]
     reached = 0
     for start, end, minutes, certain in sorted(found, key=lambda time: (time[0], -time[1])):
         if start >= reached:
@@ -265,10 +269,14 @@ def _numbers(rest: str, text: str, now: datetime) -> Iterator[Value]:
         if ending or (may_be_id and NUMBERS.REFERENCE.before(text, value.start)):
             measured = Value("id", *match.span(), value.code, partial=ending, announced=True)
         yield measured
-    for language in LANGUAGES:
+    for language in _languages(rest):
         for start, end, number in language.numbers.spelled(rest):
             if not rest[:start].rstrip()[-1:].isdigit():
                 yield _with_unit(Value("quantity", start, end, number=number, partial=True), rest)
+
+
+def _languages(text: str) -> list[Language]:
+    return [language for language in LANGUAGES if language.is_latin or not text.isascii()]
 
 
 def _from_digits(digits: str, start: int, end: int) -> Value:
