@@ -14,7 +14,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # After `_WORK_SECONDS` of processor time, background work waits up to `_LONGEST_PAUSE` for requests.
-_WORK_SECONDS, _LONGEST_PAUSE = 0.003, 0.1
+_WORK_SECONDS, _LONGEST_PAUSE = 0.002, 0.1
 _QUICK_REQUEST = 0.003
 
 

@@ -109,11 +109,11 @@ class StatementIndex:
         self._user_turns += [r for r in records if isinstance(r, Turn) and r.role == "user"]
 
     def topics(
-        self, recalls: Mapping[str, int], paced: Callable[[list[Turn]], Iterable[Turn]]
+        self, recalls: Mapping[str, int], paced: Callable[[Iterable[Any]], Iterable[Any]]
     ) -> list[RecalledTopic]:
         """Return the topics that have enough memories, one of them often recalled, most recalled first.
 
-        The turns are read through `paced`, so that the caller can pause between them.
+        The turns and topics are read through `paced`, so that the caller can pause between them.
         """
         turns = self._user_turns[-_LATEST_TURNS:]
         often = [turn for turn in turns if recalls.get(turn.id, 0) >= OFTEN_RECALLED]
@@ -124,7 +124,7 @@ class StatementIndex:
                 for word in sorted(statement.words & wanted):
                     by_word[word, turn.domains, turn.name].append(statement)
         found: dict[tuple[str, ...], tuple[int, RecalledTopic]] = {}
-        for (word, _, _), held in by_word.items():
+        for (word, _, _), held in paced(by_word.items()):
             topic = RecalledTopic(word, held[-_LARGEST_TOPIC:])
             counts = [recalls.get(id_, 0) for id_ in topic.turns]
             if len(counts) >= FEWEST_MEMORIES and max(counts) >= OFTEN_RECALLED:

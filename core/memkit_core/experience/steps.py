@@ -111,7 +111,8 @@ def reflect(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[lis
         if not used.days and used.id == _FIRST_USAGE:
             return  # Nothing has ever been recalled.
         yield [used]
-    notes = reflection.notes_by_rule(*_topics(engine, log))
+    topics, valid_only, seen = _topics(engine, log)
+    notes = reflection.notes_by_rule(yielding(topics), valid_only, seen)
     with engine.views.of(log) as view:
         new: list[Record] = [note for note in notes if note.id not in view.by_id]
     yield new

@@ -13,7 +13,6 @@ from memkit_core.firewall.sources import is_title, labels
 from memkit_core.firewall.tool_results import cells
 from memkit_core.language.cues import CLAIMS, GRAMMAR, NUMBERS
 from memkit_core.lazy import lazy
-from memkit_core.models.tagger import tag_answer
 from memkit_core.text.clauses import phrases
 from memkit_core.text.concepts import Words, concepts, topics, words
 from memkit_core.text.normalize import fold
@@ -104,7 +103,7 @@ class AnswerSentence:
     @lazy
     def tags(self) -> Tags:
         """Return the tagger's reading of what the sentence claims about the user."""
-        return tag_answer(self.text[:LONGEST_TAGGED].rstrip(), self.evidence.tag)
+        return self.evidence.tag_answer(self.text[:LONGEST_TAGGED].rstrip())
 
     def claimed(self, least: float) -> list[Span]:
         """Return the spans that have at least this chance of being claims about the user's life."""

@@ -6,7 +6,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import lru_cache
 from heapq import nlargest
 from operator import itemgetter
 from zoneinfo import ZoneInfo
@@ -17,7 +16,6 @@ from memkit_core.firewall.rows import search_terms
 from memkit_core.firewall.sources import Source
 from memkit_core.language.cues import CLAIMS, CLAUSES
 from memkit_core.lazy import lazy
-from memkit_core.models import tagger
 from memkit_core.records import Record
 from memkit_core.records.base import UNSTAMPED, Domains
 from memkit_core.records.turns import ToolCall, Turn
@@ -45,22 +43,20 @@ _MOST_ROWS = 8, 3
 _NEARLY_AS_GOOD = 0.05
 _KEPT_CHARACTERS = 100_000
 _BYTES_PER_CHARACTER = 60
-_KEPT_TAGS, _BYTES_PER_TAGS = 256, 4000
 
 
 class SourceCache:
-    """A view's cache of the sources that were used last, so that each is parsed and tagged only once."""
+    """A view's cache of the sources that were used last, so that each is parsed only once."""
 
     def __init__(self) -> None:
         self._sources: OrderedDict[object, Source] = OrderedDict()
         self._characters = 0
         #: These are the records that promotion makes of each of the latest turns, by the turn's id.
         self.extracted: dict[str, list[Record]] = {}
-        self.tag = lru_cache(_KEPT_TAGS)(tagger.tag)
 
     @property
     def nbytes(self) -> int:
-        return self._characters * _BYTES_PER_CHARACTER + self.tag.cache_info().currsize * _BYTES_PER_TAGS
+        return self._characters * _BYTES_PER_CHARACTER
 
     def get_or_add(self, source: Source) -> Source:
         """Return the cached equal of a source, or cache it without the topics of its withdrawals."""
@@ -96,6 +92,9 @@ class EvidenceSet:
     pending: Sequence[Turn]
     #: This returns the withdrawals that the background has not stored yet.
     withdrawals: Callable[[], Marks]
+    #: These two run the learned tagger on the user's words, and on a sentence of the assistant's.
+    tag: Callable[[str], Tags]
+    tag_answer: Callable[[str], Tags]
     system: str = ""
     documents: Sequence[str] = ()
     #: If large results are cut to the rows that one sentence is about, this is the evidence without cuts.
@@ -194,10 +193,6 @@ class EvidenceSet:
         answers = [turn.text[-3000:] for turn in self.conversation if turn.role == "assistant"]
         text = " ".join(answers[-_LEADING_TURNS:]).replace(",", "")
         return [float(n) for n in reversed(re.findall(r"\d{1,15}(?:\.\d+)?", text))]
-
-    def tag(self, text: str) -> Tags:
-        """Return the tagger's reading of a few sentences."""
-        return self.source_cache.tag(text)
 
     def tags_of(self, source: Source) -> Tags:
         """Return the tagger's reading of the start of one of the user's turns."""

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -37,7 +37,8 @@ from memkit_core.firewall.unstored import history_with, with_secrets
 from memkit_core.firewall.verdicts import UnverifiedError, Verification
 from memkit_core.log.log import Log
 from memkit_core.log.views import consistent_reads
-from memkit_core.pacing import yielding
+from memkit_core.models import tagger
+from memkit_core.pacing import yield_to_requests, yielding
 from memkit_core.recall.filters import Filters
 from memkit_core.recall.ranking import RankedTurn
 from memkit_core.recall.reads import TurnSearch, read_query
@@ -51,6 +52,7 @@ from memkit_core.telemetry import observed
 from memkit_core.text.frame import without_frames
 from memkit_core.text.indexable import reasoning_length
 from memkit_core.text.sentences import bare_sentences, sentences
+from memkit_core.text.tags import Tags
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn
 from memkit_core.transcript.reads import erased_turns
 from memkit_core.turns.marks import Marks
@@ -66,6 +68,23 @@ _MOST_QUERIES, _TURNS_PER_QUERY = 4, 6
 #: A judge is also shown this many of the last turns, whatever they are about.
 _LATEST_TURNS = 6
 _LONGEST_LEAD = 300
+_KEPT_TAGS, _BYTES_PER_TAGS = 256, 4000
+
+
+class _TagCache:
+    """A view's cache of what the tagger read last, since one answer after another rests on the same words."""
+
+    def __init__(self) -> None:
+        self.tag = lru_cache(_KEPT_TAGS)(_tag)
+
+    @property
+    def nbytes(self) -> int:
+        return self.tag.cache_info().currsize * _BYTES_PER_TAGS
+
+
+def _tag(text: str) -> Tags:
+    yield_to_requests()
+    return tagger.tag(text)
 
 
 def open_screen(
@@ -190,7 +209,7 @@ def gather_evidence(
     """
     with engine.views.of(logs[0]) as view:
         indexes, source_cache, stored = [view.part(EvidenceIndex)], view.cache(SourceCache), view.by_id
-        timelines = view.part(Timelines)
+        timelines, tag = view.part(Timelines), view.cache(_TagCache).tag
         state = timelines.of(session, domains).values if session in timelines.last_change else {}
         state_text = json.dumps(state, ensure_ascii=False) if state else ""
     for log in logs[1:]:
@@ -220,6 +239,8 @@ def gather_evidence(
         now=now,
         before=before,
         state=state_text,
+        tag=tag,
+        tag_answer=partial(tagger.tag_answer, tag=tag),
         pending=pending,
     )
 
