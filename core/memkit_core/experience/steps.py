@@ -34,17 +34,14 @@ _SUMMARIES_AT_ONCE = 50
 #: The chat model is asked about this many of the most recalled topics, and this many at a time.
 _TOPICS, _TOPICS_AT_ONCE = 20, 3
 _FIRST_USAGE = derived_id("usage", None)
-_LOOK_BACK = 4
 
 
 def find_episodes_and_runs(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
     """Derive the episodes that new turns tell of, and the tool runs that they end."""
     turns = [record for record in records if isinstance(record, Turn) and record.role != "system"]
     eventful = list(filter(episodes.may_hold_episode, turns))
-    # Fact extraction has already loaded the view for a user's turn. An answer alone is not worth loading it
-    # for.
     endings = [turn for turn in turns if turn.role == "user" or is_answer(turn)]
-    if not eventful and not any(turn.role == "user" or _may_follow_a_tool(log, turn) for turn in endings):
+    if not (eventful or endings):
         return
     with engine.views.of(log) as view:
         history = view.part(TurnHistory)
@@ -58,12 +55,6 @@ def find_episodes_and_runs(engine: Engine, log: Log, records: Sequence[Record]) 
         derived += found
     derived += filter(None, (run_ended_by(turn, history) for turn in map(history.known, endings)))
     yield list({record.id: record for record in derived}.values())
-
-
-def _may_follow_a_tool(log: Log, answer: Turn) -> bool:
-    tail = (stored.record for stored in log.tail(answer.session, _LOOK_BACK))
-    earlier = [r for r in tail if isinstance(r, Turn) and r.position < answer.position and r.role != "system"]
-    return not earlier or earlier[-1].role == "tool"
 
 
 def count_recalls(engine: Engine, log: Log) -> RecallCounts:
@@ -157,7 +148,8 @@ def reflect_by_model(engine: Engine, log: Log, records: Sequence[Record]) -> Ite
 def _due_summaries(
     view: View, session: str, through: int, round_at: datetime | None, *, changed: bool
 ) -> list[Summary]:
-    if not (turns := view.turns.sessions.get(session)):
+    turns = view.turns.sessions.get(session)
+    if not turns or not (len(turns) > WINDOW_TURNS or round_at or changed):
         return []
     index = view.part(ExperienceIndex)
     tree = index.summary_tree(session)

@@ -111,7 +111,9 @@ def extract_by_tagger(engine: Engine, log: Log, records: Sequence[Record]) -> It
         tag = _tagger_for(engine, analysed.text)
         return analysed, tag, tagged_sentences(analysed, withdrawn.spans(analysed.turn), tag)
 
-    for analysed, tag, sentences in yielding(map_on_two_cores(tagged, list(map(reader.read, turns)))):
+    # Only the embedder's part of tagging runs outside Python for long enough to gain from a second core.
+    map_turns = map_on_two_cores if _has_default_embedder(engine) else map
+    for analysed, tag, sentences in yielding(map_turns(tagged, list(map(reader.read, turns)))):
         by_rules = rule_evidence(analysed, withdrawn.spans(analysed.turn))
         wrong = implausible(sentences, analysed) if engine.embedder else []
         right = [item for item in by_rules if item.span not in wrong]
@@ -225,6 +227,8 @@ def whole_turns(records: Sequence[Record]) -> list[Turn]:
 
 
 def in_order(engine: Engine, log: Log, derived: Sequence[Record]) -> list[Record]:
+    if not any(isinstance(record, Evidence) for record in derived):
+        return list(derived)
     with engine.views.of(log) as view:
         return list(view.part(EvidenceOrder).in_order(derived, view.by_id))
 
