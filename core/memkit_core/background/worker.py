@@ -203,7 +203,8 @@ class Worker(ProcessAware):
                 if not waiting and stage.label not in self._woken:
                     del self._threads[stage.label]
                     return
-            pause = _GATHER_SECONDS if stage.label in self._woken else _POLL_SECONDS
+            is_wanted = stage.label in self._woken and not self._is_left(stage)
+            pause = _GATHER_SECONDS if is_wanted else _POLL_SECONDS
 
     def _work_while_due(self, stage: Stage) -> bool:
         """Work on every log that is due. Return whether work remains that is not due, or is leased."""
@@ -213,8 +214,7 @@ class Worker(ProcessAware):
         stage.prepare()
         while not self._stopped.is_set():
             own, *others = self._stages_to_run(stage)
-            is_left = stage.local and time.monotonic() < self._ran_together + _TOGETHER_SECONDS
-            if not (lease := self._claim(stage, own.delay + _LEFT_SECONDS * is_left)):
+            if not (lease := self._claim(stage, own.delay + _LEFT_SECONDS * self._is_left(stage))):
                 break
             self._waiting_since.pop(stage.label, None)
             progress = self._advance(own, lease, self._clock(), self._stopped.is_set)
@@ -239,6 +239,10 @@ class Worker(ProcessAware):
         self._ran_together = time.monotonic()
         local = [other for other in self.stages if other.local]
         return [replace(stage, delay=max(each.delay for each in (stage, *local))), *local]
+
+    def _is_left(self, stage: Stage) -> bool:
+        """Tell whether a stage is left to the urgent stage's thread for now."""
+        return stage.local and time.monotonic() < self._ran_together + _TOGETHER_SECONDS
 
     def _run_on(self, owner: str, stages: Sequence[Stage]) -> None:
         for stage in stages:

@@ -26,6 +26,8 @@ _POOL_SIZE = 10
 _RUNS_BEFORE_PREPARING = 5
 _OWNER = "(SELECT key FROM memkit_owners WHERE name = %s)"
 _WORK = "o.name, o.generation, o.pos, c.generation, c.pos, c.failures, c.error, c.skipped"
+_PLAN_ONCE = """SELECT set_config(name, 'force_generic_plan', false)
+    FROM pg_settings WHERE name = 'plan_cache_mode'"""
 
 # A forked child keeps its parent's pools here, because closing them would cut the parent's connections.
 _inherited_pools: list[object] = []
@@ -269,6 +271,8 @@ def _prepare_if_direct(db: _Connection) -> None:
     """Prepare statements only on a direct connection, since a pooler's clients would run each other's."""
     if is_direct(db):
         db.prepare_threshold = _RUNS_BEFORE_PREPARING
+        # Every statement has one good plan, yet the server would plan each one that has a limit afresh.
+        db.execute(_PLAN_ONCE)
 
 
 def _work(row: Sequence[Any]) -> Work:
