@@ -196,7 +196,7 @@ def facts_before(engine: Engine, log: Log, analysed: AnalysedTurn, sentence: Tag
         facts = (
             fact
             for slot in sorted(slots)
-            for indexed in index.current_facts(known, slot)
+            for indexed in index.current_about(known, slot, words, topic)
             if (fact := indexed.fact) and (indexed.words & words or (topic and may_be_on(topic, fact)))
             if fact.status == "current" and analysed.speaker in fact.sources
             if fact.confirmed <= turn.at and all(cited.turn != turn.id for cited in fact.support)

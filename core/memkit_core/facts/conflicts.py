@@ -37,7 +37,8 @@ logger = logging.getLogger("memkit")
 #: A person decides if a conflict's weaker side is above `REVIEW_ABOVE`. Below `LOSES_BELOW` that side loses.
 REVIEW_ABOVE, LOSES_BELOW = 0.9, 0.7
 _PENDING_WEIGHT = 0.5
-_MAY_BE_VAGUE = "employer", "job", "name", "home"
+#: A later value of these attributes may only say less than the earlier one, and then does not replace it.
+MAY_BE_VAGUE = "employer", "job", "name", "home"
 
 
 @dataclass(eq=False, slots=True)
@@ -74,12 +75,12 @@ def resolve_versions(
     # A turn cannot give several values to an attribute that the app or a tool keeps.
     is_apps = not ordered[0].span or name in policy.authority or name in policy.conflicts
     said_many = any(item.many and not (item.span and is_apps) for item in ordered)
-    many = name not in policy.single and (vague or name in MANY or name in policy.many or said_many)
+    many = holds_many(name, policy, vague or said_many)
     # Nearly all of a long history is undisputed, and needs no replay.
     undisputed = _ConflictResolver(subject, name, many, policy, ends)
     resolvers = [undisputed]
     for items in competing_groups(ordered, many):
-        if not as_of and name not in _MAY_BE_VAGUE and is_plain_series(items, ends):
+        if not as_of and name not in MAY_BE_VAGUE and is_plain_series(items, ends):
             undisputed.claims += _in_series(items)
         else:
             resolvers.append(_ConflictResolver(subject, name, many, policy, ends).run(items, as_of))
@@ -96,6 +97,11 @@ def resolve_versions(
     }
     facts = (fact for resolver in resolvers for fact in resolver.facts(versions, names))
     return sorted(facts, key=attrgetter("version"))
+
+
+def holds_many(name: str, policy: FactPolicy, by_default: bool) -> bool:
+    """Return whether the attribute with this key holds several values at once."""
+    return name not in policy.single and (by_default or name in MANY or name in policy.many)
 
 
 def current(versions: Iterable[Fact]) -> list[Fact]:
@@ -257,7 +263,7 @@ class _ConflictResolver:
                 self._discard([item], "rejected")
             return  # The assistant's agreement adds no evidence.
         active = [(claim, earlier) for claim in self._open for earlier in claim.active]
-        if key[0] in _MAY_BE_VAGUE and any(_is_vaguer(item, earlier) for _, earlier in active):
+        if key[0] in MAY_BE_VAGUE and any(_is_vaguer(item, earlier) for _, earlier in active):
             return
         if TENTATIVE in item.labels and any(claim.key != key for claim, _ in active):
             return

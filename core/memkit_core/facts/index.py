@@ -1,16 +1,19 @@
 """An index that finds the few attributes that a text may be about, without resolving all the others."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice, pairwise
+from typing import Any
 
 from memkit_core.facts.conflicts import unended
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.known import KnownFacts, Slot
 from memkit_core.facts.latest_by_term import LatestByTerm
 from memkit_core.facts.lines import describe_fact
+from memkit_core.facts.portions import ByTime, ByValue
 from memkit_core.facts.vocabulary import KNOWN, SAFETY, as_text
 from memkit_core.lazy import lazy
-from memkit_core.records.facts import USER, Evidence
+from memkit_core.records.facts import DENIALS, PICKED, USER, Evidence
 from memkit_core.text.terms import keywords
 
 #: Of the many entities or attributes that share a term, only the latest are looked at.
@@ -18,6 +21,7 @@ _LATEST = 12
 _MOST_SLOTS = 20
 #: Of an attribute with more versions than this, only the latest and those that share a term are read.
 _MOST_VERSIONS = 8
+_ALWAYS = frozenset({"safety", "instruction"})
 
 
 class IndexedFact:
@@ -25,6 +29,8 @@ class IndexedFact:
 
     def __init__(self, fact: Fact, slot: Slot, words: frozenset[str]) -> None:
         self.fact, self.slot, self.words = fact, slot, words
+        #: This is the fact's place among its slot's current facts, oldest first.
+        self.place = 0
         #: This says whether the fact is a standing instruction, and is None until that has been checked.
         self.is_instruction: bool | None = None
 
@@ -58,32 +64,36 @@ class FactIndex:
         self.stop_word_names: list[str] = []
         #: This holds the terms of each attribute's name, unless the attribute is a built-in one.
         self.attributes: dict[str, frozenset[str]] = {}
-        self._entities, self._slots = LatestByTerm[str](_LATEST), LatestByTerm[Slot](_LATEST)
-        self._current: dict[Slot, tuple[list[Fact], list[IndexedFact]]] = {}
-        self._values = LatestByTerm[str](_LATEST)
-        #: This evidence is not in `_values` yet, which only the firewall reads.
-        self._waiting: list[Evidence] = []
+        #: This counts each slot's picked notes that `current_facts` leaves out.
+        self.left_to_recall: Counter[Slot] = Counter()
+        self._entities, self._showing = LatestByTerm[str](_LATEST), LatestByTerm[Slot](_LATEST)
+        #: These are the values that a context may show, by their text.
+        self._shown: dict[Slot, dict[str, Any]] = defaultdict(dict)
+        self._current: dict[Slot, tuple[int, list[IndexedFact]]] = {}
+        self._slots, self._values = LatestByTerm[Slot](_LATEST), LatestByTerm[Any](_LATEST)
+        #: This evidence is not in `_slots` and `_values` yet, which a context does not read.
+        self._waiting: list[tuple[Slot, list[Evidence]]] = []
         self._indexed: dict[Slot, int] = {}
-        self._words: dict[str, Iterable[str]] = {}
+        self._whole: set[Slot] = set()
+        self._words: dict[str, tuple[str, ...]] = {}
 
     def update(self, known: KnownFacts, slots: Iterable[Slot], /) -> None:
         for alias in known.names.aliases.keys() - self.names.keys():
             self._add_name(alias)
         for slot in slots:
             entity, name = slot
-            evidence = known.entities[entity][name]
+            evidence = known.evidence(slot)
             if entity not in self.names and entity != USER:
                 self._add_name(entity)
             if name not in self.attributes:
                 self.attributes[name] = frozenset() if name in KNOWN else keywords(name)
             new = evidence[self._indexed.get(slot, 0) :]
-            self._slots.add(self.attributes[name].union(*map(self._words_of, new)), slot)
-            self._waiting += new
-            for item in new:
-                self._note_kind(item, slot)
+            self._waiting.append((slot, new))
+            self._note_kinds(new, slot)
+            self._note_shown(known, new, slot)
             self._indexed[slot] = len(evidence)
             self.latest[slot] = self.latest.pop(slot, None)
-            if len(evidence) > 1 and _may_conflict(evidence):
+            if slot in self.may_conflict or _may_conflict(evidence, new):
                 self.may_conflict[slot] = self.may_conflict.pop(slot, None)
 
     def entities(self, words: Iterable[str]) -> set[str]:
@@ -91,11 +101,17 @@ class FactIndex:
         return {name for word in words for name in self._entities.get(word)}
 
     def slots(self, words: Iterable[str]) -> set[Slot]:
-        """Return the slots that have one of these terms in their attribute or in a value."""
+        """Return the slots that have one of these terms in their attribute or in any value, old or new."""
+        self._index_waiting()
         return {slot for word in words for slot in self._slots.get(word)}
+
+    def showing(self, words: Iterable[str]) -> set[Slot]:
+        """Return the slots that have one of these terms in their attribute or in a value to be shown."""
+        return {slot for word in words for slot in self._showing.get(word)}
 
     def rarest_first(self, known: KnownFacts, words: Iterable[str]) -> list[Slot]:
         """Return the few slots that have these terms in a name or a value, the rarest terms' first."""
+        self._index_waiting()
         groups: list[Sequence[Slot]] = []
         for word in words:
             named = (known.names.entity(name) for name in self._entities.get(word))
@@ -104,52 +120,102 @@ class FactIndex:
         groups.sort(key=len)
         return list(dict.fromkeys(chain.from_iterable(groups)))[:_MOST_SLOTS]
 
-    def versions_about(self, versions: Sequence[Fact], words: Iterable[str]) -> list[Fact]:
+    def versions_about(
+        self, known: KnownFacts, slot: Slot, words: Iterable[str], unstored: Sequence[Evidence]
+    ) -> list[Fact]:
         """Return the few versions that are worth reading, of an attribute that may have thousands."""
+        values = self._values_with(words).values()
+        return self.few(known.versions_of(slot, values, _MOST_VERSIONS, unstored), words)
+
+    def few(self, versions: Sequence[Fact], words: Iterable[str]) -> list[Fact]:
+        """Return the latest of these versions, and those that have the rarest of these terms."""
         earlier, latest = versions[:-_MOST_VERSIONS], versions[-_MOST_VERSIONS:]
-        if earlier and self._waiting:
-            for item in self._waiting:
-                self._values.add(self._words_of(item), as_text(item.value))
-            self._waiting = []
-        rarest = sorted(map(self._values.get, words if earlier else ()), key=len)
-        values = set(islice(chain.from_iterable(rarest), _MOST_SLOTS))
+        values = self._values_with(words) if earlier else {}
         likely = [f for f in earlier if type(f.value) is not str or f.value in values] if values else []
         last = {value: fact for fact in likely if (value := as_text(fact.value)) in values}
         return [*last.values(), *latest]
 
     def current_facts(self, known: KnownFacts, slot: Slot) -> list[IndexedFact]:
-        """Return the values of a slot that hold or are in doubt."""
-        versions = known.versions(slot)
-        if not versions:
+        """Return a slot's values that hold or are in doubt, but perhaps not the notes left to recall."""
+        if slot not in self._indexed:
             return []
-        if slot not in self._current or self._current[slot][0] is not versions:
-            # A user may have thousands of notes, and most are the same objects as before.
-            before = {id(indexed.fact): indexed for indexed in self._current.get(slot, ((), ()))[1]}
-            facts = [f for f in unended(versions) if not (f.rivals and _shown_with_another(f))]
-            self._current[slot] = (
-                versions,
-                [before.get(id(fact)) or self._with_words(fact, slot) for fact in facts],
-            )
-        return self._current[slot][1]
+        # A note follows the facts that it holds, so evidence in any slot may change it.
+        size = known.size if slot[1] == "note" else self._indexed[slot]
+        seen, facts = self._current.get(slot) or (0, [])
+        if seen != size:
+            facts = self.current_among(known, slot, self._shown[slot].values(), facts)
+            for place, indexed in enumerate(facts):
+                indexed.place = place
+            self._current[slot] = size, facts
+        return facts
 
-    def _words_of(self, item: Evidence) -> Iterable[str]:
+    def current_among(
+        self, known: KnownFacts, slot: Slot, values: Iterable[Any], before: Iterable[IndexedFact] = ()
+    ) -> list[IndexedFact]:
+        """Return some values of a slot that hold or are in doubt, with any of these that do."""
+        by_value = isinstance(known.split(slot), ByValue)
+        versions = known.versions_of(slot, values) if by_value else known.last_versions(slot)
+        same = {id(indexed.fact): indexed for indexed in before}
+        return [
+            same.get(id(fact)) or IndexedFact(fact, slot, frozenset(self._words_of(fact)))
+            for fact in unended(versions)
+            if not (fact.rivals and _shown_with_another(fact))
+        ]
+
+    def current_about(
+        self, known: KnownFacts, slot: Slot, words: frozenset[str], label: str | None
+    ) -> list[IndexedFact]:
+        """Return a slot's values that hold or are in doubt. A note needs one of the terms, or the label."""
+        if slot[1] != "note":
+            return self.current_facts(known, slot)
+        notes = (
+            e for e in known.evidence(slot) if label in e.labels or not words.isdisjoint(self._words_of(e))
+        )
+        return self.current_among(known, slot, [note.value for note in notes])
+
+    def _values_with(self, words: Iterable[str]) -> dict[str, Any]:
+        """Return a few values that have the rarest of these terms, by their text."""
+        self._index_waiting()
+        rarest = sorted(map(self._values.get, words), key=len)
+        return {as_text(value): value for value in islice(chain.from_iterable(rarest), _MOST_SLOTS)}
+
+    def _index_waiting(self) -> None:
+        for slot, evidence in self._waiting:
+            words = list(map(self._words_of, evidence))
+            self._slots.add(self.attributes[slot[1]].union(*words), slot)
+            for item, own in zip(evidence, words, strict=True):
+                self._values.add(own, item.value)
+        self._waiting = []
+
+    def _words_of(self, stated: Evidence | Fact) -> tuple[str, ...]:
         """Return the terms of a value and its context, which are worked out once for each text."""
-        if (text := _text(item)) not in self._words:
+        if (text := _text(stated)) not in self._words:
             self._words[text] = tuple(keywords(text))
         return self._words[text]
 
-    def _with_words(self, fact: Fact, slot: Slot) -> IndexedFact:
-        """Return a current fact with its terms. Only such a fact needs them in a set, which is far larger."""
-        text = _text(fact)
-        words = self._words[text] = frozenset(self._words.get(text) or keywords(text))
-        return IndexedFact(fact, slot, words)
+    def _note_shown(self, known: KnownFacts, new: Sequence[Evidence], slot: Slot) -> None:
+        """Index the values that a context may show, which of a long history are few."""
+        if isinstance(split := known.split(slot), ByTime):
+            shown = split.last()
+        elif split:
+            stated = [item for item in new if item.kind not in DENIALS]
+            shown = [item for item in stated if not _is_left_to_recall(item, known)]
+            self.left_to_recall[slot] += len(stated) - len(shown)
+            self._shown[slot] |= {as_text(item.value): item.value for item in shown}
+        else:
+            # A correction may bring back a value that was passed over while the slot was split.
+            shown = list(new) if slot in self._whole else known.evidence(slot)
+            self._whole.add(slot)
+            del self.left_to_recall[slot]
+        self._showing.add(self.attributes[slot[1]].union(*map(self._words_of, shown)), slot)
 
-    def _note_kind(self, item: Evidence, slot: Slot) -> None:
-        if item.source == item.subject:
+    def _note_kinds(self, new: Sequence[Evidence], slot: Slot) -> None:
+        if slot[0] not in self.speakers and any(item.source == item.subject for item in new):
             self.speakers.add(slot[0])
-        if item.core:
+        if any(item.core for item in new):
             self.core[slot] = None
-        if "safety" in item.labels or "instruction" in item.labels or (slot[1] in SAFETY and slot[0] != USER):
+        labels = chain.from_iterable(item.labels for item in new)
+        if not _ALWAYS.isdisjoint(labels) or (slot[1] in SAFETY and slot[0] != USER):
             self.always[slot] = None
 
     def _add_name(self, name: str) -> None:
@@ -163,11 +229,20 @@ def _text(stated: Evidence | Fact) -> str:
     return f"{as_text(stated.value)} {stated.context}" if stated.context else as_text(stated.value)
 
 
-def _may_conflict(evidence: Sequence[Evidence]) -> bool:
-    """Return whether the evidence has several sources, or direct writes that may be concurrent."""
+def _is_left_to_recall(item: Evidence, known: KnownFacts) -> bool:
+    """Tell whether evidence is a picked note that no context lists, because recall can show its turn."""
+    is_plain = PICKED in item.labels and _ALWAYS.isdisjoint(item.labels) and not item.core
+    return is_plain and bool(item.parents) and item.parents[0] in known.records
+
+
+def _may_conflict(evidence: Sequence[Evidence], new: Sequence[Evidence]) -> bool:
+    """Return whether new evidence adds a second source, or a direct write that may be concurrent."""
+    if any(item.source != evidence[0].source for item in new):
+        return True
     writes = pairwise(item for item in evidence if not item.parents)
-    several = len({item.source for item in evidence}) > 1
-    return several or any(a.at == b.at or b.seen < a.position for a, b in writes)
+    return not all(item.parents for item in new) and any(
+        a.at == b.at or b.seen < a.position for a, b in writes
+    )
 
 
 def _shown_with_another(fact: Fact) -> bool:

@@ -1,17 +1,20 @@
 """A view's evidence, and the facts that follow from the part of it that a session may see."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Protocol, TypeVar, cast
+from itertools import chain
+from typing import Any, Protocol, TypeVar, cast
 
 from msgspec.structs import replace
 
-from memkit_core.facts.conflicts import current, resolve_versions, unended
+from memkit_core.facts.conflicts import MAY_BE_VAGUE, current, holds_many, resolve_versions, unended
 from memkit_core.facts.fact import Fact
-from memkit_core.facts.incremental import ResolvedVersions
+from memkit_core.facts.groups import time_order
+from memkit_core.facts.incremental import Resolve, ResolvedVersions
 from memkit_core.facts.names import EntityNames, gives_a_name
 from memkit_core.facts.policy import FactPolicy
+from memkit_core.facts.portions import ByTime, ByValue
 from memkit_core.facts.restating import following, holds
 from memkit_core.facts.vocabulary import attribute_key, canonical, subject_key
 from memkit_core.records import Record
@@ -39,61 +42,71 @@ T = TypeVar("T", bound=IncrementalIndex)
 
 
 class KnownFacts:
-    """The facts that one set of domains may see. Each attribute is resolved when it is first asked for."""
+    """The facts that one set of domains may see. Evidence is resolved when its facts are first asked for."""
 
     def __init__(
         self,
         evidence: Sequence[Evidence],
         ends: Mapping[str, EvidenceEnd],
         policy: FactPolicy,
+        records: Container[str],
         as_of: datetime | None = None,
     ) -> None:
         self.policy = policy
+        #: These are the ids of the log's records, among which a cleared turn is not.
+        self.records = records
         self.names = EntityNames(evidence, lambda items: resolve_versions("", items, policy, ends))
         #: This holds the evidence by the entity's key, and then by the attribute's key.
         self.entities: dict[str, dict[str, list[Evidence]]] = {}
+        #: This holds the evidence that was read from each turn.
+        self.by_turn: dict[str, tuple[Evidence, ...]] = {}
         self.ends, self._as_of = ends, as_of
         self._spelling: dict[str, tuple[datetime, str]] = {}
         self._resolved: dict[Slot, ResolvedVersions] = {}
         self._with_unstored: dict[Slot, tuple[ResolvedVersions, list[Evidence], list[Fact]]] = {}
+        #: Each split is kept with the number of pieces of evidence that it has taken.
+        self._splits: dict[Slot, tuple[ByValue | ByTime | None, int]] = {}
+        #: A portion's versions are under the id of its first evidence, with its size and its last id.
+        self._of_portions: dict[str, tuple[tuple[int, str], list[Fact]]] = {}
         self._changed_slots: list[Slot] = []
         self._indexes: dict[object, tuple[IncrementalIndex, int]] = {}
-        self._by_turn: dict[str, list[tuple[Slot, Evidence]]] = {}
-        #: This gives a note's evidence by its id, with the evidence for the facts whose words it holds.
-        self._held: dict[str, tuple[Evidence, list[tuple[Slot, Evidence]]]] = {}
-        #: This gives the slots of the notes that hold a value of each slot.
-        self._noted_in: dict[Slot, set[Slot]] = {}
         self._followed: dict[Slot, tuple[list[Fact], list[Fact]]] = {}
         self.add(evidence)
 
     def add(self, evidence: Iterable[Evidence]) -> None:
-        keys: dict[str, str] = {}
+        filed: dict[tuple[str, str], tuple[Slot, list[Evidence]]] = {}
+        by_turn = self.by_turn
         for item in evidence:
-            written = keys.get(item.subject) or keys.setdefault(item.subject, subject_key(item.subject))
-            entity, name = slot = self.names.entity(written, item.at), attribute_key(item.attribute)
-            attributes = self.entities.setdefault(entity, {})
-            attributes.setdefault(name, []).append(item)
+            slot, items = filed.get((item.subject, item.attribute)) or self._filing(item)
+            if item.subject == USER:  # What any other subject means may depend on the time.
+                filed[USER, item.attribute] = slot, items
+            items.append(item)
             self._changed_slots.append(slot)
-            self._tie_to_notes(slot, item)
-            first = item.at, item.subject
-            if entity == written and first < self._spelling.setdefault(entity, first):
-                self._spelling[entity] = first
-                for other in attributes:
-                    self._resolved.pop((entity, other), None)
+            if item.parents:
+                by_turn[item.parents[0]] = (*by_turn.get(item.parents[0], ()), item)
+            self._followed.clear()
 
-    def _tie_to_notes(self, slot: Slot, item: Evidence) -> None:
-        """Record which notes hold which facts, and have the notes that hold this slot looked at again."""
-        if item.parents and item.span and item.source not in self.policy.tools:
-            read = self._by_turn.setdefault(item.parents[0], [])
-            for other in read:
-                note, fact = ((slot, item), other) if slot[1] == "note" else (other, (slot, item))
-                if holds(note[1], fact[1]):
-                    self._held.setdefault(note[1].id, (note[1], []))[1].append(fact)
-                    self._noted_in.setdefault(fact[0], set()).add(note[0])
-            read.append((slot, item))
-        for notes in self._noted_in.get(slot, ()):
-            self._followed.pop(notes, None)
-            self._changed_slots.append(notes)
+    def _filing(self, item: Evidence) -> tuple[Slot, list[Evidence]]:
+        """Return the slot and the list to which new evidence belongs, and note how it spells its subject."""
+        entity, name = slot = self.slot_of(item)
+        attributes, first = self.entities.setdefault(entity, {}), (item.at, item.subject)
+        if USER != entity == subject_key(item.subject) and first < self._spelling.setdefault(entity, first):
+            self._spelling[entity] = first
+            self._of_portions.clear()
+            for other in attributes:
+                self._resolved.pop((entity, other), None)
+        return slot, attributes.setdefault(name, [])
+
+    @property
+    def size(self) -> int:
+        """Return the number of pieces of evidence, which grows whenever a fact may change."""
+        return len(self._changed_slots)
+
+    def slot_of(self, item: Evidence) -> Slot:
+        return self.names.entity(subject_key(item.subject), item.at), attribute_key(item.attribute)
+
+    def evidence(self, slot: Slot) -> list[Evidence]:
+        return self.entities.get(slot[0], {}).get(slot[1], [])
 
     def updated_index(self, make: Callable[[], T]) -> T:
         """Return the index that `make` builds, updated with the slots that changed since its last use."""
@@ -116,19 +129,81 @@ class KnownFacts:
     def versions(self, slot: Slot, unstored: Sequence[Evidence] = ()) -> list[Fact]:
         """Return an attribute's versions, as they will be once any `unstored` evidence is stored."""
         versions = self._own_versions(slot, unstored)
-        if slot[1] != "note" or not self._held:
+        if slot[1] != "note":
             return versions
         if slot not in self._followed or self._followed[slot][0] is not versions:
             self._followed[slot] = versions, list(map(self._following_facts, versions))
         return self._followed[slot][1]
 
+    def split(self, slot: Slot) -> ByValue | ByTime | None:
+        """Return an attribute's evidence in portions, or None if it can only be resolved as a whole."""
+        if not (evidence := self.evidence(slot)):
+            return None
+        split, seen = self._splits.get(slot) or (self._new_split(slot, evidence[0]), 0)
+        if seen < len(evidence):
+            split = split if split and split.take(evidence[seen:]) else None
+            self._splits[slot] = split, len(evidence)
+        return split
+
+    def versions_near(self, slot: Slot, item: Evidence) -> list[Fact]:
+        """Return some consecutive versions, with those that a piece of evidence is for or against.
+
+        Here and in the next two methods, versions are numbered only within their portion.
+        """
+        if not (split := self.split(slot)):
+            return self.versions(slot)
+        portion = split.of(item.value) if isinstance(split, ByValue) else split.around(item)
+        return self._portion_versions(slot, portion)
+
+    def last_versions(self, slot: Slot) -> list[Fact]:
+        """Return some versions of an attribute, with all those that have not ended."""
+        split = self.split(slot)
+        return (
+            self._portion_versions(slot, split.last()) if isinstance(split, ByTime) else self.versions(slot)
+        )
+
+    def versions_of(
+        self, slot: Slot, values: Iterable[Any], latest: int = 0, unstored: Sequence[Evidence] = ()
+    ) -> list[Fact]:
+        """Return some versions, oldest first, with those of these values and of the `latest` new values."""
+        split = self.split(slot)
+        if not isinstance(split, ByValue) or any(item.value is None for item in unstored):
+            return self.versions(slot, unstored)
+        portions = {id(portion): portion for portion in (*map(split.of, values), *split.latest(latest))}
+        named = (value for item in unstored for value in (item.value, item.replaces) if value is not None)
+        changing = {id(portion): portion for portion in map(split.of, named)}
+        chosen = [portion for key, portion in portions.items() if key not in changing]
+        facts = [fact for portion in chosen for fact in self._portion_versions(slot, portion)]
+        if changed := [*chain.from_iterable(changing.values()), *unstored]:
+            facts += map(self._following_facts, self._resolver(slot)(changed))
+        by_id = {item.id: item for item in chain(changed, *chosen)}
+        return sorted(facts, key=lambda fact: time_order(by_id[fact.evidence[0].id]))
+
+    def _new_split(self, slot: Slot, first: Evidence) -> ByValue | ByTime | None:
+        if holds_many(slot[1], self.policy, self.names.is_vague(slot[0])):
+            return ByValue(slot[1])
+        return None if self._as_of or slot[1] in MAY_BE_VAGUE else ByTime(first, self.ends)
+
+    def _portion_versions(self, slot: Slot, portion: Sequence[Evidence]) -> list[Fact]:
+        if not portion:
+            return []
+        extent, cached = (len(portion), portion[-1].id), self._of_portions.get(portion[0].id)
+        if not cached or cached[0] != extent:
+            cached = self._of_portions[portion[0].id] = extent, self._resolver(slot)(portion)
+        return list(map(self._following_facts, cached[1])) if slot[1] == "note" else cached[1]
+
     def _following_facts(self, note: Fact) -> Fact:
-        if note.until or not (found := self._held.get(note.support[-1].id)):
+        """Return a note as it stands, given what has become of the facts whose words it holds."""
+        if note.until or len(read := self.by_turn.get((last := note.support[-1]).turn or "", ())) < 2:
             return note
-        return following(note, found[0], ((item, self.versions(slot)) for slot, item in found[1]))
+        said = [item for item in read if item.source not in self.policy.tools]
+        for own in (item for item in said if item.id == last.id):
+            held = (item for item in said if holds(own, item))
+            return following(note, own, ((e, self.versions_near(self.slot_of(e), e)) for e in held))
+        return note
 
     def _own_versions(self, slot: Slot, unstored: Sequence[Evidence]) -> list[Fact]:
-        evidence = self.entities.get(slot[0], {}).get(slot[1], [])
+        evidence = self.evidence(slot)
         resolved = self._resolved.get(slot) or ResolvedVersions([])
         if resolved.size < len(evidence):
             resolved = self._resolved[slot] = self._resolve(slot, resolved, evidence)
@@ -170,11 +245,14 @@ class KnownFacts:
     def _resolve(
         self, slot: Slot, resolved: ResolvedVersions, evidence: Sequence[Evidence]
     ) -> ResolvedVersions:
+        earlier = ResolvedVersions([]) if self._as_of else resolved
+        return earlier.updated(evidence, self.ends, self._resolver(slot))
+
+    def _resolver(self, slot: Slot) -> Resolve:
         subject, vague = self.name(slot[0]), self.names.is_vague(slot[0])
-        resolve = partial(
+        return partial(
             resolve_versions, subject, policy=self.policy, ends=self.ends, as_of=self._as_of, vague=vague
         )
-        return (ResolvedVersions([]) if self._as_of else resolved).updated(evidence, self.ends, resolve)
 
 
 class StoredEvidence(OnTurns):
@@ -195,12 +273,14 @@ class StoredEvidence(OnTurns):
         return len(self.records) * _BYTES_PER_EVIDENCE * max(1, len(self._cache))
 
     def extend(self, records: Sequence[Record], /) -> None:
+        evidence = [record for record in records if type(record) is Evidence]
         relevant = [
-            r for r in records if isinstance(r, self.kinds) and getattr(r, "label", "") != "unverified"
+            r
+            for r in records
+            if isinstance(r, (Evidence, EvidenceEnd)) or (isinstance(r, Mark) and r.label != "unverified")
         ]
-        evidence = [record for record in relevant if isinstance(record, Evidence)]
         self.records += relevant
-        self.misread.update(r.parents[0] for r in relevant if isinstance(r, EvidenceEnd) and r.misread)
+        self.misread.update(r.parents[0] for r in relevant if type(r) is EvidenceEnd and r.misread)
         self._future_times += [item.at for item in evidence if item.at - item.recorded > CLOCK_TOLERANCE]
         if len(evidence) < len(relevant) or (self._cache and any(map(gives_a_name, evidence))):
             self._cache.clear()  # Earlier evidence may now count differently, or for someone else.
@@ -240,17 +320,13 @@ class StoredEvidence(OnTurns):
             c.parents[0]: c for c in sorted(visible, key=lambda c: (not c.never_true, c.at), reverse=True)
         }
         evidence = self._visible((r for r in self.records if isinstance(r, Evidence)), domains, space)
-        return KnownFacts(evidence, ends, policy, at)
+        return KnownFacts(evidence, ends, policy, self._turns.by_id, at)
 
     def _visible(self, evidence: Iterable[Evidence], domains: Domains, space: str | None) -> list[Evidence]:
         """Return the evidence that these domains may see and that was neither misread nor withdrawn."""
-        visible = [
-            e
-            for e in evidence
-            if e.domains <= domains
-            and e.id not in self.misread
-            and not self._turns.marks.withdraws(e, domains)
-        ]
+        visible = [e for e in evidence if e.domains <= domains and e.id not in self.misread]
+        if (marks := self._turns.marks).withdrawals:
+            visible = [item for item in visible if not marks.withdraws(item, domains)]
         return [_owned_by(space, item) for item in visible] if space else visible
 
     @classmethod

@@ -1,126 +1,152 @@
 """Warnings for recalled turns that state a value which no longer holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import compress, count
-from operator import is_not
+from collections.abc import Iterable, Mapping, Sequence
 
 from memkit_core.facts.conflicts import current
 from memkit_core.facts.fact import Fact
+from memkit_core.facts.groups import time_order
 from memkit_core.facts.known import KnownFacts, Slot
 from memkit_core.facts.lines import doubting_words, shortened
-from memkit_core.facts.vocabulary import as_text, attributes_in, canonical, find, value_key
+from memkit_core.facts.portions import ByValue
+from memkit_core.facts.vocabulary import as_text, attributes_in, canonical, fact_key, find, value_key
+from memkit_core.lazy import lazy
 from memkit_core.records import Record
-from memkit_core.records.facts import DENIALS, USER
+from memkit_core.records.facts import DENIALS, USER, Evidence
 from memkit_core.records.turns import Turn
 from memkit_core.text.normalize import fold
 
 _SEARCHED_CHARACTERS = 20_000
 _MOST_WARNINGS = 3
 _PREFIX = 4
+#: Of a value that was named again and again, only this many of the latest times are looked at.
+_MOST_TIMES = 8
 
 
-class _OldValues:
-    """An attribute's old values, arranged so that a turn need not be compared with each."""
+class _Suspects:
+    """An attribute's values that may be old, arranged so that a turn need not be compared with each."""
 
-    def __init__(self) -> None:
-        self.versions: Sequence[Fact] = []
-        self._current: list[Fact] = []
-        #: These two give the indexes in `versions` of the old values.
-        self._by_turn: dict[str | None, tuple[int, ...]] = {}
-        self._by_value: dict[str, tuple[int, ...]] = {}
-        #: This gives the lengths of the old values that start with each prefix.
+    def __init__(self, split: object) -> None:
+        self.split, self.size = split, 0
+        #: Of an attribute with many values, only those with these keys may be old.
+        self.keys: set[str] = set()
+        #: This gives the latest evidence that names each folded value.
+        self._evidence: dict[str, tuple[Evidence, ...]] = {}
+        #: This gives the lengths of the values that start with each prefix.
         self._lengths: dict[str, set[int]] = defaultdict(set)
-        self._labels: dict[int, str] = {}
-        self._held: set[tuple[str, str, str]] | None = None
 
-    def updated(self, versions: Sequence[Fact]) -> "_OldValues":
-        """Return the old values of these versions. This object is extended if none of its own changed."""
-        if versions is self.versions:
-            return self
-        changed = list(compress(count(), map(is_not, self.versions, versions)))
-        if len(versions) < len(self.versions) or any(
-            self.versions[n].until or self.versions[n].doubt for n in changed
-        ):
-            return _OldValues().updated(versions)
-        for n in [*changed, *range(len(self.versions), len(versions))]:
-            if ((fact := versions[n]).until or fact.doubt) and not fact.assistant_only:
-                if value := fold(as_text(fact.value)):
-                    self._by_value[value] = (*self._by_value.get(value, ()), n)
-                    self._lengths[value[:_PREFIX]].add(len(value))
-                for citation in fact.evidence:
-                    if citation.turn:
-                        self._by_turn[citation.turn] = (*self._by_turn.get(citation.turn, ()), n)
-        self.versions, self._current, self._labels = versions, current(versions), {}
-        self._held = None
-        return self
+    def add(self, value: object, item: Evidence) -> None:
+        if folded := fold(as_text(value)):
+            self._evidence[folded] = (item, *self._evidence.get(folded, ()))[:_MOST_TIMES]
+            self._lengths[folded[:_PREFIX]].add(len(folded))
 
-    def warnings(self, turn: Turn, text: str, by_id: Mapping[str, Record]) -> Iterator[str]:
-        """Yield a warning for each old value that a turn states. `text` is the turn's folded text."""
-        if not (self._by_value or self._by_turn):
-            return
-        possible = {n for value in self._possible_values(text) for n in self._by_value.get(value, ())}
-        for old in (self.versions[n] for n in sorted(possible.union(self._by_turn.get(turn.id, ())))):
-            if not _states(turn, text, old) or self._holds_again(old):
-                continue
-            if old.attribute == "note" and old.status == "superseded":
-                continue  # The fact that it holds gives the warning.
-            if old.doubt:
-                yield f"may have changed; {doubting_words(old, by_id)}"
-                continue
-            word = {"retracted": "never true", "rejected": "overruled"}.get(old.status, "superseded")
-            successor = next((fact for fact in self._current if _replaces(fact, old)), None)
-            is_evidence = any(citation.turn == turn.id for citation in old.support)
-            # A turn that also has the new value may only tell of the change, unless it is evidence.
-            if not successor:
-                yield f"{word}, does not hold: {self._label(old)}"
-            elif is_evidence or find(value_key(successor.value), text) < 0:
-                yield f"{word}, now {self._label(successor)}"
-
-    def _holds_again(self, old: Fact) -> bool:
-        if self._held is None:
-            self._held = set(map(_said, self._current))
-        return _said(old) in self._held
-
-    def _possible_values(self, text: str) -> Iterator[str]:
-        """Yield the pieces of a text that have the prefix and the length of an old value."""
+    def within(self, text: str) -> dict[str, tuple[Evidence, ...]]:
+        """Return the values that a folded text holds, each with evidence that names it."""
         prefixes: Iterable[str] = self._lengths
         if len(self._lengths) > _PREFIX * len(text):
             pieces = (text[n : n + size] for n in range(len(text)) for size in range(1, _PREFIX + 1))
             prefixes = self._lengths.keys() & pieces
-        for prefix in [prefix for prefix in prefixes if prefix in text]:
+        found = {}
+        for prefix in filter(text.__contains__, prefixes):
             at = -1
             while (at := text.find(prefix, at + 1)) >= 0:
-                yield from (text[at : at + length] for length in self._lengths[prefix])
+                for length in self._lengths[prefix]:
+                    if (value := text[at : at + length]) in self._evidence:
+                        found[value] = self._evidence[value]
+        return found
 
-    def _label(self, fact: Fact) -> str:
-        if fact.version not in self._labels:
-            self._labels[fact.version] = f"{fact.label}: {shortened(fact.safe_value)}"
-        return self._labels[fact.version]
+
+class _Versions:
+    """Some versions of an attribute, in which the old ones can be looked up."""
+
+    def __init__(self, versions: Sequence[Fact]) -> None:
+        self.versions = versions
+        self._labels: dict[int, str] = {}
+
+    @lazy
+    def current(self) -> list[Fact]:
+        return current(self.versions)
+
+    @lazy
+    def held(self) -> set[tuple[str, str, str]]:
+        return set(map(_said, self.current))
+
+    @lazy
+    def _old(self) -> dict[str | None, list[int]]:
+        """Return the places of the old versions, under their folded values and the ids of their turns."""
+        places: dict[str | None, list[int]] = defaultdict(list)
+        for n, fact in enumerate(self.versions):
+            if (fact.until or fact.doubt) and not fact.assistant_only:
+                for key in fold(as_text(fact.value)), *(citation.turn for citation in fact.evidence):
+                    places[key].append(n)
+        return places
+
+    def old(self, keys: Iterable[str]) -> list[Fact]:
+        """Return the old versions that have one of these folded values or turns."""
+        return [self.versions[n] for n in sorted({n for key in keys for n in self._old.get(key, ())})]
+
+    def label(self, fact: Fact) -> str:
+        """Return the label of one of these versions, which is slow to mask and is needed by many turns."""
+        if id(fact) not in self._labels:
+            self._labels[id(fact)] = _label(fact)
+        return self._labels[id(fact)]
 
 
 class ChangedAttributes:
-    """An index of the slots that each turn is evidence for, and of those that may have old values."""
+    """An index of the values that may no longer hold, by their entity and their attribute."""
 
     def __init__(self) -> None:
-        self.by_turn: dict[str, tuple[Slot, ...]] = {}
-        self.changed: dict[str, set[str]] = defaultdict(set)
-        self._old_values: dict[Slot, _OldValues] = defaultdict(_OldValues)
-        self._seen: dict[Slot, int] = {}
-
-    def old_values(self, known: KnownFacts, slot: Slot) -> _OldValues:
-        self._old_values[slot] = self._old_values[slot].updated(known.versions(slot))
-        return self._old_values[slot]
+        self.changed: dict[str, dict[str, _Suspects]] = defaultdict(dict)
+        self._last: dict[Slot, tuple[int, _Versions]] = {}
 
     def update(self, known: KnownFacts, slots: Iterable[Slot], /) -> None:
         for slot in slots:
-            evidence = known.entities[slot[0]][slot[1]]
-            for item in evidence[self._seen.get(slot, 0) :]:
-                for turn in item.parents[:1]:
-                    self.by_turn[turn] = (*self.by_turn.get(turn, ()), slot)
-            self._seen[slot] = len(evidence)
-            if len(evidence) > 1 or evidence[0].id in known.ends:
-                self.changed[slot[0]].add(slot[1])
+            evidence = known.evidence(slot)
+            if len(evidence) == 1 and evidence[0].id not in known.ends:
+                continue
+            split, suspects = known.split(slot), self.changed[slot[0]].get(slot[1])
+            if not suspects or suspects.split is not split:
+                suspects = self.changed[slot[0]][slot[1]] = _Suspects(split)
+            new, suspects.size = evidence[suspects.size :], len(evidence)
+            if not isinstance(split, ByValue):
+                for item in new:
+                    suspects.add(item.value, item)
+                continue
+            # One of many values stays current for as long as it is only stated.
+            for item in new:
+                is_plain = item.kind == "statement" and item.attribute == slot[1] and item.replaces is None
+                if not is_plain or item.id in known.ends:
+                    for value in [item.value] if item.replaces is None else [item.value, item.replaces]:
+                        suspects.keys.add(fact_key(slot[1], value))
+                        suspects.add(value, item)
+                    for said in split.of(item.value):
+                        suspects.add(said.value, said)
+
+    def old_values(
+        self, known: KnownFacts, slot: Slot, turn: Turn, text: str, own: Sequence[Evidence]
+    ) -> list[tuple[Fact, _Versions]]:
+        """Return the old versions that a turn may state, each with versions that have what holds instead."""
+        suspects = self.changed.get(slot[0], {}).get(slot[1])
+        named = suspects.within(text) if suspects else {}
+        if not (named or own):
+            return []
+        keys, naming = [turn.id, *named], [item for items in named.values() for item in items]
+        if isinstance(split := known.split(slot), ByValue):
+            keys_of_old = suspects.keys if suspects else ()
+            own = [
+                e for e in own if fact_key(slot[1], e.value) in keys_of_old or _may_follow(known, split, e)
+            ]
+            values = [item.value for item in (*own, *naming)]
+            near = _Versions(known.versions_of(slot, values) if values else [])
+            return [(old, near) for old in near.old(keys)]
+        size = known.size if slot[1] == "note" else len(known.evidence(slot))
+        if slot not in self._last or self._last[slot][0] != size:
+            self._last[slot] = size, _Versions(known.last_versions(slot))
+        last = self._last[slot][1]
+        if not split:
+            return [(old, last) for old in last.old(keys)]
+        items = sorted({item.id: item for item in (*own, *naming)}.values(), key=time_order)
+        return [(old, last) for item in items for old in _Versions(known.versions_near(slot, item)).old(keys)]
 
 
 def outdated_warning(known: KnownFacts, turn: Turn, by_id: Mapping[str, Record]) -> str:
@@ -130,12 +156,43 @@ def outdated_warning(known: KnownFacts, turn: Turn, by_id: Mapping[str, Record])
         return ""
     text = fold(turn.text[:_SEARCHED_CHARACTERS])
     entities = [e for e in changes.changed if e == USER or (e in text and find(e, text) >= 0)]
-    named = {(entity, name) for entity in entities for name in changes.changed[entity]}
-    slots = sorted(named.union(changes.by_turn.get(turn.id, ())))
-    warnings = (
-        warning for slot in slots for warning in changes.old_values(known, slot).warnings(turn, text, by_id)
-    )
-    return "; ".join(list(dict.fromkeys(warnings))[:_MOST_WARNINGS])
+    own: dict[Slot, list[Evidence]] = {(e, name): [] for e in entities for name in changes.changed[e]}
+    for item in known.by_turn.get(turn.id, ()):
+        own.setdefault(known.slot_of(item), []).append(item)
+    warnings = [
+        _warning(old, now, turn, text, by_id)
+        for slot in sorted(own)
+        for old, now in changes.old_values(known, slot, turn, text, own[slot])
+    ]
+    return "; ".join(list(dict.fromkeys(filter(None, warnings)))[:_MOST_WARNINGS])
+
+
+def _may_follow(known: KnownFacts, split: ByValue, item: Evidence) -> bool:
+    """Tell whether evidence is for a note that may hold another fact's words, and so end with that fact."""
+    said = split.of(item.value) if item.attribute == "note" else ()
+    return any(len(known.by_turn[each.parents[0]]) > 1 for each in said if each.parents)
+
+
+def _warning(old: Fact, now: _Versions, turn: Turn, text: str, by_id: Mapping[str, Record]) -> str:
+    """Return the warning for an old value, or "" if the turn with this folded text needs none."""
+    if old.attribute == "note" and old.status == "superseded":
+        return ""  # The fact that it holds gives the warning.
+    if not _states(turn, text, old) or _said(old) in now.held:
+        return ""
+    if old.doubt:
+        return f"may have changed; {doubting_words(old, by_id)}"
+    word = {"retracted": "never true", "rejected": "overruled"}.get(old.status, "superseded")
+    successor = next((fact for fact in now.current if _replaces(fact, old)), None)
+    if not successor:
+        return f"{word}, does not hold: {_label(old)}"
+    # A turn that also has the new value may only tell of the change, unless it is evidence.
+    is_evidence = any(citation.turn == turn.id for citation in old.support)
+    is_stale = is_evidence or find(value_key(successor.value), text) < 0
+    return f"{word}, now {now.label(successor)}" if is_stale else ""
+
+
+def _label(fact: Fact) -> str:
+    return f"{fact.label}: {shortened(fact.safe_value)}"
 
 
 def _states(turn: Turn, text: str, fact: Fact) -> bool:

@@ -22,7 +22,7 @@ from memkit_core.facts.vocabulary import (
 )
 from memkit_core.language.cues import ATTRIBUTES, GRAMMAR
 from memkit_core.records import Record
-from memkit_core.records.facts import PICKED, USER
+from memkit_core.records.facts import PICKED, USER, Evidence
 from memkit_core.records.turns import Turn
 from memkit_core.text.normalize import fold
 from memkit_core.text.secrets import mask
@@ -121,8 +121,15 @@ def attribute_lines(
     """Return a line for each value that the `source` of an earlier line has now."""
     shared, entity, attribute, *note = source
     heading = f"Changed facts, shared by {shared}:" if shared else "Changed facts:"
-    values = known.updated_index(FactIndex).current_facts(known, (entity, attribute))
-    values = [indexed for indexed in values if not note or indexed.fact.evidence[0].id == note[0]]
+    index, slot = known.updated_index(FactIndex), (entity, attribute)
+    if not note:
+        values = index.current_facts(known, slot)
+    elif isinstance(said := by_id.get(note[0]), Evidence):
+        values = [
+            e for e in index.current_among(known, slot, [said.value]) if e.fact.evidence[0].id == said.id
+        ]
+    else:
+        values = []
     return [_line(indexed, 1, heading, known, now, by_id, shared) for indexed in values]
 
 
@@ -177,7 +184,7 @@ def _in_conflict(indexed: IndexedFact) -> bool:
 
 
 def _recency(indexed: IndexedFact) -> tuple[datetime, str, str, int]:
-    return indexed.fact.since, indexed.fact.subject, indexed.fact.attribute, indexed.fact.version
+    return indexed.fact.since, indexed.fact.subject, indexed.fact.attribute, indexed.place
 
 
 def _weight(indexed: IndexedFact, now: datetime) -> float:
@@ -207,7 +214,7 @@ class _QuestionMatcher:
         self._partly_named = partial_matches - self._named
         self._name_terms = name_terms
         self._only_names = self._words <= name_terms
-        self._matches = index.slots(self._words) | {(USER, name) for name in self._asked}
+        self._matches = index.showing(self._words) | {(USER, name) for name in self._asked}
         self._reached = walk(self._neighbours, self._named | self._referred_to(), _HOPS)
 
     def relevant(self) -> list[tuple[float, IndexedFact]]:
@@ -221,10 +228,10 @@ class _QuestionMatcher:
             ((entity, name) for entity in self._reached for name in self._asked),
         )
         return [
-            (self._relevance(slot, asked * self._list_factor(indexed, len(values)), indexed), indexed)
+            (self._relevance(slot, asked * self._list_factor(indexed, length), indexed), indexed)
             for slot in slots
             if (values := self._index.current_facts(self._known, slot))
-            for asked in [self._asks_for(slot[1])]
+            for asked, length in [(self._asks_for(slot[1]), len(values) + self._index.left_to_recall[slot])]
             for indexed in self._shortlist(values)
         ]
 

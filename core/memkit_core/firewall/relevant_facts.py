@@ -62,9 +62,10 @@ def fact_versions(facts: KnownFacts, text: str, unstored_records: Sequence[Recor
             versions = (
                 resolve_versions(facts.name(entity), standing, facts.policy, facts.ends) if standing else []
             )
+            versions = index.few(versions, mentioned)
         else:
-            versions = facts.versions((entity, attribute), new)
-        yield [fact for fact in index.versions_about(versions, mentioned) if not fact.assistant_only]
+            versions = index.versions_about(facts, (entity, attribute), mentioned, new)
+        yield [fact for fact in versions if not fact.assistant_only]
 
 
 def known_before(versions: Sequence[Fact], position: float, records: Mapping[str, Record]) -> list[Fact]:
