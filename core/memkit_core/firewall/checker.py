@@ -106,7 +106,8 @@ class Checker:
         if is_past_limit and (first := next(filter(needs_evidence, sentence.values), None)):
             yield _located(first, _TOO_MANY)
             return
-        to_check = list(filter(needs_evidence, sentence.values)) if self._could_fail(sentence) else []
+        may_fail = sentence.values and self._could_fail(sentence)
+        to_check = list(filter(needs_evidence, sentence.values)) if may_fail else []
         self._value_count += len(to_check)
         statements = list(find_statements(sentence))
         attributes = (name for statement in statements for name in statement.attributes)

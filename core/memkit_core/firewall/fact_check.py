@@ -4,6 +4,7 @@ The answer is read by the same rules as the user's turns, once its "you" has bee
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from memkit_core.extraction.statements import FactStatement, statements
 from memkit_core.facts.fact import Fact
@@ -34,12 +35,15 @@ def contradicted_clauses(
     facts = [fact for fact in versions if is_current(fact) and fact.attribute != "note"]
     for start, end in sentence.clauses if facts and not sentence.asks else ():
         clause = sentence.text[start:end]
-        if len(clause) > _LONGEST_CLAUSE or CLAIMS.SUPPOSED.is_in(clause) or CLAIMS.ADVICE.is_in(clause):
+        if len(clause) > _LONGEST_CLAUSE or GRAMMAR.SPEAKER.is_in(clause):
+            continue  # In the first person, the assistant speaks of itself.
+        negates, may_differ = GRAMMAR.NEGATION.is_in(clause), _may_go_against(clause, facts)
+        if not (negates or may_differ) or CLAIMS.SUPPOSED.is_in(clause) or CLAIMS.ADVICE.is_in(clause):
             continue
-        denied = (fact for fact in facts if _denies(clause, fact, facts))
-        stated = _read(clause) if _may_go_against(clause, facts) else []
+        denied = (fact for fact in facts if negates and _denies(clause, fact, facts))
+        stated = _read(clause) if may_differ else []
         replaced = (fact for each in stated for fact in _against(each, facts))
-        if fact := next(denied, None) or next(replaced, None):
+        if fact := next(chain(denied, replaced), None):
             yield (
                 (start, end),
                 Finding("contradicted", "memory says otherwise", (Citation("fact", str(fact)),)),
@@ -56,8 +60,6 @@ def _may_go_against(clause: str, facts: Sequence[Fact]) -> bool:
 
 
 def _read(clause: str) -> list[FactStatement]:
-    if GRAMMAR.SPEAKER.is_in(clause):
-        return []  # The assistant speaks of itself.
     clause = as_listener_says(clause)
     return statements(clause, clauses(clause, lowered(clause)), USER)
 
@@ -74,12 +76,8 @@ def _against(stated: FactStatement, facts: Sequence[Fact]) -> list[Fact]:
 
 
 def _denies(clause: str, fact: Fact, facts: Sequence[Fact]) -> bool:
-    """Tell whether a clause only denies that the subject has any such thing, as in "no allergies"."""
-    if (
-        not GRAMMAR.NEGATION.is_in(clause)
-        or GRAMMAR.SPEAKER.is_in(clause)
-        or canonical(fact.attribute) in _NEGATIVE
-    ):
+    """Tell whether a negated clause only denies that the subject has any such thing, as in "no allergies"."""
+    if canonical(fact.attribute) in _NEGATIVE:
         return False
     who: Words = frozenset(words(" ".join(_names(fact, facts)).replace(USER, "")))
     said, kind = frozenset(words(clause)), broadened(key_words(fact.attribute))

@@ -25,8 +25,11 @@ _PROSE_ROW, _LONG_PROSE = 300, 2000
 _COMMON = 30
 _CODE_END = 7
 _SKIPPED = rf"""(?:[^"'\[\]{{}}()]++|"[^"\\]{{0,{_LONG_PROSE}}}+")*+"""
+# Most groups are flat, with no other group inside, and each of those is matched in one step.
 _BRACKET_OR_STRING = re.compile(
-    rf"{_SKIPPED}(?:(?P<bracket>[\[\]{{}}()])|(?P<string>{QUOTED})|\Z)", re.DOTALL
+    rf"{_SKIPPED}(?:(?P<flat>[\[{{(]{_SKIPPED})?(?P<closing>[\]}})])"
+    rf"|(?P<opening>[\[{{(])|(?P<string>{QUOTED})|\Z)",
+    re.DOTALL,
 )
 _CODE = re.compile(r"\d[\d,]*+(?:\.\d*[1-9])?|[a-z]*+\d[a-z\d-]*+")
 
@@ -99,12 +102,13 @@ class Rows:
         # Each open group has the ends of the groups that it holds.
         open_groups: list[list[int]] = []
         for token in _BRACKET_OR_STRING.finditer(self._text, start):
-            if (bracket := token["bracket"]) is None:
-                self._rows += self._prose_rows(*token.span("string"))  # At the text's end the span is empty.
-            elif bracket in "[{(":
+            if token["opening"]:
                 open_groups.append([])
+            elif not token["closing"]:
+                self._rows += self._prose_rows(*token.span("string"))  # At the text's end the span is empty.
             else:
-                self._add_list(open_groups.pop())
+                if not token["flat"]:
+                    self._add_list(open_groups.pop())
                 if not open_groups:
                     return token.end()
                 open_groups[-1].append(token.end())

@@ -7,6 +7,8 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import chain
 
+from msgspec import structs
+
 from memkit_core.facts.fact import masked
 from memkit_core.firewall.phrases import Phrase, phrase_of
 from memkit_core.firewall.rows import Rows
@@ -146,7 +148,7 @@ class SourcePassage:
         for key, text in self.fields:
             label, unit = _label_and_unit(key)
             if number := plain_number(text):
-                found.append(KnownValue(replace(number, unit=unit), label, self, key, text))
+                found.append(KnownValue(structs.replace(number, unit=unit), label, self, key, text))
             elif MAY_HOLD_A_VALUE.search(text) or len(text) > _LONGEST_NAME:
                 inside = _labelled_values(text, self.source.at)
                 found += [KnownValue(value, label | near, self, key, text) for value, near in inside]

@@ -22,7 +22,7 @@ CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 def words(text: str) -> list[str]:
     """Return a text's stems and single characters in order, with one form for synonyms and no filler."""
-    return [word for token in _tokens(text) if (word := _word(token))]
+    return list(filter(None, map(_word, _tokens(text))))
 
 
 def key_words(key: str) -> Words:

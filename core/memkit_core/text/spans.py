@@ -12,7 +12,7 @@ def overlaps(span: Span, others: Iterable[Span]) -> bool:
 
 
 class Runs:
-    """A search for long runs of the ASCII characters in a class other than "?", such as `[0-9]`.
+    """A search for long runs of the characters in a class, such as `[0-9]`. Any beyond ASCII counts as "?".
 
     A pattern would be tried at every character. Marking the class's characters first is several times faster.
     """

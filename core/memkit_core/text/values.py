@@ -2,11 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from itertools import pairwise
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from memkit_core.language import LANGUAGES, Language
 from memkit_core.language.cues import NUMBERS
@@ -22,6 +24,7 @@ MAY_HOLD_A_VALUE = re.compile(r"[\d@]|//|www\.")
 
 _SHORTEST_PHONE = 7
 _TAKEN = "\0"
+_LATIN = [language for language in LANGUAGES if language.is_latin]
 #: In "120，300" the comma parts two numbers, as an ASCII comma would not.
 _CHINESE_PUNCTUATION = "，；：！？（）—–"
 _RANGE_WORDS = {word for language in LANGUAGES for word in language.numbers.RANGE.split()}
@@ -55,8 +58,7 @@ _DAY_TO_DAY = re.compile(r"(?<=\d)(?<!\d{3}) ?[-–] ?(?=\d\d?(?!\d))")
 _NUMBER = re.compile(r"(?<!\0\.)(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d+)(?:\.\d+)?", re.ASCII)
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class Value(Struct, frozen=True, gc=False):
     """An id, an address, a date, a time or a number, with its span in a text."""
 
     kind: ValueKind
@@ -275,8 +277,8 @@ def _numbers(rest: str, text: str, now: datetime) -> Iterator[Value]:
                 yield _with_unit(Value("quantity", start, end, number=number, partial=True), rest)
 
 
-def _languages(text: str) -> list[Language]:
-    return [language for language in LANGUAGES if language.is_latin or not text.isascii()]
+def _languages(text: str) -> Sequence[Language]:
+    return _LATIN if text.isascii() else LANGUAGES
 
 
 def _from_digits(digits: str, start: int, end: int) -> Value:
