@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, datetime
 
 import pytest
@@ -67,6 +68,27 @@ def test_a_hidden_domain_is_not_found_and_lends_nothing(embedder):
         memory.flush()
         assert memory.session("ana", "s", domain="work").search("warfarin") == []
         assert "warfarin" in memory.session("ana", "t", grants="health").search("warfarin")[0].text
+
+
+@pytest.mark.parametrize("embedder", [None, word_vectors])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hidden_domain_moves_no_score(embedder, seed):
+    chance = random.Random(seed)
+    words = [f"{start}{end}" for start in ("tea", "milk", "rain", "road") for end in ("pot", "bag", "map")]
+    said = [(chance.choice([None, "work", "health"]), " ".join(chance.sample(words, 3))) for _ in range(20)]
+
+    def scores(turns):
+        with Memory(embedder=embedder, background=False) as memory:
+            chat = memory.session("ana", "now", domain="work")
+            for domain, text in turns:
+                at = datetime(2025, 1, 1, tzinfo=UTC)
+                memory.session("ana", domain or "global", domain=domain).add(text, at=at)
+                if seed % 2:  # A read between the turns makes the index grow one turn at a time.
+                    chat.search("teapot")
+            memory.flush()
+            return {hit.text: hit.score for hit in chat.search("teapot roadmap", k=20)}
+
+    assert scores(said) == pytest.approx(scores(turn for turn in said if turn[0] != "health"), rel=1e-4)
 
 
 def test_other_users_move_no_score(memory, chat):

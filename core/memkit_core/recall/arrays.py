@@ -45,8 +45,17 @@ class Postings:
         self._arrays: list[NDArray[np.uint64]] = []
         self.nbytes = 0
 
-    def add(self, hashes: NDArray[np.uint32], rows: NDArray[np.uint32], counts: NDArray[np.uint8]) -> Rows:
-        """Add postings, and return the first row that holds each new term whose count is not 0."""
+    def add(
+        self,
+        hashes: NDArray[np.uint32],
+        rows: NDArray[np.uint32],
+        counts: NDArray[np.uint8],
+        groups: Rows | None = None,
+    ) -> Rows:
+        """Add postings, and return the first row that holds each new term whose count is not 0.
+
+        If `groups` gives a number for every row, a term is new once in each group.
+        """
         if not len(hashes):
             return np.empty(0, np.intp)
         array = np.empty(len(hashes), np.uint64)
@@ -56,16 +65,12 @@ class Postings:
         rest[:] = rows << _COUNT_BITS | np.minimum(counts, (1 << _COUNT_BITS) - 1)
         array.sort()
         self.nbytes += array.nbytes
-        firsts = array[np.concatenate([[True], term[1:] != term[:-1]])]
-        firsts = firsts[firsts & ((1 << _COUNT_BITS) - 1) != 0]
-        for older in self._arrays:
-            nearest = older.take(older.searchsorted(firsts >> 32 << 32), mode="clip")
-            firsts = firsts[(nearest ^ firsts) >> 32 != 0]
+        firsts = self._firsts(array, term) if groups is None else self._firsts_by_group(array, groups)
         while self._arrays and len(self._arrays[-1]) < min(_MERGE_RATIO * len(array), _FULL_ARRAY):
             array = np.concatenate([self._arrays.pop(), array])
             array.sort(kind="stable")  # A stable sort merges two sorted runs in one pass.
         self._arrays.append(array)
-        return _rows(firsts)
+        return _rows(firsts[firsts & ((1 << _COUNT_BITS) - 1) != 0])
 
     def row_counts(self, hashes: NDArray[np.uint32]) -> Rows:
         """Return how many rows hold each term."""
@@ -86,6 +91,21 @@ class Postings:
         postings = np.concatenate(found)
         counts = (postings & ((1 << _COUNT_BITS) - 1)).astype(np.float32)
         return np.concatenate(which), _rows(postings), counts
+
+    def _firsts(self, array: NDArray[np.uint64], term: NDArray[np.uint32]) -> NDArray[np.uint64]:
+        """Return the first posting of each term in a sorted array that the index does not have yet."""
+        firsts: NDArray[np.uint64] = array[np.concatenate([[True], term[1:] != term[:-1]])]
+        for older in self._arrays:
+            nearest = older.take(older.searchsorted(firsts >> 32 << 32), mode="clip")
+            firsts = firsts[(nearest ^ firsts) >> 32 != 0]
+        return firsts
+
+    def _firsts_by_group(self, array: NDArray[np.uint64], groups: Rows) -> NDArray[np.uint64]:
+        """Return what `_firsts` would if each group had an index of its own. This is slower."""
+        pairs = array >> 32 << 32 | groups[_rows(array)].astype(np.uint64)
+        firsts = array[np.unique(pairs, return_index=True)[1]]
+        which, rows, _ = self.find((firsts >> 32).astype(np.uint32))
+        return np.delete(firsts, which[groups[rows] == groups[_rows(firsts[which])]])
 
 
 class VectorTable:

@@ -77,8 +77,8 @@ class RecallIndex:
     def __getitem__(self, name: str) -> NDArray[Any]:
         """Return the column with this name.
 
-        The columns are the `TRAITS`, `new_terms` (how many terms a turn was the first to use), and `before`
-        and `after` (the rows of its neighbours in its session).
+        The columns are the `TRAITS`, `new_terms` (how many terms a turn was the first in its domain to use),
+        and `before` and `after` (the rows of its neighbours in its session).
         """
         return self._columns[name].values
 
@@ -200,7 +200,9 @@ class RecallIndex:
         terms = np.frombuffer(b"".join(block.terms for block in blocks), TERMS)
         rows = np.arange(start, len(self.records), dtype=np.uint32)
         owners = np.repeat(rows, traits["distinct"] + traits["stems"])
-        firsts = self.postings.add(terms["hash"], owners, terms["count"])
+        # A word is new once in each domain, or a hidden turn would change the scores of the visible ones.
+        domains = self.domains.values if len(self.domains.numbers) > 1 else None
+        firsts = self.postings.add(terms["hash"], owners, terms["count"], domains)
         self._columns["new_terms"].extend(np.bincount(firsts - start, minlength=len(rows)))
         counts = traits["relative"]
         self._columns["dates_from"].extend(len(self._dates.values) + counts.cumsum() - counts)
