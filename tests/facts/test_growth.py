@@ -17,6 +17,7 @@ SAID = [
     "I work at a bank",
     "I don't like figs any more",
     "Sorry, typo, I live in Bruges",
+    "Just kidding",
 ]
 
 

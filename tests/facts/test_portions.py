@@ -71,16 +71,17 @@ def test_portions_that_are_read_as_they_grow_give_what_the_whole_gives(seed):
     for _ in range(60):
         turns, evidence, ends = history(chance)
         records = turns | {item.id: item for item in evidence}
-        known, whole = (
-            KnownFacts([], ends, FactPolicy(), records),
-            Unsplit(evidence, ends, FactPolicy(), records),
-        )
+        known, kept = KnownFacts([], ends, FactPolicy(), records), []
         for item in evidence:
             known.add([item])
+            kept.append(item)
+            if chance.random() < 0.1 and known.remove(misread := chance.choice(kept)):
+                kept.remove(misread)
             if chance.random() < 0.3:
                 outdated_warning(known, turns["t0"], records)
                 relevant_facts(known, "figs", START, records)
 
+        whole = Unsplit(kept, ends, FactPolicy(), records)
         for slot in whole.slots():
             versions = unnumbered(whole.versions(slot))
             values = [item.value for item in whole.evidence(slot)]

@@ -1,7 +1,7 @@
 """An index that finds the few attributes that a text may be about, without resolving all the others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice, pairwise
 from typing import Any
 
@@ -73,27 +73,23 @@ class FactIndex:
         self._slots, self._values = LatestByTerm[Slot](_LATEST), LatestByTerm[Any](_LATEST)
         #: This evidence is not in `_slots` and `_values` yet, which a context does not read.
         self._waiting: list[tuple[Slot, list[Evidence]]] = []
-        self._indexed: dict[Slot, int] = {}
         self._whole: set[Slot] = set()
         self._words: dict[str, tuple[str, ...]] = {}
 
-    def update(self, known: KnownFacts, slots: Iterable[Slot], /) -> None:
+    def update(self, known: KnownFacts, changes: Mapping[Slot, list[Evidence]], /) -> None:
         for alias in known.names.aliases.keys() - self.names.keys():
             self._add_name(alias)
-        for slot in slots:
+        for slot, new in changes.items():
             entity, name = slot
-            evidence = known.evidence(slot)
             if entity not in self.names and entity != USER:
                 self._add_name(entity)
             if name not in self.attributes:
                 self.attributes[name] = frozenset() if name in KNOWN else keywords(name)
-            new = evidence[self._indexed.get(slot, 0) :]
             self._waiting.append((slot, new))
             self._note_kinds(new, slot)
             self._note_shown(known, new, slot)
-            self._indexed[slot] = len(evidence)
             self.latest[slot] = self.latest.pop(slot, None)
-            if slot in self.may_conflict or _may_conflict(evidence, new):
+            if slot in self.may_conflict or _may_conflict(known.evidence(slot), new):
                 self.may_conflict[slot] = self.may_conflict.pop(slot, None)
 
     def entities(self, words: Iterable[str]) -> set[str]:
@@ -137,16 +133,14 @@ class FactIndex:
 
     def current_facts(self, known: KnownFacts, slot: Slot) -> list[IndexedFact]:
         """Return a slot's values that hold or are in doubt, but perhaps not the notes left to recall."""
-        if slot not in self._indexed:
+        if slot not in self.latest:
             return []
-        # A note follows the facts that it holds, so evidence in any slot may change it.
-        size = known.size if slot[1] == "note" else self._indexed[slot]
-        seen, facts = self._current.get(slot) or (0, [])
-        if seen != size:
+        revision, facts = self._current.get(slot) or (0, [])
+        if revision != known.revision(slot):
             facts = self.current_among(known, slot, self._shown[slot].values(), facts)
             for place, indexed in enumerate(facts):
                 indexed.place = place
-            self._current[slot] = size, facts
+            self._current[slot] = known.revision(slot), facts
         return facts
 
     def current_among(

@@ -1,5 +1,6 @@
 """A view's evidence, and the facts that follow from the part of it that a session may see."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -33,9 +34,12 @@ Slot = tuple[str, str]
 
 
 class IncrementalIndex(Protocol):
-    """An index over the known facts, which is told of each slot that gets new evidence."""
+    """An index over the known facts, which is told of each slot that changes, and of its new evidence.
 
-    def update(self, known: "KnownFacts", slots: Iterable[Slot], /) -> None: ...
+    It may go on listing evidence that was removed, so what it finds must be resolved before it is used.
+    """
+
+    def update(self, known: "KnownFacts", changes: Mapping[Slot, list[Evidence]], /) -> None: ...
 
 
 T = TypeVar("T", bound=IncrementalIndex)
@@ -68,23 +72,49 @@ class KnownFacts:
         self._splits: dict[Slot, tuple[ByValue | ByTime | None, int]] = {}
         #: A portion's versions are under the id of its first evidence, with its size and its last id.
         self._of_portions: dict[str, tuple[tuple[int, str], list[Fact]]] = {}
+        #: Each change is a slot, and at the same index the evidence that was added, or None for a removal.
         self._changed_slots: list[Slot] = []
+        self._added: list[Evidence | None] = []
+        self._revisions: Counter[Slot] = Counter()
         self._indexes: dict[object, tuple[IncrementalIndex, int]] = {}
-        self._followed: dict[Slot, tuple[list[Fact], list[Fact]]] = {}
+        self._followed: dict[Slot, tuple[list[Fact], int, list[Fact]]] = {}
         self.add(evidence)
 
-    def add(self, evidence: Iterable[Evidence]) -> None:
+    def add(self, evidence: Sequence[Evidence]) -> None:
         filed: dict[tuple[str, str], tuple[Slot, list[Evidence]]] = {}
-        by_turn = self.by_turn
+        by_turn, slots = self.by_turn, []
         for item in evidence:
             slot, items = filed.get((item.subject, item.attribute)) or self._filing(item)
             if item.subject == USER:  # What any other subject means may depend on the time.
                 filed[USER, item.attribute] = slot, items
             items.append(item)
-            self._changed_slots.append(slot)
+            slots.append(slot)
             if item.parents:
                 by_turn[item.parents[0]] = (*by_turn.get(item.parents[0], ()), item)
-            self._followed.clear()
+        self._note_changes(slots, evidence)
+
+    def remove(self, item: Evidence) -> bool:
+        """Take out a turn's evidence. Return False if names may rest on it, so that all must be read anew."""
+        evidence = self.evidence(slot := self.slot_of(item))
+        if (
+            gives_a_name(item)
+            or item is evidence[0]
+            or self._spelling.get(slot[0]) == (item.at, item.subject)
+        ):
+            return False
+        evidence.remove(item)
+        self.by_turn[item.parents[0]] = tuple(e for e in self.by_turn[item.parents[0]] if e is not item)
+        self._resolved.pop(slot, None)
+        self._of_portions.clear()
+        if self._splits.get(slot, (None, 0))[0]:
+            del self._splits[slot]
+        self._note_changes([slot], [None])
+        return True
+
+    def _note_changes(self, slots: Sequence[Slot], added: Sequence[Evidence | None]) -> None:
+        self._changed_slots += slots
+        self._added += added
+        self._revisions.update(slots)
 
     def _filing(self, item: Evidence) -> tuple[Slot, list[Evidence]]:
         """Return the slot and the list to which new evidence belongs, and note how it spells its subject."""
@@ -97,10 +127,9 @@ class KnownFacts:
                 self._resolved.pop((entity, other), None)
         return slot, attributes.setdefault(name, [])
 
-    @property
-    def size(self) -> int:
-        """Return the number of pieces of evidence, which grows whenever a fact may change."""
-        return len(self._changed_slots)
+    def revision(self, slot: Slot) -> int:
+        """Return a number that grows whenever a slot's versions may change. A note follows any fact."""
+        return len(self._changed_slots) if slot[1] == "note" else self._revisions[slot]
 
     def slot_of(self, item: Evidence) -> Slot:
         return self.names.entity(subject_key(item.subject), item.at), attribute_key(item.attribute)
@@ -112,7 +141,10 @@ class KnownFacts:
         """Return the index that `make` builds, updated with the slots that changed since its last use."""
         index, seen = self._indexes.get(make) or (make(), 0)
         if seen < len(self._changed_slots):
-            index.update(self, dict.fromkeys(self._changed_slots[seen:]))
+            changes: dict[Slot, list[Evidence]] = defaultdict(list)
+            for slot, item in zip(self._changed_slots[seen:], self._added[seen:], strict=True):
+                changes[slot] += [item] if item else []
+            index.update(self, changes)
         self._indexes[make] = index, len(self._changed_slots)
         return cast(T, index)
 
@@ -131,9 +163,11 @@ class KnownFacts:
         versions = self._own_versions(slot, unstored)
         if slot[1] != "note":
             return versions
-        if slot not in self._followed or self._followed[slot][0] is not versions:
-            self._followed[slot] = versions, list(map(self._following_facts, versions))
-        return self._followed[slot][1]
+        basis, revision, followed = self._followed.get(slot) or (None, 0, [])
+        if basis is not versions or revision != self.revision(slot):
+            followed = list(map(self._following_facts, versions))
+            self._followed[slot] = versions, self.revision(slot), followed
+        return followed
 
     def split(self, slot: Slot) -> ByValue | ByTime | None:
         """Return an attribute's evidence in portions, or None if it can only be resolved as a whole."""
@@ -282,10 +316,28 @@ class StoredEvidence(OnTurns):
         self.records += relevant
         self.misread.update(r.parents[0] for r in relevant if type(r) is EvidenceEnd and r.misread)
         self._future_times += [item.at for item in evidence if item.at - item.recorded > CLOCK_TOLERANCE]
-        if len(evidence) < len(relevant) or (self._cache and any(map(gives_a_name, evidence))):
+        if self._cache:
+            self._update_cache(evidence, [r for r in relevant if not isinstance(r, Evidence)])
+
+    def _update_cache(self, evidence: Sequence[Evidence], others: Sequence[EvidenceEnd | Mark]) -> None:
+        """Bring the cached facts up to date with new records, or drop those that must be read anew."""
+        turns = {self._turn_taken_back(record) for record in others}
+        if None in turns or any(map(gives_a_name, evidence)):
             self._cache.clear()  # Earlier evidence may now count differently, or for someone else.
-        for (_, domains, _, space), known in self._cache.items():
-            known.add(self._visible(evidence, domains, space))
+        for key, known in list(self._cache.items()):
+            _, domains, _, space = key
+            read = [item for turn in turns for item in known.by_turn.get(turn or "", ())]
+            if all(known.remove(item) for item in read if not self._visible([item], domains, None)):
+                known.add(self._visible(evidence, domains, space))
+            else:
+                del self._cache[key]
+
+    def _turn_taken_back(self, record: EvidenceEnd | Mark) -> str | None:
+        """Return the turn whose evidence a record takes out, or None if the record does something else."""
+        if isinstance(record, Mark):
+            return record.parents[0]
+        misread = self._turns.by_id.get(record.parents[0]) if record.misread else None
+        return misread.parents[0] if misread and misread.parents else None
 
     def facts_now(
         self, policy: FactPolicy, domains: Domains, now: datetime, space: str | None = None

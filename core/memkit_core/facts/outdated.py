@@ -27,7 +27,7 @@ class _Suspects:
     """An attribute's values that may be old, arranged so that a turn need not be compared with each."""
 
     def __init__(self, split: object) -> None:
-        self.split, self.size = split, 0
+        self.split = split
         #: Of an attribute with many values, only those with these keys may be old.
         self.keys: set[str] = set()
         #: This gives the latest evidence that names each folded value.
@@ -99,15 +99,16 @@ class ChangedAttributes:
         self.changed: dict[str, dict[str, _Suspects]] = defaultdict(dict)
         self._last: dict[Slot, tuple[int, _Versions]] = {}
 
-    def update(self, known: KnownFacts, slots: Iterable[Slot], /) -> None:
-        for slot in slots:
+    def update(self, known: KnownFacts, changes: Mapping[Slot, list[Evidence]], /) -> None:
+        for slot, added in changes.items():
             evidence = known.evidence(slot)
             if len(evidence) == 1 and evidence[0].id not in known.ends:
+                self.changed.get(slot[0], {}).pop(slot[1], None)
                 continue
-            split, suspects = known.split(slot), self.changed[slot[0]].get(slot[1])
+            split, suspects, new = known.split(slot), self.changed[slot[0]].get(slot[1]), added
             if not suspects or suspects.split is not split:
                 suspects = self.changed[slot[0]][slot[1]] = _Suspects(split)
-            new, suspects.size = evidence[suspects.size :], len(evidence)
+                new = evidence
             if not isinstance(split, ByValue):
                 for item in new:
                     suspects.add(item.value, item)
@@ -128,7 +129,7 @@ class ChangedAttributes:
         """Return the old versions that a turn may state, each with versions that have what holds instead."""
         suspects = self.changed.get(slot[0], {}).get(slot[1])
         named = suspects.within(text) if suspects else {}
-        if not (named or own):
+        if not (named or (own and (suspects or slot[1] == "note"))):
             return []
         keys, naming = [turn.id, *named], [item for items in named.values() for item in items]
         if isinstance(split := known.split(slot), ByValue):
@@ -139,9 +140,8 @@ class ChangedAttributes:
             values = [item.value for item in (*own, *naming)]
             near = _Versions(known.versions_of(slot, values) if values else [])
             return [(old, near) for old in near.old(keys)]
-        size = known.size if slot[1] == "note" else len(known.evidence(slot))
-        if slot not in self._last or self._last[slot][0] != size:
-            self._last[slot] = size, _Versions(known.last_versions(slot))
+        if slot not in self._last or self._last[slot][0] != known.revision(slot):
+            self._last[slot] = known.revision(slot), _Versions(known.last_versions(slot))
         last = self._last[slot][1]
         if not split:
             return [(old, last) for old in last.old(keys)]

@@ -141,5 +141,6 @@ def _mid_word(pair: str) -> bool:
 
 def _stripped(text: str) -> str:
     """Return the text without its article, and without spaces beside scripts that are written with none."""
-    text = ATTRIBUTES.ARTICLE.sub("", text)
+    if article := ATTRIBUTES.ARTICLE.match(text):
+        text = text[article.end() :]
     return text if text.isascii() else _SCRIPT_GAP.sub("", text)
