@@ -13,20 +13,28 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# After `_WORK_SECONDS` of processor time, background work waits up to `_LONGEST_PAUSE` for requests.
-_WORK_SECONDS, _LONGEST_PAUSE = 0.002, 0.1
-_QUICK_REQUEST = 0.003
+# After `_WORK_SECONDS` of processor time, background work waits up to `_LONGEST_PAUSE` for a lull.
+_WORK_SECONDS, _LONGEST_PAUSE = 0.002, 0.05
+#: An app's calls come in runs, such as a write and then a read, so a shorter gap between them is no lull.
+_LULL = 0.003
 
 
 class _ThreadState(threading.local):
     #: This is the thread's processor time at its last pause. Only background threads ever pause.
     last_pause = math.inf
     may_pause = True
-    #: This event is set when the request that the thread is serving is done.
-    request: threading.Event | None = None
 
 
-_requests: set[threading.Event] = set()
+class _Requests:
+    def __init__(self) -> None:
+        self.threads: set[int] = set()
+        self.last_ended = -math.inf
+
+    def is_lull(self) -> bool:
+        return not self.threads and time.monotonic() > self.last_ended + _LULL
+
+
+_requests = _Requests()
 _thread = _ThreadState()
 
 
@@ -42,8 +50,8 @@ def serving_request(busy: bool = True) -> Iterator[None]:
 
 def watch_other_requests() -> Callable[[], bool]:
     """Return a function that tells, on any thread, whether a request other than this thread's is served."""
-    own = {_thread.request}
-    return lambda: not _requests <= own
+    own = {threading.get_ident()}
+    return lambda: not _requests.threads <= own
 
 
 def mark_background_thread() -> None:
@@ -62,11 +70,12 @@ def without_yielding() -> Iterator[None]:
 
 def yield_to_requests() -> None:
     """Pause a background thread that has worked long enough. Every long background loop must call this."""
-    if _requests and _thread.may_pause and time.thread_time() > _thread.last_pause + _WORK_SECONDS:
-        _await_requests(_LONGEST_PAUSE)
-        # A write often follows at once, and would take several times as long beside this thread.
-        time.sleep(_QUICK_REQUEST / 4)
-        _await_requests(_QUICK_REQUEST)
+    if _requests.is_lull() or not _thread.may_pause:
+        return
+    if time.thread_time() > _thread.last_pause + _WORK_SECONDS:
+        until = time.monotonic() + _LONGEST_PAUSE
+        while not _requests.is_lull() and time.monotonic() < until:
+            time.sleep(_LULL)
         mark_background_thread()
 
 
@@ -77,24 +86,17 @@ def yielding(items: Iterable[T]) -> Iterator[T]:
         yield item
 
 
-def _await_requests(seconds: float) -> None:
-    until = time.monotonic() + seconds
-    for done in _requests.copy():
-        done.wait(max(0, until - time.monotonic()))
-
-
 def _set_busy(busy: bool) -> bool:
     """Record whether this thread is busy with a request, and return whether it was before."""
-    request = _thread.request
-    if busy and not request:
-        _thread.request = threading.Event()
-        _requests.add(_thread.request)
-    elif request and not busy:
-        _thread.request = None
-        _requests.discard(request)
-        request.set()
-    return request is not None
+    was_busy = (own := threading.get_ident()) in _requests.threads
+    if busy:
+        _requests.threads.add(own)
+    elif was_busy:
+        _requests.threads.remove(own)
+        if _thread.last_pause == math.inf:  # No further call follows a background thread's own work.
+            _requests.last_ended = time.monotonic()
+    return was_busy
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_requests.clear)
+    os.register_at_fork(after_in_child=_requests.threads.clear)
