@@ -13,6 +13,7 @@ from memkit_core.pacing import yield_to_requests
 from memkit_core.records import Record
 from memkit_core.records.turns import Turn
 from memkit_core.stores import Head, Lease, Progress
+from memkit_core.stores.hints import repeatable
 from memkit_core.telemetry import observed
 
 logger = logging.getLogger("memkit")
@@ -101,7 +102,8 @@ def _batch(
             with consistent_reads(), observed(f"background.{stage.label}", {"records": len(page.records)}):
                 for derived in (found for step in stage.steps for found in step(log, page.records)):
                     quiet = all(record.quiet for record in derived)
-                    added += sum(log.append(derived, generation=head.generation, quiet=quiet))
+                    with repeatable():
+                        added += sum(log.append(derived, generation=head.generation, quiet=quiet))
                     yield_to_requests()
                     if stopping():
                         return progress, 0, 0

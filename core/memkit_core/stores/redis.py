@@ -15,9 +15,9 @@ from redis.exceptions import RedisClusterException
 
 from memkit_core.errors import StoreError
 from memkit_core.stores import Entry, Head, Lease, Progress, Work
+from memkit_core.stores.hints import making_room
 from memkit_core.stores.protocol import check_format, log_changed, no_store
 from memkit_core.stores.redis_opening import connect, read_url
-from memkit_core.stores.room import is_making_room
 from memkit_core.text.urls import describe_failure, without_password
 
 _FORMAT = 2
@@ -182,7 +182,7 @@ class RedisStore:
     def _run(self, operation: str, owner: str, *values: str | bytes | float, bucket: str = "") -> Any:
         with self._raising_store_errors():
             return self._script(
-                [bucket or self._bucket(owner)], [operation, owner, *values, int(is_making_room.get())]
+                [bucket or self._bucket(owner)], [operation, owner, *values, int(making_room.is_given())]
             )
 
     @contextmanager

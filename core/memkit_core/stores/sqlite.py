@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memkit_core.errors import StoreError
+from memkit_core.stores.hints import repeatable
 from memkit_core.stores.protocol import STRETCH, Entry, Head, Lease, Progress, Work, log_changed, no_store
 from memkit_core.stores.sqlite_file import SqliteFile
 from memkit_core.stores.sqlite_wiping import HAS_ID, IS_LIVE, scrub, wipe_entries, wipe_header
@@ -47,7 +48,7 @@ class SqliteStore:
         header: bytes | None = None,
         quiet: bool = False,
     ) -> list[bool]:
-        with self._db.writing() as db:
+        with self._db.writing(durable=not repeatable.is_given()) as db:
             key, head = _find_or_add_owner(db, owner)
             pairs = zip((generation, position, header), (*head, _header(db, owner)), strict=True)
             if any(expected not in (None, actual) for expected, actual in pairs):

@@ -25,7 +25,7 @@ from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.facts import USER, Evidence, EvidenceEnd
 from memkit_core.records.turns import Mark, OrderChange, Role, TranscriptOrder, Turn
-from memkit_core.stores.room import making_room
+from memkit_core.stores.hints import making_room
 from memkit_core.telemetry import observed
 from memkit_core.text.checks import (
     checked_choice,

@@ -25,7 +25,7 @@ from memkit_core.records import Record
 from memkit_core.records.audit import AuditBatch, AuditEvent
 from memkit_core.records.experience import Note, RecallCounts, Summary
 from memkit_core.state.timeline import IDLE
-from memkit_core.stores.room import making_room
+from memkit_core.stores.hints import making_room
 from memkit_core.upkeep.erasure import erase_records
 from memkit_core.upkeep.items import sweep_items
 
