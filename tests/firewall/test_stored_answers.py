@@ -69,6 +69,18 @@ def test_a_value_that_had_already_changed_is_marked_whatever_changes_later(memor
     assert "unverified" in memory.session("ana", "later").context("You live in Lyon?").text
 
 
+def test_the_background_checks_an_answer_that_a_read_checked_before_its_facts_were_known():
+    with Memory(embedder=None, background=False) as memory:
+        chat = memory.session("ana", "s")
+        chat.add_many([Message("I live in Lyon."), Message("I live in Nantes.")])
+        chat.add("Your home is Lyon.", role="assistant")
+        chat.add_many(Message(f"Shelf {n}", "tool") for n in range(40))
+        assert chat.search("Your home is Lyon")
+        memory.flush()
+        [answer] = [hit for hit in chat.search("Your home is Lyon") if hit.role == "assistant"]
+        assert "unverified" in answer.marks
+
+
 def test_answers_that_were_set_aside_are_checked_after_retry(monkeypatch):
     def fail(*args, **kwargs):
         raise RuntimeError("a fault of this batch")

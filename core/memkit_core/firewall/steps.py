@@ -9,30 +9,21 @@ from memkit_core.log.log import Log
 from memkit_core.records import Record
 from memkit_core.records.base import derived_from, derived_id
 from memkit_core.records.firewall import CheckedRange
-from memkit_core.records.turns import Mark, Spans, Turn
+from memkit_core.records.turns import Mark, Turn
 
 
 def check_answers(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
     answers = [record for record in records if isinstance(record, Turn) and needs_check(engine, record)]
     if answers:
         with engine.views.of(log) as view:
-            index = view.part(EvidenceIndex)
-        # An imported log brings its marks along, and may have lost the evidence since.
-        answers = [turn for turn in answers if not index.has_checked(turn)]
+            # An imported log brings its marks along, and may have lost the evidence since.
+            answers = [turn for turn in answers if not view.part(EvidenceIndex).has_checked(turn)]
     if not answers:
         return
-
-    def spans_of(answer: Turn) -> Spans:
-        early = index.checked_early.get(answer.id)
-        # Words that were taken back after the answer may have been its evidence when a read checked it.
-        if early is None or any(mark.position > answer.position for mark in index.marks.withdrawals[-1:]):
-            return refused_spans(engine, log, answer, is_extracted=True)
-        return early
-
     marks: list[Record] = [
         Mark(id=derived_id("unverified", turn.id), label="unverified", spans=spans, **derived_from(turn))
         for turn in answers
-        if (spans := spans_of(turn))
+        if (spans := refused_spans(engine, log, turn, is_extracted=True))
     ]
     last = answers[-1]
     id_, length = derived_id("checked", last.id, last.position), last.position - records[0].position + 1
