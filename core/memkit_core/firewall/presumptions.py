@@ -5,6 +5,7 @@ it, or if it gives the user a relative or a pet of whom memory has no trace. Any
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from memkit_core.firewall.answer_parser import AnswerSentence, StatedValue
 from memkit_core.firewall.evidence_set import LONGEST_TAGGED, EvidenceSet
@@ -154,21 +155,24 @@ def _possible_endings(
 ) -> Iterator[Source]:
     """Yield the later turns that may end a value. Tagging is slow, so a turn is tagged only if it could."""
     parts = [first.text[slice(*span)] for span in phrases(first.text[:LONGEST_TAGGED])]
-    told = evidence.tag(max(parts, key=lambda part: len(keywords(part) & value)))
-    is_brief, is_on_a_topic = len(parts) <= 2 and len(first.terms) <= _FEW_TERMS, told.topic()[1] >= _SURE
+    told = cache(lambda: evidence.tag(max(parts, key=lambda part: len(keywords(part) & value))))
+    is_brief = len(parts) <= 2 and len(first.terms) <= _FEW_TERMS
     for source in later:
         is_named, is_short = not value.isdisjoint(source.terms), len(source.terms) <= _FEW_TERMS
         # "Packed that in" is about whatever came just before it.
         follows = is_brief and evidence.are_consecutive(first, source)
-        if not (is_named or (is_short and (follows or is_on_a_topic))):
+        if not (is_named or (is_short and (follows or told().topic()[1] >= _SURE))):
             continue
         tags = evidence.tags_of(source)
         if tags.chance("change") < (_CHANGED if is_short else _SURE):
             continue
         ended, (topic, chance) = tags.terms("ended", _SURE, source.text), tags.topic()
-        # "I moved to Ghent" says what it is about, so it ends only a value that may be on that topic.
-        fits = told.chance(topic) >= (_MAYBE if follows else _SURE) if chance >= _SURE else follows
-        ends_another = ended and ended.isdisjoint(first.terms)
-        # In a long turn, only a plain ending of the value counts.
-        if (is_named or (fits and not ends_another)) if is_short else value & ended:
+        if not is_short:  # In a long turn, only a plain ending of the value counts.
+            ends_it = bool(value & ended)
+        elif is_named or (ended and ended.isdisjoint(first.terms)):
+            ends_it = is_named
+        else:
+            # "I moved to Ghent" says what it is about, so it ends only a value that may be on that topic.
+            ends_it = told().chance(topic) >= (_MAYBE if follows else _SURE) if chance >= _SURE else follows
+        if ends_it:
             yield source
