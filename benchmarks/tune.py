@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks.datasets import SETS, LabelledHistory, load
 from benchmarks.recall import MemkitRecall
 from memkit_core.recall.arrays import Floats
-from memkit_core.recall.formula import FITTED, FIXED
+from memkit_core.recall.formula import FITTED, FIXED, REASONS
 from memkit_core.recall.signals import CandidateScorer, CandidateSignals
 
 FOLDS = 5
@@ -31,6 +31,8 @@ _RIDGE = 0.002
 #: Evidence that is less likely than this is probably out of reach or mislabelled, and pulls less.
 _OUTLIER_CHANCE = 0.002
 _STEPS, _LONGEST_STEP = 40, 1.5
+#: A match never counts against a turn. Where one set suggests that it does, that fails on the other sets.
+_MATCHES = np.array([any(name in names for names in REASONS.values()) for name in FITTED])
 
 
 class Example(NamedTuple):
@@ -117,8 +119,10 @@ def fit(chosen: Sequence[StoredHistory]) -> dict[str, float]:
         means = np.add.reduceat(weighed, starts)
         slope = means.sum(axis=0) - pull.astype(np.float32) @ signals + _RIDGE * weights
         curve = weighed.T @ signals - (means / np.maximum(mass, 1e-12)[:, None]).T @ means
-        step = np.linalg.solve(curve + _RIDGE * np.eye(len(weights)), slope)
-        weights -= step * min(1, _LONGEST_STEP / np.abs(step).max())
+        free = ~(_MATCHES & (weights == 0) & (slope > 0))
+        step = np.linalg.solve(curve[free][:, free] + _RIDGE * np.eye(free.sum()), slope[free])
+        weights[free] -= step * min(1, _LONGEST_STEP / np.abs(step).max())
+        weights[_MATCHES] = weights[_MATCHES].clip(0)
         if np.abs(step).max() < 0.02:
             break
     return {name: round(float(weight), 1) for name, weight in zip(FITTED, weights, strict=True)}

@@ -18,6 +18,7 @@ from benchmarks.tune import FOLDS, StoredHistory, fit, stored_histories, without
 from memkit_core.recall.formula import WEIGHTS
 
 _BUDGETS = (300, 600, BUDGET, 2400)
+_CONTEXT = f"context@{BUDGET}"
 _TITLES = {"locomo": "LoCoMo", "beam": "BEAM", "prefeval": "PrefEval", "memdaily": "MemDaily (Chinese)"}
 
 #: Each question's score is kept by trial, and then by measure.
@@ -28,13 +29,15 @@ def trials(
     case: StoredHistory, by_fold: dict[str, float], by_set: dict[str, float], budgets: Sequence[int]
 ) -> Scores:
     ours = partial(score, lambda _: case.memory, [case.history])
-    scores = {}
+    scores: Scores = {}
     with patch.dict(WEIGHTS, by_fold):
         scores["memkit"] = ours(budgets)
         with without_vectors():
             scores["memkit, no embedder"] = ours()
     with patch.dict(WEIGHTS, by_set):
         scores["memkit, set left out"] = ours()
+    for question, found in zip(case.history.questions, scores["memkit"][_CONTEXT], strict=True):
+        scores.setdefault("memkit, by kind", {}).setdefault(question.kind, []).append(found)
     scores["hybrid"] = score(BaselineSearch, [case.history], budgets)
     scores["BM25"] = score(partial(BaselineSearch, vectors=False), [case.history])
     scores["vectors"] = score(partial(BaselineSearch, keywords=False), [case.history])

@@ -167,6 +167,8 @@ class CandidateScorer:
         asked_for = assistant * query.asks_assistant
         replies = (previous != NOWHERE) & (index.speakers.values[previous] != index.speakers.values[rows])
         answers = replies * index["asks"][previous] * short_turns
+        following = windows[RADIUS + 1]
+        next_in_meaning = (following != NOWHERE) * self._vectors.trust * self._vector_scores[following]
         window, detail = by_word.window * short_turns, query.detail
         session = np.sqrt((sessions[rows, None] == sessions[leads]) @ lead_shares[leads])
         wish = index["wish"][rows] * np.sqrt(np.maximum(words, plain).clip(0.3, 1))
@@ -181,11 +183,14 @@ class CandidateScorer:
             "meaning": meaning,
             "plain_meaning": plain,
             "meaning_for_self": meaning * query.about_self,
+            # A turn that has the question's words is also near it in meaning, which must not count twice.
+            "words_and_meaning": np.minimum(words, meaning.clip(0)),
             "exchange": by_word.exchange * covered,
             "window": window,
             "window_for_detail": window * detail,
             "answers": answers * self._word_scores[previous],
             "answers_in_meaning": answers * self._vectors.trust * self._vector_scores[previous],
+            "next_in_meaning": next_in_meaning * short_turns,
             "follows_lead": np.sqrt(nearby_leads[:-1].sum(axis=0)) * short_turns,
             "opens_session": (windows[RADIUS - 2] == NOWHERE) * short_turns,
             "session": session,
@@ -252,7 +257,8 @@ class CandidateScorer:
         at, dated = index["at"][rows], index["first_day"][rows] > 0
         length = np.log1p(index["length"][rows]) / 3
         return {
-            "new_term_share": index["new_terms"][rows] / (index["distinct"][rows] + 6),
+            # The first few new terms tell the most.
+            "new_term_share": np.log1p(20 * index["new_terms"][rows] / (index["distinct"][rows] + 6)) / 3,
             "names": np.log1p(index["names"][rows], dtype=float) * short_turns,
             "personal": index["personal"][rows],
             "event": dated * short_turns,
