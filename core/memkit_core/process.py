@@ -1,7 +1,9 @@
 """Hooks that keep memkit's threads, locks and native code safe across fork() and interpreter exit."""
 
 import atexit
+import ctypes
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Iterator
@@ -23,6 +25,12 @@ class ProcessAware:
     def after_fork_in_child(self) -> None: ...
 
     def before_exit(self) -> None: ...
+
+
+def release_freed_memory() -> None:
+    """Return freed memory to the system, since glibc keeps it and Python's small objects cannot use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))
 
 
 class _NativeCodeGate:

@@ -86,6 +86,10 @@ def test_portions_that_are_read_as_they_grow_give_what_the_whole_gives(seed):
             versions = unnumbered(whole.versions(slot))
             values = [item.value for item in whole.evidence(slot)]
             assert unnumbered(known.versions_of(slot, values)) == versions
+            *stored, new = whole.evidence(slot)
+            earlier = KnownFacts([item for item in kept if item is not new], ends, FactPolicy(), records)
+            if stored and slot[1] != "note":
+                assert unnumbered(earlier.versions_of(slot, values, 2, [new])) == versions
             assert unended(unnumbered(known.last_versions(slot))) == unended(versions)
             for item in whole.evidence(slot):
                 near = unnumbered(known.versions_near(slot, item))

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from memkit_core.records.base import Domains, Record
 from memkit_core.records.experience import Episode, Note, Summary, SummaryRewrite, ToolRun
-from memkit_core.records.facts import Evidence
 from memkit_core.records.state import SessionEvent
 from memkit_core.records.turns import Mark
 from memkit_core.text.terms import topic_terms
@@ -18,14 +17,14 @@ _KEPT_TREES = 64
 class ExperienceIndex(OnTurns):
     """The part of a view that holds its episodes, tool runs, notes and summaries, in every domain."""
 
-    kinds = Episode, Note, SummaryRewrite, ToolRun, Summary, Evidence, Mark, SessionEvent
+    kinds = Episode, Note, SummaryRewrite, ToolRun, Summary, Mark, SessionEvent
 
     def __init__(self, turns: Turns) -> None:
         super().__init__(turns)
         self.nbytes = 0
         self.marks = turns.marks
         #: The evidence is filed under the id of the turn that it came from.
-        self.evidence: dict[str, tuple[Evidence, ...]] = {}
+        self.evidence = turns.evidence
         #: This maps the id of a summary to the chat model's rewrite of it.
         self.rewrites: dict[str, str] = {}
         #: This maps each session to the log position at which it ended, or to 0 if it was resumed.
@@ -43,8 +42,6 @@ class ExperienceIndex(OnTurns):
         self.nbytes += len(records) * _BYTES_PER_RECORD
         for record in records:
             match record:
-                case Evidence() if record.parents:
-                    self.evidence[record.parents[0]] = (*self.evidence.get(record.parents[0], ()), record)
                 case Episode():
                     self._episodes.append(record)
                     self.recorded += [] if record.parents else [record]

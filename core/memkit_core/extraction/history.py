@@ -16,7 +16,7 @@ from memkit_core.lazy import lazy
 from memkit_core.recall.arrays import Column
 from memkit_core.records import Record
 from memkit_core.records.extraction import ExtractionDone
-from memkit_core.records.facts import USER, Evidence
+from memkit_core.records.facts import USER
 from memkit_core.records.state import StateChange
 from memkit_core.records.turns import Turn
 from memkit_core.text.clauses import Clause, clauses
@@ -36,7 +36,7 @@ _LONGEST_ANSWER = 100
 class TurnHistory(OnTurns):
     """The part of a view that extraction reads. It only grows, so it is safe to read without the lock."""
 
-    kinds = ExtractionDone, Evidence, StateChange
+    kinds = ExtractionDone, StateChange
 
     def __init__(self, turns: Turns) -> None:
         super().__init__(turns)
@@ -44,7 +44,7 @@ class TurnHistory(OnTurns):
         self.known, self.marks = turns.known, turns.marks
         #: These two are keyed by the id of the turn that each record came from.
         self.model_extractions: dict[str, ExtractionDone] = {}
-        self.evidence: dict[str, tuple[Evidence, ...]] = {}
+        self.evidence = turns.evidence
         self.states: dict[str, list[StateChange]] = defaultdict(list)
         self.nbytes = 0
         self._lock = threading.Lock()
@@ -54,7 +54,8 @@ class TurnHistory(OnTurns):
     def earlier_repeats(self, turn: Turn) -> Iterator[Turn]:
         """Return the earlier turns in which the user said exactly the same, latest first."""
         with self._lock:
-            self._hashes.extend([hash(turn.text) for turn in self.turns[len(self._hashes.values) :]])
+            new = self.turns[len(self._hashes.values) :]
+            self._hashes.extend(np.fromiter((hash(turn.text) for turn in new), np.int64, len(new)))
         earlier = self._hashes.values[: count_before(self.turns, turn.position)]
         same_hash = (self.turns[n] for n in np.flatnonzero(earlier == hash(turn.text))[::-1])
         return (t for t in same_hash if (t.role, t.text) == ("user", turn.text) and t.domains <= turn.domains)
@@ -71,8 +72,6 @@ class TurnHistory(OnTurns):
         for record in records:
             if isinstance(record, ExtractionDone):
                 self.model_extractions[record.parents[0]] = record
-            elif isinstance(record, Evidence) and record.parents:
-                self.evidence[record.parents[0]] = (*self.evidence.get(record.parents[0], ()), record)
             elif isinstance(record, StateChange):
                 self.states[record.session].append(record)
         self.nbytes += len(records) * _BYTES_PER_RECORD

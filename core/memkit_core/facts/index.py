@@ -1,7 +1,7 @@
 """An index that finds the few attributes that a text may be about, without resolving all the others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, islice, pairwise
 from typing import Any
 
@@ -120,7 +120,7 @@ class FactIndex:
         self, known: KnownFacts, slot: Slot, words: Iterable[str], unstored: Sequence[Evidence]
     ) -> list[Fact]:
         """Return the few versions that are worth reading, of an attribute that may have thousands."""
-        values = self._values_with(words).values()
+        values = list(self._values_with(words).values())
         return self.few(known.versions_of(slot, values, _MOST_VERSIONS, unstored), words)
 
     def few(self, versions: Sequence[Fact], words: Iterable[str]) -> list[Fact]:
@@ -144,7 +144,7 @@ class FactIndex:
         return facts
 
     def current_among(
-        self, known: KnownFacts, slot: Slot, values: Iterable[Any], before: Iterable[IndexedFact] = ()
+        self, known: KnownFacts, slot: Slot, values: Collection[Any], before: Iterable[IndexedFact] = ()
     ) -> list[IndexedFact]:
         """Return some values of a slot that hold or are in doubt, with any of these that do."""
         by_value = isinstance(known.split(slot), ByValue)

@@ -1,7 +1,7 @@
 """A view's evidence, and the facts that follow from the part of it that a session may see."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import chain
@@ -197,10 +197,17 @@ class KnownFacts:
         )
 
     def versions_of(
-        self, slot: Slot, values: Iterable[Any], latest: int = 0, unstored: Sequence[Evidence] = ()
+        self, slot: Slot, values: Collection[Any], latest: int = 0, unstored: Sequence[Evidence] = ()
     ) -> list[Fact]:
         """Return some versions, oldest first, with those of these values and of the `latest` new values."""
         split = self.split(slot)
+        if isinstance(split, ByTime) and split.continues_with(unstored):
+            last = split.last(latest + 1)
+            # A portion's last version is only there to end the one before it.
+            earlier = [
+                f for each in split.before(last, values) for f in self._portion_versions(slot, each)[:-1]
+            ]
+            return [*earlier, *map(self._following_facts, self._resolver(slot)([*last, *unstored]))]
         if not isinstance(split, ByValue) or any(item.value is None for item in unstored):
             return self.versions(slot, unstored)
         portions = {id(portion): portion for portion in (*map(split.of, values), *split.latest(latest))}

@@ -4,7 +4,7 @@ A read then resolves only the few portions that it needs, however long the histo
 """
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -65,8 +65,11 @@ class ByTime:
         self._ordered += new
         since = bisect_left(self._ordered, min(map(_time, new)), hi=len(self._ordered) - len(new), key=_time)
         self._ordered[since:] = sorted(self._ordered[since:], key=_time)
-        alike = set(map(_circumstances, new)) == {self._usual} and new[0].source != ASSISTANT
-        return alike and all(item.span and item.kind not in ("correction", "retraction") for item in new)
+        return self._fits(new)
+
+    def continues_with(self, new: Sequence[Evidence]) -> bool:
+        """Tell whether more evidence would only lengthen the last portion."""
+        return all(item.at > self._ordered[-1].at for item in new) and self._fits(new)
 
     def around(self, item: Evidence) -> list[Evidence]:
         """Return the portion of a piece of evidence, with the statement that ends its last version."""
@@ -74,8 +77,20 @@ class ByTime:
         start = next(filter(self._is_cut, range(place, 0, -1)), 0)
         return self._ordered[start : next(filter(self._is_cut, range(place + 1, size)), size) + 1]
 
-    def last(self) -> list[Evidence]:
-        return self.around(self._ordered[-1])
+    def last(self, most: int = 1) -> list[Evidence]:
+        """Return the evidence of this many of the last portions."""
+        cuts = filter(self._is_cut, range(len(self._ordered) - 1, 0, -1))
+        return self._ordered[next(islice(cuts, most - 1, None), 0) :]
+
+    def before(self, last: Sequence[Evidence], values: Collection[Any]) -> list[list[Evidence]]:
+        """Return the portions that have one of these values and come before the `last` ones, in order."""
+        earlier = self._ordered[: -len(last)] if values else []
+        portions = (self.around(item) for item in earlier if item.value in values)
+        return list({portion[0].id: portion for portion in portions}.values())
+
+    def _fits(self, new: Sequence[Evidence]) -> bool:
+        alike = set(map(_circumstances, new)) <= {self._usual} and self._usual[0] != ASSISTANT
+        return alike and all(item.span and item.kind not in ("correction", "retraction") for item in new)
 
     def _is_cut(self, place: int) -> bool:
         """Tell whether the evidence at a place ends all that came before it, and depends on none of that."""

@@ -42,13 +42,13 @@ class EvidenceIndex(OnTurns):
         self._turns_seen = 0
         self._text = bytearray()
         self._starts = array("q", [0])
-        self._hits: dict[str, tuple[list[int], int]] = {}
+        self._hits: dict[str, tuple[array[int], int]] = {}
         self._hit_count = 0
 
     @property
     def nbytes(self) -> int:
         arrays = len(self._text) + len(self._checked) + 16 * len(self._evidence_turns)
-        return arrays + 40 * self._hit_count + 200 * len(self._hits)
+        return arrays + 4 * self._hit_count + 200 * len(self._hits)
 
     @property
     def evidence_turns(self) -> list[Turn]:
@@ -99,9 +99,9 @@ class EvidenceIndex(OnTurns):
         if len(self._hits) > _MOST_SPELLINGS_KEPT:
             self._hits, self._hit_count = {}, 0
 
-    def _turns_holding(self, spelling: str) -> list[int]:
+    def _turns_holding(self, spelling: str) -> Sequence[int]:
         """Return the numbers of the turns that hold a spelling, scanning only the bytes that are new."""
-        hits, scanned = self._hits.get(spelling) or ([], 0)
+        hits, scanned = self._hits.get(spelling) or (array("i"), 0)
         needle, old_count = spelling.encode(), len(hits)
         while (at := self._text.find(needle, scanned)) >= 0:
             hits.append(bisect_right(self._starts, at) - 1)

@@ -167,7 +167,7 @@ class _HealthCounter:
 
     def _add_decisions(self, records: Sequence[Record], turns: Sequence[Turn]) -> None:
         history = TurnHistory(
-            Turns([record for record in records if turns and isinstance(record, Turn | Mark)])
+            Turns([record for record in records if turns and isinstance(record, Turn | Mark | Evidence)])
         )
         history.extend(records if turns else ())
         reader = TurnReader(history)

@@ -1,7 +1,6 @@
 """In-process views of logs, caught up once for each read and held in a cache bounded by bytes."""
 
 import math
-import sys
 import threading
 import time
 from bisect import bisect_right
@@ -9,15 +8,15 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
-from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Protocol, TypeVar, cast
 
 from memkit_core.errors import ConflictError
 from memkit_core.log.log import PAGE, Log, Page
 from memkit_core.pacing import without_yielding, yield_to_requests
-from memkit_core.process import ProcessAware
+from memkit_core.process import ProcessAware, release_freed_memory
 from memkit_core.records.base import Record, RecordGroup
+from memkit_core.records.experience import Episode
 from memkit_core.records.facts import Evidence
 from memkit_core.records.turns import Turn
 from memkit_core.stores import STRETCH, Head
@@ -31,6 +30,13 @@ _VOID = -1
 #: The cache is crowded for this many seconds after it drops a view that was used within as many.
 _CROWDED_SECONDS = 3.0
 _LONG_LOG = 20_000
+#: These fields have the same few values in many records.
+_REPEATED: dict[type[Record], tuple[str, ...]] = {
+    Evidence: ("subject", "attribute", "labels", "confidence", "span"),
+    Episode: ("participants", "importance", "span"),
+}
+#: A view that grows by this many bytes at once leaves much freed memory behind.
+_LARGE_LOAD = 64 << 20
 
 _caught_up: ContextVar[dict[Log, tuple["View", int]]] = ContextVar("memkit_caught_up")
 
@@ -183,17 +189,20 @@ class View:
             self.head = page.reached
 
     def _share(self, records: Sequence[Record]) -> None:
-        """Make the records that repeat an id, a name or a time share one object, which saves much RAM."""
-        by_id, times, labels = self.by_id, dict[datetime, datetime](), dict[object, tuple[str, ...]]()
+        """Make the records that repeat an id, a name, a time or a span share one object, to save RAM."""
+        by_id, shared = self.by_id, dict[Any, Any]().setdefault
         for record in records:
-            record.session = sys.intern(record.session)
-            record.at = times.setdefault(record.at, record.at)
-            record.recorded = times.setdefault(record.recorded, record.recorded)
-            if type(record) is Evidence:
-                record.subject, record.attribute = sys.intern(record.subject), sys.intern(record.attribute)
-                record.labels = labels.setdefault(record.labels, record.labels)
-            if record.parents:
-                record.parents = tuple([by_id[id_].id if id_ in by_id else id_ for id_ in record.parents])
+            record.session = shared(record.session, record.session)
+            record.recorded = shared(record.recorded, record.recorded)
+            if not record.parents:
+                continue
+            record.parents = tuple([by_id[id_].id if id_ in by_id else id_ for id_ in record.parents])
+            if (source := by_id.get(record.parents[0])) and source.at == record.at:
+                record.at = source.at
+            for name in _REPEATED.get(type(record), ()):
+                setattr(record, name, shared(value := getattr(record, name), value))
+            if type(record) is Evidence and type(source) is Turn and record.value == source.text:
+                record.value = source.text
 
     def _batches(self, kinds: Sequence[type[Record]], after: int) -> Iterator[list[Record]]:
         """Yield a part's new records. Another group is read by the page, so it is never all in RAM."""
@@ -205,11 +214,11 @@ class View:
         yield self._between(kinds, after, self.head.position)
 
     def _between(self, kinds: Sequence[type[Record]], after: int, end: int) -> list[Record]:
-        found: list[Record] = []
-        for held in filter(None, map(self._by_kind.get, kinds)):
-            found += held[bisect_right(held, after, key=position) : bisect_right(held, end, key=position)]
-        found.sort(key=position)
-        return found
+        runs = [
+            held[bisect_right(held, after, key=position) : bisect_right(held, end, key=position)]
+            for held in filter(None, map(self._by_kind.get, kinds))
+        ]
+        return runs[0] if len(runs) == 1 else sorted(chain.from_iterable(runs), key=position)
 
 
 class Views(ProcessAware):
@@ -272,6 +281,8 @@ class Views(ProcessAware):
                 self._total -= freed
                 if now < dropped.last_used + _CROWDED_SECONDS:
                     self._crowded_until = now + _CROWDED_SECONDS
+        if cached is view and size - before > _LARGE_LOAD:
+            release_freed_memory()
 
 
 @contextmanager

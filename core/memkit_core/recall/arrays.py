@@ -18,7 +18,7 @@ Mask = NDArray[np.bool_]
 _COUNT_BITS, _ROW_BITS = 6, 26
 _MERGE_RATIO = 8
 # A merge holds its arrays twice and keeps a reply waiting, so arrays of this size are merged no further.
-_FULL_ARRAY = 1 << 20
+FULL_ARRAY = 1 << 20
 _JOINED_VECTORS = 1024
 
 
@@ -58,15 +58,15 @@ class Postings:
         """
         if not len(hashes):
             return np.empty(0, np.intp)
-        array = np.empty(len(hashes), np.uint64)
-        # These view the two halves of each posting without a copy. The upper half is its term.
-        term, rest = (array.view(np.uint32)[sys.byteorder == end :: 2] for end in ("little", "big"))
-        term[:] = hashes
-        rest[:] = rows << _COUNT_BITS | np.minimum(counts, (1 << _COUNT_BITS) - 1)
+        array = hashes.astype(np.uint64)
+        array <<= _ROW_BITS
+        array |= rows
+        array <<= _COUNT_BITS
+        array |= np.minimum(counts, (1 << _COUNT_BITS) - 1)
         array.sort()
         self.nbytes += array.nbytes
-        firsts = self._firsts(array, term) if groups is None else self._firsts_by_group(array, groups)
-        while self._arrays and len(self._arrays[-1]) < min(_MERGE_RATIO * len(array), _FULL_ARRAY):
+        firsts = self._firsts(array) if groups is None else self._firsts_by_group(array, groups)
+        while self._arrays and len(self._arrays[-1]) < min(_MERGE_RATIO * len(array), FULL_ARRAY):
             array = np.concatenate([self._arrays.pop(), array])
             array.sort(kind="stable")  # A stable sort merges two sorted runs in one pass.
         self._arrays.append(array)
@@ -92,9 +92,10 @@ class Postings:
         counts = (postings & ((1 << _COUNT_BITS) - 1)).astype(np.float32)
         return np.concatenate(which), _rows(postings), counts
 
-    def _firsts(self, array: NDArray[np.uint64], term: NDArray[np.uint32]) -> NDArray[np.uint64]:
+    def _firsts(self, array: NDArray[np.uint64]) -> NDArray[np.uint64]:
         """Return the first posting of each term in a sorted array that the index does not have yet."""
-        firsts: NDArray[np.uint64] = array[np.concatenate([[True], term[1:] != term[:-1]])]
+        term = array.view(np.uint32)[sys.byteorder == "little" :: 2]  # This is each posting's upper half.
+        firsts: NDArray[np.uint64] = array.compress(np.concatenate([[True], term[1:] != term[:-1]]))
         for older in self._arrays:
             nearest = older.take(older.searchsorted(firsts >> 32 << 32), mode="clip")
             firsts = firsts[(nearest ^ firsts) >> 32 != 0]

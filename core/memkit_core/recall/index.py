@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memkit_core.recall.analysis import DATES, TERMS, TRAITS, VERSION, analyse
-from memkit_core.recall.arrays import Column, Floats, Mask, Postings, Rows, VectorTable
+from memkit_core.recall.arrays import FULL_ARRAY, Column, Floats, Mask, Postings, Rows, VectorTable
 from memkit_core.recall.sections import SectionIndex
 from memkit_core.records.base import Domains, Record
 from memkit_core.records.recall import Embedding, SectionKeywords, SegmentKeywords, join_embeddings
 from memkit_core.records.turns import Turn
 from memkit_core.text.dates import DateMention
 from memkit_core.text.indexable import exceeds_opening
+from memkit_core.turns.index import OnTurns, Turns
 
 #: This row number means that a session has no turn `before` or `after` a given one.
 NOWHERE = -1
@@ -51,12 +52,13 @@ class LabelColumn(Generic[T]):
         return wanted[self.values]
 
 
-class RecallIndex:
+class RecallIndex(OnTurns):
     """The part of a view that holds the traits, terms and vectors of its turns, in every domain."""
 
     kinds = Turn, SegmentKeywords, Embedding, SectionKeywords
 
-    def __init__(self) -> None:
+    def __init__(self, turns: Turns) -> None:
+        super().__init__(turns)
         self.records: list[Turn] = []
         self.row_of: dict[str, int] = {}
         self.sessions = LabelColumn[str]()
@@ -73,6 +75,8 @@ class RecallIndex:
         self._columns |= {name: Column(np.intp) for name in ("before", "after")}
         self._columns |= {name: Column(np.int32) for name in ("new_terms", "dates_from")}
         self._dates = Column(DATES)
+        #: These are the terms of the last rows, which are not in `postings` yet while a long log is loading.
+        self._waiting = bytearray()
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """Return the column with this name.
@@ -197,18 +201,26 @@ class RecallIndex:
                 reached = last + 1
         blocks += _analyse_in_blocks(self.records[reached:])
         traits = np.frombuffer(b"".join(block.traits for block in blocks), TRAITS)
-        terms = np.frombuffer(b"".join(block.terms for block in blocks), TERMS)
-        rows = np.arange(start, len(self.records), dtype=np.uint32)
-        owners = np.repeat(rows, traits["distinct"] + traits["stems"])
-        # A word is new once in each domain, or a hidden turn would change the scores of the visible ones.
-        domains = self.domains.values if len(self.domains.numbers) > 1 else None
-        firsts = self.postings.add(terms["hash"], owners, terms["count"], domains)
-        self._columns["new_terms"].extend(np.bincount(firsts - start, minlength=len(rows)))
         counts = traits["relative"]
         self._columns["dates_from"].extend(len(self._dates.values) + counts.cumsum() - counts)
         self._dates.extend(np.frombuffer(b"".join(block.dates for block in blocks), DATES))
         for name in TRAITS.names or ():
             self._columns[name].extend(traits[name])
+        for block in blocks:
+            self._waiting += block.terms
+        # One large sort is much quicker than merging the sorted terms of each page.
+        if len(self.records) == len(self._turns.all) or len(self._waiting) >= FULL_ARRAY * TERMS.itemsize:
+            self._add_postings()
+
+    def _add_postings(self) -> None:
+        terms, self._waiting = np.frombuffer(self._waiting, TERMS), bytearray()
+        start = len(self["new_terms"])
+        rows = np.arange(start, len(self.records), dtype=np.uint32)
+        owners = np.repeat(rows, self["distinct"][start:] + self["stems"][start:])
+        # A word is new once in each domain, or a hidden turn would change the scores of the visible ones.
+        domains = self.domains.values if len(self.domains.numbers) > 1 else None
+        firsts = self.postings.add(terms["hash"], owners, terms["count"], domains)
+        self._columns["new_terms"].extend(np.bincount(firsts - start, minlength=len(rows)))
 
     def _add_vectors(self, embedding: Embedding) -> None:
         # While a deletion is under way, a vector may outlast its turn.

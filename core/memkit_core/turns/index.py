@@ -32,6 +32,8 @@ class Turns:
         self.marks = Marks()
         #: Every record that was filed is here, of whatever kind, in the log's order.
         self.by_id: dict[str, Record] = {}
+        #: The evidence that was read from each turn is here, under the turn's id.
+        self.evidence: dict[str, tuple[Evidence, ...]] = {}
         self.extend(records)
 
     def extend(self, records: Sequence[Record]) -> None:
@@ -52,8 +54,11 @@ class Turns:
                 self.marks.add(record)
             elif type(record) is SecretValues:
                 self._note(record)
-            elif self.secrets.values:
-                self.secrets.remove_from(record)
+            else:
+                if type(record) is Evidence and record.parents:
+                    self.evidence[record.parents[0]] = (*self.evidence.get(record.parents[0], ()), record)
+                if self.secrets.values:
+                    self.secrets.remove_from(record)
 
     def known(self, record: R) -> R:
         """Return the filed copy of a record, which knows its secrets. A new turn has them worked out."""
