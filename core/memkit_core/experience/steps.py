@@ -18,7 +18,7 @@ from memkit_core.log.log import Log
 from memkit_core.log.views import View
 from memkit_core.pacing import yielding
 from memkit_core.recall.usage import UsageStats, uses_by_day
-from memkit_core.records.audit import AuditBatch
+from memkit_core.records.audit import AuditBatch, AuditEvent
 from memkit_core.records.base import Record, derived_domains, derived_from, derived_id
 from memkit_core.records.experience import Episode, RecallCounts, ReflectionDone, Summary, SummaryRewrite
 from memkit_core.records.state import SessionEvent
@@ -34,6 +34,9 @@ _SUMMARIES_AT_ONCE = 50
 #: The chat model is asked about this many of the most recalled topics, and this many at a time.
 _TOPICS, _TOPICS_AT_ONCE = 20, 3
 _FIRST_USAGE = derived_id("usage", None)
+
+#: A batch of the audit trail may name thousands of records, so few are held in RAM at once.
+_BATCHES_AT_ONCE = 8
 
 
 def find_episodes_and_runs(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:
@@ -62,15 +65,18 @@ def count_recalls(engine: Engine, log: Log) -> RecallCounts:
     with engine.views.of(log) as view:
         last, known = view.part(UsageStats).latest, view.by_id
     engine.audit.flush()
-    start = last.trail if last else 0
-    batches = [record for record in engine.audit.trail(log).records(start) if isinstance(record, AuditBatch)]
-    return RecallCounts(
-        # Processes that follow the same record make the same id, so no use is counted twice.
-        id=derived_id("usage", last and last.id),
-        at=engine.now(),
-        days=uses_by_day((event for batch in batches for event in batch.events), known),
-        trail=batches[-1].position if batches else start,
-    )
+    reached = last.trail if last else 0
+
+    def events() -> Iterator[AuditEvent]:
+        nonlocal reached
+        for record in engine.audit.trail(log).records(reached, _BATCHES_AT_ONCE):
+            if isinstance(record, AuditBatch):
+                reached = record.position
+                yield from record.events
+
+    days = uses_by_day(events(), known)
+    # Processes that follow the same record make the same id, so no use is counted twice.
+    return RecallCounts(id=derived_id("usage", last and last.id), at=engine.now(), days=days, trail=reached)
 
 
 def summarise(engine: Engine, log: Log, records: Sequence[Record]) -> Iterator[list[Record]]:

@@ -175,10 +175,12 @@ class FactIndex:
 
     def _index_waiting(self) -> None:
         for slot, evidence in self._waiting:
-            words = list(map(self._words_of, evidence))
-            self._slots.add(self.attributes[slot[1]].union(*words), slot)
-            for item, own in zip(evidence, words, strict=True):
-                self._values.add(own, item.value)
+            self._slots.add(self.attributes[slot[1]], slot)
+            for item in evidence:
+                # Only notes are searched again, so the terms of the other values are not worth keeping.
+                words = self._words_of(item) if slot[1] == "note" else keywords(_text(item))
+                self._slots.add(words, slot)
+                self._values.add(words, item.value)
         self._waiting = []
 
     def _words_of(self, stated: Evidence | Fact) -> tuple[str, ...]:

@@ -162,11 +162,11 @@ class Log:
         page = self._page([row for row in rows if after < row[0] <= head.position], head)
         return _stamp(rows, after), page, _stamp(rows, head.position)
 
-    def records(self, after: int = 0) -> Iterator[Record]:
-        """Iterate over every record past a position, straight from the store."""
+    def records(self, after: int = 0, at_once: int = PAGE) -> Iterator[Record]:
+        """Iterate over every record past a position, straight from the store, reading so many `at_once`."""
         head = self.head()
         while after < head.position:
-            page = self.page(after, head)
+            page = self.page(after, head, at_once)
             yield from page.records
             after = page.reached.position
 

@@ -16,7 +16,7 @@ from memkit_core.log.log import PAGE, Log, Page
 from memkit_core.pacing import without_yielding, yield_to_requests
 from memkit_core.process import ProcessAware, release_freed_memory
 from memkit_core.records.base import Record, RecordGroup
-from memkit_core.records.experience import Episode
+from memkit_core.records.experience import Episode, Summary
 from memkit_core.records.facts import Evidence
 from memkit_core.records.turns import Turn
 from memkit_core.stores import STRETCH, Head
@@ -34,6 +34,7 @@ _LONG_LOG = 20_000
 _REPEATED: dict[type[Record], tuple[str, ...]] = {
     Evidence: ("subject", "attribute", "labels", "confidence", "span"),
     Episode: ("participants", "importance", "span"),
+    Summary: ("weights",),
 }
 #: A view that grows by this many bytes at once leaves much freed memory behind.
 _LARGE_LOAD = 64 << 20

@@ -2,7 +2,7 @@
 
 import sys
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numkong
 import numpy as np
@@ -38,11 +38,36 @@ class Column:
         self.values = self._buffer[:end]
 
 
+class _Run(NamedTuple):
+    """Sorted postings. A full run keeps each term's hash only once, which takes far less room."""
+
+    #: These are whole postings: all of them, or in a full run the first of each term.
+    keys: NDArray[np.uint64]
+    postings: NDArray[np.unsignedinteger[Any]]
+    #: In a full run, this gives the place of each key among the postings, and then their number.
+    starts: NDArray[np.int32] | None = None
+
+    @classmethod
+    def of(cls, array: NDArray[np.uint64]) -> "_Run":
+        if len(array) < FULL_ARRAY:
+            return cls(array, array)
+        starts = np.flatnonzero(_begins_term(array))
+        return cls(array[starts], array.astype(np.uint32), np.append(starts, len(array)).astype(np.int32))
+
+    @property
+    def nbytes(self) -> int:
+        return self.keys.nbytes + (0 if self.starts is None else self.starts.nbytes + self.postings.nbytes)
+
+    def ranges(self, bounds: NDArray[np.uint64]) -> NDArray[np.integer[Any]]:
+        places = self.keys.searchsorted(bounds)
+        return places if self.starts is None else self.starts[places]
+
+
 class Postings:
-    """An inverted index from terms to rows, in sorted arrays that are full or much smaller than the last."""
+    """An inverted index from terms to rows, in sorted runs that are full or much smaller than the last."""
 
     def __init__(self) -> None:
-        self._arrays: list[NDArray[np.uint64]] = []
+        self._runs: list[_Run] = []
         self.nbytes = 0
 
     def add(
@@ -64,19 +89,20 @@ class Postings:
         array <<= _COUNT_BITS
         array |= np.minimum(counts, (1 << _COUNT_BITS) - 1)
         array.sort()
-        self.nbytes += array.nbytes
         firsts = self._firsts(array) if groups is None else self._firsts_by_group(array, groups)
-        while self._arrays and len(self._arrays[-1]) < min(_MERGE_RATIO * len(array), FULL_ARRAY):
-            array = np.concatenate([self._arrays.pop(), array])
+        while self._runs and len(self._runs[-1].postings) < min(_MERGE_RATIO * len(array), FULL_ARRAY):
+            self.nbytes -= self._runs[-1].nbytes
+            array = np.concatenate([self._runs.pop().keys, array])
             array.sort(kind="stable")  # A stable sort merges two sorted runs in one pass.
-        self._arrays.append(array)
+        self._runs.append(_Run.of(array))
+        self.nbytes += self._runs[-1].nbytes
         return _rows(firsts[firsts & ((1 << _COUNT_BITS) - 1) != 0])
 
     def row_counts(self, hashes: NDArray[np.uint32]) -> Rows:
         """Return how many rows hold each term."""
         row_counts, bounds = np.zeros(len(hashes), np.intp), _bounds(hashes)
-        for array in self._arrays:
-            starts, ends = array.searchsorted(bounds).T
+        for run in self._runs:
+            starts, ends = run.ranges(bounds).T
             row_counts += ends - starts
         return row_counts
 
@@ -84,19 +110,18 @@ class Postings:
         """Return three arrays that give each posting of these terms: its term's number, row and count."""
         which, found = [np.empty(0, np.intp)], [np.empty(0, np.uint64)]
         numbers, bounds = np.arange(len(hashes)), _bounds(hashes)
-        for array in self._arrays:
-            ranges = array.searchsorted(bounds)
+        for run in self._runs:
+            ranges = run.ranges(bounds)
             which.append(numbers.repeat(ranges[:, 1] - ranges[:, 0]))
-            found += [array[start:end] for start, end in ranges.tolist() if start < end]
+            found += [run.postings[start:end] for start, end in ranges.tolist() if start < end]
         postings = np.concatenate(found)
         counts = (postings & ((1 << _COUNT_BITS) - 1)).astype(np.float32)
         return np.concatenate(which), _rows(postings), counts
 
     def _firsts(self, array: NDArray[np.uint64]) -> NDArray[np.uint64]:
         """Return the first posting of each term in a sorted array that the index does not have yet."""
-        term = array.view(np.uint32)[sys.byteorder == "little" :: 2]  # This is each posting's upper half.
-        firsts: NDArray[np.uint64] = array.compress(np.concatenate([[True], term[1:] != term[:-1]]))
-        for older in self._arrays:
+        firsts: NDArray[np.uint64] = array.compress(_begins_term(array))
+        for older, *_ in self._runs:
             nearest = older.take(older.searchsorted(firsts >> 32 << 32), mode="clip")
             firsts = firsts[(nearest ^ firsts) >> 32 != 0]
         return firsts
@@ -174,6 +199,11 @@ def pack(vectors: Floats) -> bytes:
     """Return vectors as the signed bytes that a `VectorTable` takes. Only their directions are kept."""
     largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12)
     return bytes(np.rint(vectors * (127 / largest)).astype(np.int8))
+
+
+def _begins_term(array: NDArray[np.uint64]) -> Mask:
+    term = array.view(np.uint32)[sys.byteorder == "little" :: 2]  # This is each posting's upper half.
+    return np.concatenate([[True], term[1:] != term[:-1]])
 
 
 def _bounds(hashes: NDArray[np.uint32]) -> NDArray[np.uint64]:
