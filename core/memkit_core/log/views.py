@@ -29,7 +29,7 @@ _VIEW_OVERHEAD = 2000
 _VOID = -1
 #: The cache is crowded for this many seconds after it drops a view that was used within as many.
 _CROWDED_SECONDS = 3.0
-_LONG_LOG = 20_000
+_LONG_LOG = 50_000
 #: These fields have the same few values in many records.
 _REPEATED: dict[type[Record], tuple[str, ...]] = {
     Evidence: ("subject", "attribute", "labels", "confidence", "span"),
@@ -181,7 +181,7 @@ class View:
     def _read(self, head: Head) -> None:
         for page in self._scanner.pages("main", self.head.position, head):
             self.turns.extend(page.records)
-            if len(self.by_id) > _LONG_LOG:
+            if head.position > _LONG_LOG:
                 self._share(page.records)
             for kind, run in groupby(page.records, type):
                 if kind is not Turn:
@@ -191,17 +191,18 @@ class View:
 
     def _share(self, records: Sequence[Record]) -> None:
         """Make the records that repeat an id, a name, a time or a span share one object, to save RAM."""
-        by_id, shared = self.by_id, dict[Any, Any]().setdefault
+        # Each field has its own table, since a span of integers may equal a pair of weights.
+        by_id, shared = self.by_id, defaultdict[str, dict[object, Any]](dict)
         for record in records:
-            record.session = shared(record.session, record.session)
-            record.recorded = shared(record.recorded, record.recorded)
+            record.session = shared["session"].setdefault(record.session, record.session)
+            record.recorded = shared["recorded"].setdefault(record.recorded, record.recorded)
             if not record.parents:
                 continue
             record.parents = tuple([by_id[id_].id if id_ in by_id else id_ for id_ in record.parents])
             if (source := by_id.get(record.parents[0])) and source.at == record.at:
                 record.at = source.at
             for name in _REPEATED.get(type(record), ()):
-                setattr(record, name, shared(value := getattr(record, name), value))
+                setattr(record, name, shared[name].setdefault(value := getattr(record, name), value))
             if type(record) is Evidence and type(source) is Turn and record.value == source.text:
                 record.value = source.text
 

@@ -14,6 +14,8 @@ from memkit_core.stores.protocol import STRETCH, Entry, Head, Lease, Progress, W
 from memkit_core.stores.sqlite_file import SqliteFile
 from memkit_core.stores.sqlite_wiping import HAS_ID, IS_LIVE, scrub, wipe_entries, wipe_header
 
+#: SQLite limits the number of values in one query.
+_IDS_AT_ONCE = 500
 _OWNER = "(SELECT key FROM owners WHERE name = ?)"
 _WORK = "o.name, o.generation, o.position, c.generation, c.position, c.failures, c.error, c.skipped"
 _CURSORS = "cursors c JOIN owners o ON o.key = c.owner"
@@ -79,12 +81,12 @@ class SqliteStore:
         return self._entries(owner, where, thread, limit)[::-1]
 
     def get(self, owner: str, ids: Sequence[str]) -> list[Entry]:
+        wanted, found = list(dict.fromkeys(ids)), dict[str, Entry]()
         with self._reader.reading():
-            return [
-                entry
-                for id_ in dict.fromkeys(ids)
-                for entry in self._entries(owner, "id = ?", id_, attachment="attachment")
-            ]
+            for some in (wanted[n : n + _IDS_AT_ONCE] for n in range(0, len(wanted), _IDS_AT_ONCE)):
+                where = f"id IN ({', '.join('?' * len(some))})"
+                found |= {e.id: e for e in self._entries(owner, where, *some, attachment="attachment")}
+        return [found[id_] for id_ in wanted if id_ in found]
 
     def tombstones(self, owner: str) -> list[Entry]:
         return self._entries(owner, f"NOT {IS_LIVE} ORDER BY position")
