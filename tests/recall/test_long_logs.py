@@ -26,7 +26,7 @@ def test_a_log_that_counts_as_long_reads_as_a_short_one_does(path, clock, monkey
     usual = read()
     for name, value in ("PAGE", STRETCH), ("_LONG_LOG", 0), ("_LARGE_LOAD", 0):
         monkeypatch.setattr(views, name, value)
-    for module in arrays, index:
-        monkeypatch.setattr(module, "FULL_ARRAY", 2000)
+    monkeypatch.setattr(arrays, "_FULL_RUN", 2000)
+    monkeypatch.setattr(index, "_TERMS_AT_ONCE", 1500)
     assert all(usual)
     assert read() == usual

@@ -22,7 +22,8 @@ class ByValue:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._portions: dict[str, list[Evidence]] = {}
+        #: A key's hash takes less room than a note's text, and two values may safely share a portion.
+        self._portions: dict[int, list[Evidence]] = {}
         self._unfiled: list[Evidence] = []
 
     def take(self, new: Sequence[Evidence]) -> bool:
@@ -33,18 +34,18 @@ class ByValue:
 
     def of(self, value: Any) -> list[Evidence]:
         """Return the portion of a value, which is empty if no evidence names it."""
-        return self._filed().get(fact_key(self._name, value), [])
+        return self._filed().get(hash(fact_key(self._name, value)), [])
 
     def latest(self, most: int) -> list[list[Evidence]]:
         """Return the portions of the values that were new most recently."""
         return list(islice(reversed(self._filed().values()), most))
 
-    def _filed(self) -> dict[str, list[Evidence]]:
+    def _filed(self) -> dict[int, list[Evidence]]:
         portions = self._portions
         for item in self._unfiled:
-            own = portions.setdefault(fact_key(self._name, item.value), [])
+            own = portions.setdefault(hash(fact_key(self._name, item.value)), [])
             if item.replaces is not None:
-                other = portions.setdefault(fact_key(self._name, item.replaces), own)
+                other = portions.setdefault(hash(fact_key(self._name, item.replaces)), own)
                 if other is not own:
                     own += other
                     portions |= {key: own for key, portion in portions.items() if portion is other}

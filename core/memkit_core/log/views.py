@@ -34,7 +34,7 @@ _LONG_LOG = 50_000
 _REPEATED: dict[type[Record], tuple[str, ...]] = {
     Evidence: ("subject", "attribute", "labels", "confidence", "span"),
     Episode: ("participants", "importance", "span"),
-    Summary: ("weights",),
+    Summary: ("weights", "seen"),
 }
 #: A view that grows by this many bytes at once leaves much freed memory behind.
 _LARGE_LOAD = 64 << 20
@@ -193,12 +193,18 @@ class View:
         """Make the records that repeat an id, a name, a time or a span share one object, to save RAM."""
         # Each field has its own table, since a span of integers may equal a pair of weights.
         by_id, shared = self.by_id, defaultdict[str, dict[object, Any]](dict)
+
+        def filed(ids: Sequence[str]) -> tuple[str, ...]:
+            return tuple([by_id[id_].id if id_ in by_id else id_ for id_ in ids])
+
         for record in records:
             record.session = shared["session"].setdefault(record.session, record.session)
             record.recorded = shared["recorded"].setdefault(record.recorded, record.recorded)
             if not record.parents:
                 continue
-            record.parents = tuple([by_id[id_].id if id_ in by_id else id_ for id_ in record.parents])
+            record.parents = filed(record.parents)
+            if type(record) is Summary:
+                record.parts = filed(record.parts)
             if (source := by_id.get(record.parents[0])) and source.at == record.at:
                 record.at = source.at
             for name in _REPEATED.get(type(record), ()):

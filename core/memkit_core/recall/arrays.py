@@ -17,8 +17,8 @@ Mask = NDArray[np.bool_]
 # A posting is one integer: a term's hash, then a row, then the term's count in that row.
 _COUNT_BITS, _ROW_BITS = 6, 26
 _MERGE_RATIO = 8
-# A merge holds its arrays twice and keeps a reply waiting, so arrays of this size are merged no further.
-FULL_ARRAY = 1 << 20
+# A merge holds its arrays twice and keeps a reply waiting, so runs of this size are merged no further.
+_FULL_RUN = 1 << 18
 _JOINED_VECTORS = 1024
 
 
@@ -49,7 +49,7 @@ class _Run(NamedTuple):
 
     @classmethod
     def of(cls, array: NDArray[np.uint64]) -> "_Run":
-        if len(array) < FULL_ARRAY:
+        if len(array) < _FULL_RUN:
             return cls(array, array)
         starts = np.flatnonzero(_begins_term(array))
         return cls(array[starts], array.astype(np.uint32), np.append(starts, len(array)).astype(np.int32))
@@ -90,7 +90,7 @@ class Postings:
         array |= np.minimum(counts, (1 << _COUNT_BITS) - 1)
         array.sort()
         firsts = self._firsts(array) if groups is None else self._firsts_by_group(array, groups)
-        while self._runs and len(self._runs[-1].postings) < min(_MERGE_RATIO * len(array), FULL_ARRAY):
+        while self._runs and len(self._runs[-1].postings) < min(_MERGE_RATIO * len(array), _FULL_RUN):
             self.nbytes -= self._runs[-1].nbytes
             array = np.concatenate([self._runs.pop().keys, array])
             array.sort(kind="stable")  # A stable sort merges two sorted runs in one pass.

@@ -1,9 +1,11 @@
 """The index that recall searches: a table of a log's turns, with one row for each in the log's order."""
 
+from array import array
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from itertools import count, pairwise, repeat
+from itertools import count, pairwise
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -11,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memkit_core.recall.analysis import DATES, TERMS, TRAITS, VERSION, analyse
-from memkit_core.recall.arrays import FULL_ARRAY, Column, Floats, Mask, Postings, Rows, VectorTable
+from memkit_core.recall.arrays import Column, Floats, Mask, Postings, Rows, VectorTable
 from memkit_core.recall.sections import SectionIndex
 from memkit_core.records.base import Domains, Record
 from memkit_core.records.recall import Embedding, SectionKeywords, SegmentKeywords, join_embeddings
@@ -23,8 +25,9 @@ from memkit_core.turns.index import OnTurns, Turns
 #: This row number means that a session has no turn `before` or `after` a given one.
 NOWHERE = -1
 
-_ROW_BYTES = 220
+_ROW_BYTES = 160
 _ANALYSED_AT_ONCE = 256
+_TERMS_AT_ONCE = 1 << 20
 
 T = TypeVar("T", bound=Hashable)
 
@@ -52,6 +55,35 @@ class LabelColumn(Generic[T]):
         return wanted[self.values]
 
 
+class RowsById(Mapping[str, int]):
+    """The row of each turn, found through its position, since a second dict of all ids takes much RAM."""
+
+    def __init__(self, by_id: Mapping[str, Record], turns: Sequence[Turn]) -> None:
+        self._by_id, self._turns = by_id, turns
+        #: This holds each row's position in the log.
+        self.positions = array("q")
+
+    def __getitem__(self, id_: str) -> int:
+        row = bisect_left(self.positions, place := self._by_id[id_].position)
+        if row == len(self.positions) or self.positions[row] != place:
+            raise KeyError(id_)
+        return row
+
+    def __iter__(self) -> Iterator[str]:
+        return (turn.id for turn in self._turns)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def find(self, ids: Iterable[str]) -> Rows:
+        """Return the row of each id, or `NOWHERE` if it has none."""
+        places = np.array([0 if r is None else r.position for r in map(self._by_id.get, ids)], np.int64)
+        if not (len(places) and self.positions):
+            return np.full(len(places), NOWHERE)
+        rows = (positions := np.asarray(self.positions)).searchsorted(places)
+        return np.where(positions.take(rows, mode="clip") == places, rows, NOWHERE)
+
+
 class RecallIndex(OnTurns):
     """The part of a view that holds the traits, terms and vectors of its turns, in every domain."""
 
@@ -60,7 +92,7 @@ class RecallIndex(OnTurns):
     def __init__(self, turns: Turns) -> None:
         super().__init__(turns)
         self.records: list[Turn] = []
-        self.row_of: dict[str, int] = {}
+        self.row_of = RowsById(turns.by_id, self.records)
         self.sessions = LabelColumn[str]()
         self.domains = LabelColumn[Domains]()
         #: Each speaker is a role and a name.
@@ -109,7 +141,8 @@ class RecallIndex(OnTurns):
     def among(self, ids: Iterable[str]) -> Mask:
         """Return a mask of the rows that have one of these ids."""
         found = np.zeros(len(self.records), bool)
-        found[[self.row_of[id_] for id_ in ids if id_ in self.row_of]] = True
+        rows = self.row_of.find(ids)
+        found[rows[rows != NOWHERE]] = True
         return found
 
     def tokens(self, domains: Domains) -> int:
@@ -172,7 +205,7 @@ class RecallIndex(OnTurns):
     def _add_rows(self, turns: Sequence[Turn]) -> None:
         start, end = len(self.records), len(self.records) + len(turns)
         self.records += turns
-        self.row_of.update(zip([turn.id for turn in turns], range(start, end), strict=True))
+        self.row_of.positions.fromlist([turn.position for turn in turns])
         long = (turn for turn in turns if (turn.overflow or turn.tool_calls) and exceeds_opening(turn))
         self.sections.unfinished |= {self.row_of[turn.id]: set() for turn in long}
         self.sessions.extend([turn.session for turn in turns])
@@ -209,7 +242,7 @@ class RecallIndex(OnTurns):
         for block in blocks:
             self._waiting += block.terms
         # One large sort is much quicker than merging the sorted terms of each page.
-        if len(self.records) == len(self._turns.all) or len(self._waiting) >= FULL_ARRAY * TERMS.itemsize:
+        if len(self.records) == len(self._turns.all) or len(self._waiting) >= _TERMS_AT_ONCE * TERMS.itemsize:
             self._add_postings()
 
     def _add_postings(self) -> None:
@@ -224,7 +257,7 @@ class RecallIndex(OnTurns):
 
     def _add_vectors(self, embedding: Embedding) -> None:
         # While a deletion is under way, a vector may outlast its turn.
-        rows = np.fromiter(map(self.row_of.get, embedding.parents, repeat(NOWHERE)), np.intp)
+        rows = self.row_of.find(embedding.parents)
         table = self.vectors.setdefault((embedding.model, embedding.width), VectorTable(embedding.width))
         table.add(rows, embedding.vectors)
 

@@ -138,6 +138,7 @@ class SqliteFile(ProcessAware):
         db.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync stops at the drive's cache.
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA wal_autocheckpoint = 0")
+        db.execute("PRAGMA cache_size = -512")  # Views hold what is read often, so 512 KiB is enough.
         db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
         self._note_inode("")
         return db

@@ -59,13 +59,13 @@ def is_unspaced(term: str) -> bool:
     return bool(_IS_UNSPACED.match(term))
 
 
-def _token_terms(token: str) -> list[str]:
+def _token_terms(token: str) -> tuple[str, ...]:
     if is_unspaced(token):
         pairs = [a + b for a, b in pairwise(token) if not (a in STOP_WORDS and b in STOP_WORDS)]
-        return [term for term in (*token, *pairs) if term not in STOP_WORDS]
+        return tuple([term for term in (*token, *pairs) if term not in STOP_WORDS])
     parts = _PARTS.findall(token)
     whole = [_JOINERS.sub("", token)] if len(parts) > 1 else []
-    return [stem(word) for word in (*whole, *parts) if word not in STOP_WORDS]
+    return tuple([stem(word) for word in (*whole, *parts) if word not in STOP_WORDS])
 
 
 _cached_terms = lru_cache(maxsize=20_000)(_token_terms)
