@@ -205,7 +205,7 @@ def _states(turn: Turn, text: str, fact: Fact) -> bool:
     if fact.subject != USER:
         return True
     name = canonical(fact.attribute)
-    return name in attributes_in(text) or find(name, text) >= 0
+    return find(name, text) >= 0 or name in attributes_in(text)
 
 
 def _said(fact: Fact) -> tuple[str, str, str]:
