@@ -19,6 +19,7 @@ _COUNT_BITS, _ROW_BITS = 6, 26
 _MERGE_RATIO = 8
 # A merge holds its arrays twice and keeps a reply waiting, so runs of this size are merged no further.
 _FULL_RUN = 1 << 18
+_FEW_POSTINGS = 16
 _JOINED_VECTORS = 1024
 
 
@@ -106,12 +107,17 @@ class Postings:
             row_counts += ends - starts
         return row_counts
 
-    def find(self, hashes: NDArray[np.uint32]) -> tuple[Rows, Rows, Floats]:
-        """Return three arrays that give each posting of these terms: its term's number, row and count."""
+    def find(self, hashes: NDArray[np.uint32], last: int | None = None) -> tuple[Rows, Rows, Floats]:
+        """Return three arrays that give each posting of these terms: its term's number, row and count.
+
+        With `last`, each run gives only that many of a term's postings.
+        """
         which, found = [np.empty(0, np.intp)], [np.empty(0, np.uint64)]
         numbers, bounds = np.arange(len(hashes)), _bounds(hashes)
         for run in self._runs:
             ranges = run.ranges(bounds)
+            if last:
+                ranges[:, 0] = np.maximum(ranges[:, 0], ranges[:, 1] - last)
             which.append(numbers.repeat(ranges[:, 1] - ranges[:, 0]))
             found += [run.postings[start:end] for start, end in ranges.tolist() if start < end]
         postings = np.concatenate(found)
@@ -129,9 +135,12 @@ class Postings:
     def _firsts_by_group(self, array: NDArray[np.uint64], groups: Rows) -> NDArray[np.uint64]:
         """Return what `_firsts` would if each group had an index of its own. This is slower."""
         pairs = array >> 32 << 32 | groups[_rows(array)].astype(np.uint64)
-        firsts = array[np.unique(pairs, return_index=True)[1]]
-        which, rows, _ = self.find((firsts >> 32).astype(np.uint32))
-        return np.delete(firsts, which[groups[rows] == groups[_rows(firsts[which])]])
+        firsts: NDArray[np.uint64] = array[np.unique(pairs, return_index=True)[1]]
+        # A few postings nearly always show that a common term is not new, and spare reading them all.
+        for last in _FEW_POSTINGS, None:
+            which, rows, _ = self.find((firsts >> 32).astype(np.uint32), last)
+            firsts = np.delete(firsts, which[groups[rows] == groups[_rows(firsts[which])]])
+        return firsts
 
 
 class VectorTable:

@@ -52,7 +52,7 @@ class LabelColumn(Generic[T]):
         wanted[[self.numbers[label] for label in labels if label in self.numbers]] = True
         if wanted.all() or not wanted.any():
             return np.full(len(self.values), wanted.any())
-        return wanted[self.values]
+        return wanted.take(self.values)
 
 
 class RowsById(Mapping[str, int]):

@@ -15,8 +15,7 @@ from memkit_core.recall.index import NOWHERE, RecallIndex
 _TURN_SATURATION, _WINDOW_SATURATION, _LENGTH_PENALTY = 0.8, 1.2, 0.6
 #: A window is scored on at most this many of a question's most informative terms.
 _MOST_TERMS = 48
-#: A term is common if more than this many rows hold it. A question's term must also be in more than this
-#: share of the rows.
+#: A question's term is common if more than this many rows hold it, and more than this share of them.
 _COMMON, _COMMON_SHARE = 2000, 1 / 16
 _MOST_COMMON = 6
 #: Another form of a word counts as this share of one use of the word, if it has all the word's stems.
@@ -94,8 +93,9 @@ class KeywordScorer:
         parts = lead_shares[holders] / np.bincount(holder, matches[own])
         lead_weights = np.bincount(self._term_of[own], parts[holder], len(self._terms))
         shared = np.bincount(self._rows, matches * lead_weights[self._term_of], self._size).astype(np.float32)
-        shared[holders] -= lead_shares[holders]
-        return np.where(shared > 1e-6, shared, 0)
+        others = shared[holders] - lead_shares[holders]
+        shared[holders] = np.where(others > 1e-6, others, 0)
+        return shared
 
     def exact_matches(self, terms: Collection[str]) -> Floats:
         """Return a score for every row: 1 if it alone holds one of these terms, and less if others do too."""
@@ -154,7 +154,7 @@ def useful_terms(index: RecallIndex, terms: Mapping[str, float], visible: Mask) 
     return {term: weight for term, weight in terms.items() if term not in dropped}
 
 
-def rare_terms(index: RecallIndex, terms: list[str], visible: Mask, most: int = _COMMON) -> list[str]:
+def rare_terms(index: RecallIndex, terms: list[str], visible: Mask, most: int) -> list[str]:
     """Return the terms that at most `most` visible rows hold. The others say little and are slow to find."""
     if len(visible) <= most:
         return terms

@@ -22,8 +22,10 @@ from memkit_core.text.parsed import parse
 
 _PER_SCORE = 60
 _LEADS, _HOP_LEADS = 24, 5
-_LONG_HISTORY, _SAMPLE_STEP = 10_000, 13
+_MANY_ROWS = 4000
 _HOP_CHARS = 600
+#: A lead's word is rare if at most this many rows hold it, or at most this share of them.
+_RARE_ROWS, _RARE_SHARE = 500, 0.01
 #: A turn that shares more of a lead's words than this is a variant of it, and must not overtake it.
 _MOST_HOP = 0.4
 #: If there are this many candidates for each different text, other texts are sought, for up to this many
@@ -91,12 +93,12 @@ class CandidateScorer:
         assistant_bonus = np.float32(self._query.asks_assistant - 3 * self._assistant_penalty)
         speaker_bonus = np.float32(2.5) * self._named + assistant_bonus * self._assistant
         date_score = 3.5 * self._said_then + np.float32(1.5) * self._speaks_of_then
-        rough = np.arange(len(words), dtype=float) * 1e-12  # The newest of equal rows wins.
-        rough += (6 - 2 * trust) * words + 4 * trust * near + date_score + speaker_bonus + 3 * self._id_scores
-        matching = (words > 0) | (near > 0) | (date_score > 0.5)
+        rough = (6 - 2 * trust) * words + 4 * trust * near + date_score + speaker_bonus + 3 * self._id_scores
+        has_words, is_near = words > 0, near > 0
+        matching = has_words | is_near | (date_score > 0.5)
         leads = _best(rough, self._visible & matching, _LEADS)
-        leads = leads[np.argsort(-rough[leads])]
-        lead_shares = np.zeros(len(rough) + 1)  # The spare last place is what NOWHERE reads.
+        leads = leads[np.lexsort((-leads, -rough[leads]))]
+        lead_shares = np.zeros(len(rough) + 1, np.float32)  # The spare last place is what NOWHERE reads.
         lead_shares[leads] = softmax(rough[leads])
         hop = self._second_hop(leads[:_HOP_LEADS], lead_shares)
         if np.count_nonzero(wanted) <= 2 * _PER_SCORE:
@@ -104,8 +106,8 @@ class CandidateScorer:
         beside = self._index.windows(leads, 2, self._visible).ravel()
         candidates = [
             *self._best_with_variety(rough, wanted & matching, max(limit, 2 * _PER_SCORE)),
-            _best(6 * words + speaker_bonus, wanted & (words > 0), _PER_SCORE),
-            _best(4 * near + speaker_bonus, wanted & (near > 0), _PER_SCORE),
+            _best(6 * words + speaker_bonus, wanted & has_words, _PER_SCORE),
+            _best(4 * near + speaker_bonus, wanted & is_near, _PER_SCORE),
             _best(rough, wanted & (date_score > 1), _PER_SCORE),
             _best(hop, wanted & (hop > 0), _PER_SCORE // 3),
             _best(rough, wanted & self._index["wish"] & ~self._assistant, _PER_SCORE // 6),
@@ -135,15 +137,16 @@ class CandidateScorer:
             seen[families[best]] = True
             if len(best) < count or _MOST_COPIES * np.count_nonzero(seen) > count:
                 return
-            among, count = among & ~seen[families], _PER_SCORE // 2
+            among, count = among & ~seen.take(families), _PER_SCORE // 2
 
     def _second_hop(self, leads: Rows, lead_shares: Floats) -> Floats:
         """Return how much each row shares the leads' rare words, apart from the question's own words."""
         # Only the terms that the index has for a lead count, so a secret in its text has no effect.
         said = (parse(self._index.records[row].text[:_HOP_CHARS]).terms for row in leads)
         others = [term for term in dict.fromkeys(chain(*said)) if term not in self._query.terms]
-        theirs = dict.fromkeys(rare_terms(self._index, others, self._visible), 1.0)
-        shares = np.zeros(len(self._visible))
+        most = max(_RARE_ROWS, int(np.count_nonzero(self._visible) * _RARE_SHARE))
+        theirs = dict.fromkeys(rare_terms(self._index, others, self._visible, most), 1.0)
+        shares = np.zeros(len(self._visible), np.float32)
         shares[leads] = lead_shares[leads]
         hop = KeywordScorer(self._index, theirs, self._visible, {}).shared_with(shares)
         if hop.max() > _MOST_HOP:
@@ -278,9 +281,11 @@ def softmax(values: Floats) -> Floats:
 
 
 def _best(scores: Floats, among: Mask, count: int) -> Rows:
-    """Return the `count` highest-scoring rows of a mask, in no particular order."""
-    # In a long history, a sample shows cheaply what the best must at least reach.
-    if len(among) > _LONG_HISTORY and len(sample := scores[::_SAMPLE_STEP][among[::_SAMPLE_STEP]]) > count:
-        among = among & (scores >= np.partition(sample, -count)[-count])
+    """Return the `count` highest-scoring rows of a mask, in no particular order. Ties go to the newest."""
+    if np.count_nonzero(among) > _MANY_ROWS:
+        # A sample shows cheaply what the best must at least reach.
+        step = len(among) // _MANY_ROWS | 1
+        if len(sample := scores[::step].compress(among[::step])) > count:
+            among = among & (scores >= np.partition(sample, -count)[-count])
     rows = among.nonzero()[0]
-    return rows[scores[rows].argpartition(-count)[-count:]] if len(rows) > count else rows
+    return rows[(scores[rows] + rows * 1e-12).argpartition(-count)[-count:]] if len(rows) > count else rows

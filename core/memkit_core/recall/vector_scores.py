@@ -127,7 +127,7 @@ class VectorScorer:
         width = len(self._query.vector)
         self._table = table = index.vectors.get((self._query.model, width)) or VectorTable(width)
         self._vector_rows = table.rows.values
-        places = np.flatnonzero(visible[self._vector_rows])
+        places = np.flatnonzero(visible.take(self._vector_rows))
         self.trust = self._query.trust if len(places) else 0
         #: This is a rough score for every row.
         self.scores = np.zeros(len(visible), np.float32)
@@ -175,7 +175,7 @@ class VectorScorer:
         """Return the places in the vector table of the vectors that belong to these rows."""
         chosen = np.zeros(len(self._index.records), bool)
         chosen[rows] = True
-        return np.flatnonzero(chosen[self._vector_rows])
+        return np.flatnonzero(chosen.take(self._vector_rows))
 
     def _rows_of(self, nearby: NearestTurns) -> Rows:
         """Return the rows that the outside index found, and the newer rows that it does not hold yet."""
@@ -206,5 +206,5 @@ def _above_usual(values: Floats, usual: Floats) -> Floats:
     thirds = (values - mean * (len(usual) > 1)) / (3 * variance**0.5)
     # Past a point, a nearer turn is not much likelier to be needed. The formula is arcsinh, which numpy's own
     # function computes far more slowly.
-    scores: Floats = np.copysign(np.log(np.abs(thirds) + np.sqrt(thirds * thirds + 1)), thirds)
+    scores: Floats = np.log(thirds + np.sqrt(thirds * thirds + 1))
     return scores
