@@ -104,6 +104,29 @@ def test_flush_and_close_are_bounded_when_a_model_hangs(path):
     released.set()
 
 
+def test_work_that_outlasts_close_is_no_failure(path, caplog, monkeypatch):
+    monkeypatch.setattr("memkit_core.background.worker._STOP_SECONDS", 0.01)
+    started, released, others = threading.Event(), threading.Event(), set(threading.enumerate())
+
+    def slow(texts):
+        if any("bees" in text for text in texts):
+            started.set()
+            released.wait()
+        return word_vectors(texts)
+
+    memory = Memory(path, embedder=slow)
+    memory.session("ana", "s").add("I have started to keep bees")
+    assert started.wait(30)
+    memory.close(timeout=0.05)
+    memory._worker.before_exit()  # The process's exit stops the worker a second time.
+    released.set()
+    for thread in set(threading.enumerate()) - others:
+        thread.join(30)
+    assert [record.message for record in caplog.records if record.levelname != "INFO"] == []
+    with Memory(path, embedder=word_vectors) as next_process:
+        assert next_process.flush() == []
+
+
 @pytest.mark.parametrize("option", ["embedder", "llm"])
 def test_a_model_of_the_wrong_type_is_named(option):
     with pytest.raises(TypeError, match=f"{option} must be"):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from memkit_core.errors import ConflictError, MemkitError, OutageError, UnavailableError, describe
+from memkit_core.errors import ConflictError, MemkitError, OutageError, StoreError, UnavailableError, describe
 from memkit_core.log.log import ITEMS_SUFFIX, Log, Page
 from memkit_core.log.views import consistent_reads
 from memkit_core.pacing import yield_to_requests
@@ -112,6 +112,10 @@ def _batch(
     except ConflictError:
         return progress, 0, 0  # A deletion voided this work; what remains is read again.
     except Exception as error:  # noqa: BLE001 (it is logged, and listed in the backlog)
+        if isinstance(error, StoreError) and stopping():
+            # A step may outlast `close()`, and then finds the store closed. The batch is not at fault.
+            logger.info("%s was cut short and will be done again: %s", stage.label, describe(error))
+            return progress, 0, 0
         return *_after_failure(stage, progress, page, error), 0
     error_text = progress.error.removesuffix(_WAITING) if progress.skipped is not None else ""
     return Progress(page.reached, 0, error_text, progress.skipped), wait, added

@@ -172,7 +172,7 @@ class Worker(ProcessAware):
         # A model that is still thinking must not keep its user's log from the next process.
         for _, lease in list(self._held.values()):
             try:
-                self._store.release(lease, lease.progress)
+                self._release(lease, lease.progress)
             except StoreError as error:
                 logger.warning("a lease is left to run out: %s", error)
 
@@ -270,14 +270,18 @@ class Worker(ProcessAware):
         try:
             progress, pause = advance(stage, self._logs.at(lease.owner), lease, now, stopping)
         finally:
-            del self._held[lease.token]
-            self._store.release(lease, progress, pause - stage.delay)  # The next claim adds the delay.
+            self._release(lease, progress, pause - stage.delay)  # The next claim adds the delay.
         # The lease ran out, and may have gone to another who will be just as slow. Keep what is done.
         if time.monotonic() > started + stage.lease and (
             again := self._lease(stage, lease.owner, time.monotonic() + 2 * stage.lease)
         ):
             self._store.release(again, progress if again.progress == lease.progress else again.progress)
         return progress
+
+    def _release(self, lease: Lease, progress: Progress, pause: float = 0) -> None:
+        """Give back a held lease, unless `stop()` has done so, after which the store may be closed."""
+        if self._held.pop(lease.token, None):
+            self._store.release(lease, progress, pause)
 
     def _flush(self, deadline: float, only: Log | None) -> list[Pending]:
         for stage in self.stages:
