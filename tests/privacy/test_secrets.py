@@ -13,6 +13,7 @@ from support import word_vectors
 SECRETS = [
     ("My database password is {}", "plum-Otter-71"),
     ("my password is {}.", "swordfish"),
+    ("my password is\x1f{}", "swordfish"),
     ("the wifi password's {} btw", "tangerine"),
     ("I changed my password to {} yesterday", "Tr0ub4dor&3"),
     ("password for the admin panel: {}", "letmein"),

@@ -66,5 +66,8 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
 
 
 def _find_secrets(text: str) -> Iterator[Span]:
+    # The cues for ASCII text do not take ASCII's separators of fields and records for white space.
+    for separator in "\x1c\x1d\x1e\x1f":
+        text = text.replace(separator, " ")
     yield from secrets_by_shape(text)
     yield from announced_secrets(text)

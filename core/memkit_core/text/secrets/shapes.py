@@ -68,7 +68,7 @@ _LONG_NUMBER = re.compile(
     r"\d(?=[-.\s\dXxＸ]{10})"  # A number has at least eleven characters.
     r"(?<![0-9A-Za-z]\d)(?<!\d[-.]\d)\d{2,18}(?:(?:[-.]|[^\S\n]{1,2})\d{2,8}){0,6}[XxＸ]?(?![0-9A-Za-z])"
 )
-_MAY_BE_NUMBERS = Runs(r"[-.\s\x1c-\x1f\dXx?]", 11)
+_MAY_BE_NUMBERS = Runs(r"[-.\s\dXx?]", 11)
 _SOCIAL_SECURITY = re.compile(r"\d{3}-\d\d-\d{4}")
 _ISSUERS = re.compile(r"(?:4\d|5[1-5]|2[2-7]|6[0245]|35)\d{14}|3[47]\d{13}|3[068]\d{12}|62\d{15,17}")
 _RESIDENT_ID = re.compile(r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])\d{3}[\dXx]")
