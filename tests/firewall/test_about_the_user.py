@@ -85,3 +85,10 @@ def test_a_claim_that_cannot_be_judged_says_so(verify):
 def test_what_the_assistant_proposes_is_no_claim(chat, request_, answer):
     chat.add(request_)
     assert chat.verify(answer).ok
+
+
+def test_another_value_contradicts_a_claim_only_where_people_have_one(chat):
+    chat.add("I like sushi.")
+    chat.add("I live in Ghent.")
+    assert [claim.verdict for claim in chat.verify("Your favorite color is green.").claims] == ["unsupported"]
+    assert [claim.verdict for claim in chat.verify("You live in Porto.").claims] == ["contradicted"]
