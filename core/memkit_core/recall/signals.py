@@ -260,8 +260,7 @@ class CandidateScorer:
         at, dated = index["at"][rows], index["first_day"][rows] > 0
         length = np.log1p(index["length"][rows]) / 3
         return {
-            # The first few new terms tell the most.
-            "new_term_share": np.log1p(20 * index["new_terms"][rows] / (index["distinct"][rows] + 6)) / 3,
+            "new_term_share": index["new_terms"][rows] / (index["distinct"][rows] + 6),
             "names": np.log1p(index["names"][rows], dtype=float) * short_turns,
             "personal": index["personal"][rows],
             "event": dated * short_turns,
