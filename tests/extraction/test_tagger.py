@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from memkit_core import Memory
 from memkit_core.tools import memory_tools
-from support import raw_bytes
+from support import raw_bytes, word_vectors
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -259,3 +259,22 @@ def test_words_to_another_speaker_are_no_note(tell, shared_memory):
     chat.add("Wow, Priya, nine years on the bassoon!", name="Tom")
     shared_memory.flush()
     assert chat.facts() == []
+
+
+@pytest.mark.parametrize("name", ["Maria", "Dumobax", "Jon", "Oksana", "Wei"])
+@pytest.mark.parametrize("news", ["{} works at Siemens now.", "{} lives in Leeds now.", "{} moved to Rome."])
+def test_news_of_a_relative_puts_none_of_the_users_facts_in_doubt(tell, name, news):
+    chat = tell("I work at Acme. I live in Ghent.", f"My sister is called {name}.", news.format(name))
+    assert chat.conflicts() == []
+    assert sorted(values(f for f in chat.facts(subject="user") if f.attribute != "note")) == sorted(
+        ["Acme", "Ghent", name]
+    )
+
+
+@pytest.mark.parametrize("name", ["Novegix", "Letubux", "Rufagix"])
+def test_a_relative_with_an_unusual_name_is_kept_with_any_embedder(tell, name):
+    with Memory(embedder=word_vectors, background=False) as memory:
+        chat = tell(
+            f"I live in Bamanox now. I just joined Dopobix. My sister is called {name}.", memory=memory
+        )
+        assert values(chat.facts(attribute="sister")) == [name]

@@ -6,10 +6,12 @@ speaker's life, such as their home, has changed, even where the sentence does no
 
 from collections.abc import Sequence
 
+from memkit_core.extraction.statements import FactStatement
 from memkit_core.extraction.tagged import TaggedSentence, Tagger
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.vocabulary import as_text, canonical
 from memkit_core.records.facts import USER
+from memkit_core.text.spans import overlaps
 from memkit_core.text.tags import TOPICS, Topic
 from memkit_core.text.terms import keywords
 
@@ -65,9 +67,13 @@ def may_be_on(topic: Topic, fact: Fact) -> bool:
     return is_own and (canonical(fact.attribute) in _ATTRIBUTES[topic] or topic in fact.labels)
 
 
-def doubted_by(sentence: TaggedSentence, facts: Sequence[Fact], tag: Tagger) -> list[Fact]:
-    """Return those of the current facts, latest first, that the sentence may have changed."""
-    said, ending = keywords(sentence.text), words_that_may_end(sentence)
+def doubted_by(
+    sentence: TaggedSentence, stated: Sequence[FactStatement], facts: Sequence[Fact], tag: Tagger
+) -> list[Fact]:
+    """Return those of the current facts, latest first, that a sentence of a turn may have changed."""
+    # "Maria works at Siemens now" tells of a change in Maria's life, and not that she is no longer a sister.
+    subjects = (each.subject for each in stated if overlaps(each.span, [sentence.span]))
+    said, ending = keywords(sentence.text), words_that_may_end(sentence) - keywords(" ".join(subjects))
     named = [(fact, _value_words(fact, tag) & said) for fact in facts]
     if ended := [fact for fact, words in named if words & ending]:
         return ended[:_MOST_FOR_A_SENTENCE]

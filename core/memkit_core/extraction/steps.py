@@ -129,7 +129,7 @@ def extract_by_tagger(engine: Engine, log: Log, records: Sequence[Record]) -> It
             ]
             derived = [
                 doubt
-                for fact in doubted_by(sentence, facts_before(engine, log, analysed, sentence), tag)
+                for fact in doubted_by(sentence, stated, facts_before(engine, log, analysed, sentence), tag)
                 for doubt in evidence_against(
                     fact, "doubt", analysed, sentence.span, TAGGER_CONFIDENCE, *notes
                 )
