@@ -14,6 +14,7 @@ from memkit_core import Memory, Message, Session, ToolCall
 SESSION_TURNS = 20
 BUDGET = 1200
 
+_MARK = re.compile("superseded|may have changed")
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _RELATIVES = ["sister", "brother", "boss", "cousin"]
 _MOVES = ["I moved to {}.", "I live in {} now.", "We just relocated to {}."]
@@ -108,7 +109,7 @@ class User:
         month.times["context"].append(1000 * (time.process_time() - began))
         month.tokens.append(chat.count_tokens(context.text))
         # An entry's own lines are indented.
-        unmarked = " ".join(e for e in re.split(r"\n(?! )", context.text) if "superseded" not in e)
+        unmarked = " ".join(e for e in re.split(r"\n(?! )", context.text) if not _MARK.search(e))
         month.checks["fresh"].append(self._stale.isdisjoint(re.findall(r"\w+", unmarked)))
         return context.text
 
