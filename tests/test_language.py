@@ -29,6 +29,13 @@ def test_every_cue_compiles_and_matches_no_empty_text(topic):
             assert not cue.is_in("") or name in ("TOPIC_FRAME", "ASKS", "BARE"), name
 
 
+@pytest.mark.parametrize("flags", [0, re.ASCII])
+@pytest.mark.parametrize("source", [r"\s", r"\S", r"[\s,]", r"[^\s,]", r"[^\S\n]", r"[]\S-]", r"\\s|\[\s"])
+def test_a_cue_finds_in_ascii_text_what_its_pattern_does(source, flags):
+    text = "".join(map(chr, range(128))) + "\\s[\x1f"
+    assert Cue([source], [], flags).findall(text) == re.findall(source, text, flags)
+
+
 @pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.word)
 def test_every_rule_names_shapes_that_exist(language):
     parser, tables = Parser(language), language.statements

@@ -14,6 +14,7 @@ SECRETS = [
     ("My database password is {}", "plum-Otter-71"),
     ("my password is {}.", "swordfish"),
     ("my password is\x1f{}", "swordfish"),
+    ("my password\x1eis {}", "swordfish"),
     ("the wifi password's {} btw", "tangerine"),
     ("I changed my password to {} yesterday", "Tr0ub4dor&3"),
     ("password for the admin panel: {}", "letmein"),

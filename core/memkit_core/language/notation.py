@@ -22,6 +22,9 @@ _TOKEN = re.compile(
     r"(?P<set>\[\^?\]?(?:\\.|[^\]\\])*)\]|\\.|\s*(?P<bar>\|)\s*|(?P<break>\s*\n\s*)|\{(?P<name>[A-Z_]+)\}|'"
 )
 _NOTHING = r"\A(?!)"
+_SET_OR_ESCAPE = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*\]|\\.")
+#: Without `re.ASCII`, the separators of fields and records, 0x1c to 0x1f, are white space too.
+_SPACE_RANGES = {r"\s": r"\t-\r\x1c-\x20", r"\S": r"\x00-\x08\x0e-\x1b!-\x7f"}
 
 
 def expand(pattern: str, *modules: object) -> str:
@@ -95,8 +98,18 @@ class Cue:
 
     @lazy
     def _for_ascii(self) -> re.Pattern[str]:
-        return re.compile("|".join(self._latin).replace("['’]", "'") or _NOTHING, self._flags | re.ASCII)
+        """Return a faster pattern that finds the same in ASCII text."""
+        source = "|".join(self._latin).replace("['’]", "'") or _NOTHING
+        if not self._flags & re.ASCII:
+            source = _SET_OR_ESCAPE.sub(_with_unicode_spaces, source)
+        return re.compile(source, self._flags | re.ASCII)
 
     @lazy
     def _for_any(self) -> re.Pattern[str]:
         return re.compile(self.source, self._flags)
+
+
+def _with_unicode_spaces(token: re.Match[str]) -> str:
+    """Return a set or an escape that takes the same ASCII characters for white space under `re.ASCII`."""
+    characters = f"[{token[0]}]" if token[0] in _SPACE_RANGES else token[0]
+    return re.sub(r"\\.", lambda escape: _SPACE_RANGES.get(escape[0], escape[0]), characters)

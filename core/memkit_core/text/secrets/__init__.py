@@ -66,7 +66,7 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
 
 
 def _find_secrets(text: str) -> Iterator[Span]:
-    # The cues for ASCII text do not take ASCII's separators of fields and records for white space.
+    # Many patterns have a plain space between words, and a separator there must not hide a secret.
     for separator in "\x1c\x1d\x1e\x1f":
         text = text.replace(separator, " ")
     yield from secrets_by_shape(text)
