@@ -2,6 +2,8 @@
 
 import pytest
 
+from memkit_core import FactPolicy, Memory
+
 
 @pytest.fixture
 def verify(memory):
@@ -92,3 +94,17 @@ def test_another_value_contradicts_a_claim_only_where_people_have_one(chat):
     chat.add("I live in Ghent.")
     assert [claim.verdict for claim in chat.verify("Your favorite color is green.").claims] == ["unsupported"]
     assert [claim.verdict for claim in chat.verify("You live in Porto.").claims] == ["contradicted"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "attribute", "value", "answer", "verdict"),
+    [
+        (FactPolicy(many=["home"]), "home", "Ghent", "You live in Porto.", "unsupported"),
+        (FactPolicy(single=["likes"]), "likes", "sushi", "Your favorite color is green.", "contradicted"),
+    ],
+)
+def test_the_app_says_which_attributes_have_several_values(policy, attribute, value, answer, verdict):
+    with Memory(embedder=None, facts=policy) as memory:
+        chat = memory.session("ana", "monday")
+        chat.remember("user", attribute, value)
+        assert [claim.verdict for claim in chat.verify(answer).claims] == [verdict]

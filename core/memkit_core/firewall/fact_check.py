@@ -72,7 +72,8 @@ def _against(stated: FactStatement, facts: Sequence[Fact]) -> list[Fact]:
     if stated.kind in DENIALS:
         return [fact for fact in alike if {*words(value)} <= {*words(as_text(fact.value))}]
     is_near = any(lies_in(value_key(f.value), value) or lies_in(value, value_key(f.value)) for f in own)
-    return own if stated.attribute in _ONE_NAME and not (alike or is_near or stated.also) else []
+    is_another = stated.attribute in _ONE_NAME and not (alike or is_near or stated.also)
+    return [fact for fact in own if is_another and not fact.many]
 
 
 def _denies(clause: str, fact: Fact, facts: Sequence[Fact]) -> bool:

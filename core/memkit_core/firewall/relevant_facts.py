@@ -95,7 +95,7 @@ def as_source(versions: Iterable[Fact], now: datetime) -> Source:
     }
     for fact in current:
         name = [] if fact.subject == USER else [("name", fact.subject)]
-        passage = SourcePassage(source, fields=[*name, (fact.attribute, as_text(fact.value))])
+        passage = SourcePassage(source, fields=[*name, (fact.attribute, as_text(fact.value))], many=fact.many)
         # Someone who speaks under a name may be the very person whom the answer addresses.
         if fact.subject not in (USER, *fact.sources):
             who = fact.subject.removeprefix(f"{USER}'s ")

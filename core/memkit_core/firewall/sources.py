@@ -136,6 +136,8 @@ class SourcePassage:
     owner: Words = frozenset()
     #: If the owner is a person, this is their name or their role.
     person: str = ""
+    #: For a fact, this says whether its attribute can have several values at once.
+    many: bool = False
 
     @lazy
     def words(self) -> Words:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from memkit_core.extraction.statements import statements
 from memkit_core.facts.places import lies_in
-from memkit_core.facts.vocabulary import MANY, RELATIVES, attributes_in, canonical, value_key
+from memkit_core.facts.vocabulary import RELATIVES, attributes_in, canonical, value_key
 from memkit_core.firewall.action_check import been_through, judge_action
 from memkit_core.firewall.answer_parser import AnswerSentence
 from memkit_core.firewall.finding import Finding
@@ -141,7 +141,7 @@ def judge_statement(statement: AnswerStatement, facts: Source) -> Finding:
             is_within = any(lies_in(value_key(passage.fields[-1][1]), name) for name in names)
             if is_within or (value and value >= {*statement.words[1:], *statement.words[-1:]}):
                 return Finding("supported", "it is on record", (passage.cite(),))
-            if attribute in MANY:  # Liking one thing does not rule out liking another.
+            if passage.many:  # Liking one thing does not rule out liking another.
                 found = found or Finding("unsupported", "memory has only other values", (passage.cite(),))
             else:
                 found = found or Finding("contradicted", "memory has another value", (passage.cite(),))
