@@ -12,7 +12,7 @@ from memkit_core.facts.fact import Fact
 from memkit_core.facts.vocabulary import as_text, canonical
 from memkit_core.records.facts import USER
 from memkit_core.text.spans import overlaps
-from memkit_core.text.tags import TOPICS, Topic
+from memkit_core.text.tags import Topic
 from memkit_core.text.terms import keywords
 
 #: A fact is in doubt if its named value is this likely to have ended, or its topic to have changed.
@@ -58,8 +58,8 @@ def words_that_may_end(sentence: TaggedSentence) -> frozenset[str]:
 
 def changed_topic(sentence: TaggedSentence) -> Topic | None:
     """Return the part of the speaker's life that the sentence says has changed, if any."""
-    topic = max(TOPICS, key=sentence.chance)
-    return topic if sentence.chance("change") * sentence.chance(topic) >= _CHANGED else None
+    topic, chance = sentence.tags.topic(sentence.span)
+    return topic if sentence.chance("change") * chance >= _CHANGED else None
 
 
 def may_be_on(topic: Topic, fact: Fact) -> bool:

@@ -13,7 +13,7 @@ from memkit_core.language import LANGUAGES
 from memkit_core.records.facts import DENIALS, PICKED
 from memkit_core.records.turns import Spans
 from memkit_core.text.spans import Span, overlaps
-from memkit_core.text.tags import LABELS, TOPICS, Label, Role, Tags
+from memkit_core.text.tags import LABELS, Label, Role, Tags
 from memkit_core.text.terms import keywords
 
 Tagger = Callable[[str], Tags]
@@ -103,8 +103,8 @@ def picked_from(
 
 def _on_topic(sentence: TaggedSentence, analysed: AnalysedTurn) -> list[FactStatement]:
     """Return the value in "I'm a roofer", which no list has, if the tagger is sure of it and of the topic."""
-    topic = max(TOPICS, key=sentence.chance)
-    if sentence.chance(topic) < _LABELLED:
+    topic, chance = sentence.tags.topic(sentence.span)
+    if chance < _LABELLED:
         return []
     values = list(sentence.phrases("holds", _WORTH_KEEPING))
     clauses = [clause for clause in analysed.clauses if overlaps((clause.start, clause.end), [sentence.span])]

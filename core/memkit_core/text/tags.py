@@ -45,9 +45,9 @@ class Tags(NamedTuple):
         """Return the highest chance that any token has, or any token in a span."""
         return float(self.chances[self._rows(within), COLUMNS.index(column)].max(initial=0))
 
-    def topic(self) -> tuple[Topic, float]:
-        """Return the likeliest topic, and its chance."""
-        chances = self.chances[:, -len(TOPICS) :].max(axis=0, initial=0)
+    def topic(self, within: Span = (0, sys.maxsize)) -> tuple[Topic, float]:
+        """Return the likeliest topic of the text or of a span, and its chance."""
+        chances = self.chances[self._rows(within), -len(TOPICS) :].max(axis=0, initial=0)
         return TOPICS[chances.argmax()], float(chances.max())
 
     def runs(self, role: Role, least: float, within: Span) -> Iterator[Span]:
