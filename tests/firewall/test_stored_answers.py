@@ -81,6 +81,45 @@ def test_the_background_checks_an_answer_that_a_read_checked_before_its_facts_we
         assert "unverified" in answer.marks
 
 
+def marks_in_a_new_memory(store, clock, rules):
+    firewall = Firewall(rules=rules)
+    with Memory(store, embedder=None, background=False, clock=clock, firewall=firewall) as memory:
+        return [hit.marks for hit in memory.session("ana", "s").search("shipped") if hit.role == "assistant"]
+
+
+@pytest.fixture
+def behind(path, clock):
+    """A memory whose answer has waited a minute for the background, which never runs."""
+    with Memory(path, embedder=None, background=False, clock=clock) as memory:
+        memory.session("ana", "s").add("Order 88213 has shipped, they told me.", id="told")
+        for n in range(70):
+            memory.session("ana", "other").add(f"Shelf {n}", "tool")
+        memory.session("ana", "s").add(ANSWER, "assistant")
+        clock.advance(minutes=1)
+        yield memory
+
+
+def test_while_the_background_is_behind_only_one_process_checks_an_answer(behind, path, clock):
+    asked = []
+    rule = Rule("shipped", lambda sentence, evidence: asked.append(sentence), sources=["user"])
+    assert marks_in_a_new_memory(path, clock, [rule]) == [("unverified",)]
+    assert asked
+    asked.clear()
+    assert marks_in_a_new_memory(path, clock, [rule]) == [("unverified",)]
+    assert not asked
+
+
+def test_a_check_is_not_shared_with_a_process_that_has_other_rules(behind, path, clock):
+    assert marks_in_a_new_memory(path, clock, []) == [()]
+    assert marks_in_a_new_memory(path, clock, [Rule("shipped", "tracking")]) == [("unverified",)]
+
+
+def test_a_shared_check_ends_with_the_evidence_that_it_rested_on(behind, path, clock):
+    assert marks_in_a_new_memory(path, clock, []) == [()]
+    behind.erase("ana", ids=["told"])
+    assert marks_in_a_new_memory(path, clock, []) == [("unverified",)]
+
+
 def test_answers_that_were_set_aside_are_checked_after_retry(monkeypatch):
     def fail(*args, **kwargs):
         raise RuntimeError("a fault of this batch")

@@ -35,8 +35,8 @@ class EvidenceIndex(OnTurns):
         self.checked_through = 0
         #: This has a byte for each log position, which is 1 once the background has checked it.
         self._checked = bytearray()
-        #: These are the refused spans of the answers that were needed before the background checked them.
-        self.checked_early: dict[str, Spans] = {}
+        #: These are the refused spans of the answers that a read needed before the background, by position.
+        self.checked_early: dict[int, Spans] = {}
         self._lock = threading.Lock()
         self._evidence_turns: list[Turn] = []
         self._turns_seen = 0

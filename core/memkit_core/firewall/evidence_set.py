@@ -196,8 +196,7 @@ class EvidenceSet:
 
     def tags_of(self, source: Source) -> Tags:
         """Return the tagger's reading of the start of one of the user's turns."""
-        source.tags = source.tags or self.tag(source.text[:LONGEST_TAGGED])
-        return source.tags
+        return self.tag(source.text[:LONGEST_TAGGED])
 
     def held_terms(self, source: Source, least: float) -> frozenset[str]:
         """Return the terms of a user's turn that have at least this chance of holding for them."""

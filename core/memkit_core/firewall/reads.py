@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, lru_cache, partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -35,7 +35,8 @@ from memkit_core.firewall.screen import Screen
 from memkit_core.firewall.sources import Source
 from memkit_core.firewall.unstored import history_with, with_secrets
 from memkit_core.firewall.verdicts import UnverifiedError, Verification
-from memkit_core.log.log import Log
+from memkit_core.log.checks import CheckNote, read_note, write_note
+from memkit_core.log.log import Log, segment_of
 from memkit_core.log.views import consistent_reads
 from memkit_core.models import tagger
 from memkit_core.pacing import yield_to_requests, yielding
@@ -44,7 +45,7 @@ from memkit_core.recall.ranking import RankedTurn
 from memkit_core.recall.reads import TurnSearch, read_query
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
-from memkit_core.records.base import Domains, new_id
+from memkit_core.records.base import Domains, derived_id, new_id
 from memkit_core.records.turns import Mark, Spans, Turn
 from memkit_core.scope import SessionScope
 from memkit_core.state.timeline import Timelines
@@ -61,6 +62,8 @@ logger = logging.getLogger("memkit")
 
 #: This many of the latest turns may still be waiting for promotion.
 _UNEXTRACTED = 30
+#: The background is behind if an answer has been due for this many seconds.
+_LATE = 3.0
 #: A turn that is not stored gets a position from here on, which is past every position of a log.
 _UNSTORED = 1 << 50
 #: For a judge, an answer is searched for in at most this many parts, each of which finds this many turns.
@@ -141,15 +144,30 @@ def unverified_spans(scope: SessionScope, turns: Sequence[Turn]) -> dict[str, Sp
         with scope.view() as view:
             index = view.part(EvidenceIndex)
             unknown = [turn for turn in unknown if view.by_id.get(turn.id) == turn]
+            generation = view.head.generation
+        new = [t for t in unknown if not index.has_checked(t) and t.position not in index.checked_early]
+        for segment, some in groupby(new, lambda turn: segment_of(turn.position)):
+            index.checked_early |= _check_early(scope, [*some], segment, generation, index.marks)
         for turn in unknown:
-            if not index.has_checked(turn) and turn.id not in index.checked_early:
-                index.checked_early[turn.id] = refused_spans(
-                    scope.engine, scope.log, turn, is_extracted=False
-                )
             stored = index.marks.spans(turn, "unverified", scope.domains)
-            if spans := stored or index.checked_early.get(turn.id):
+            if spans := stored or index.checked_early.get(turn.position):
                 found[turn.id] = spans
     return found
+
+
+def _check_early(
+    scope: SessionScope, answers: Sequence[Turn], segment: int, generation: int, marks: Marks
+) -> dict[int, Spans]:
+    """Return the refused spans of one segment's answers by position, shared with other processes if late."""
+    engine, log = scope.engine, scope.log
+    basis = derived_id(generation, len(marks.withdrawals), [r.claim for r in engine.setting(Firewall).rules])
+    is_late = (engine.now() - answers[0].recorded).total_seconds() > engine.confirmation_window + _LATE
+    note = read_note(log, engine.logs.cipher, segment, basis) if is_late else CheckNote(basis)
+    new = [turn for turn in answers if turn.position not in note.refused]
+    note.refused |= {turn.position: refused_spans(engine, log, turn, is_extracted=False) for turn in new}
+    if is_late and new:
+        write_note(log, engine.logs.cipher, segment, note, generation)
+    return note.refused
 
 
 def marks_reader(scope: SessionScope, space: str | None) -> Callable[[Turn], list[tuple[str, Spans]]]:

@@ -22,7 +22,6 @@ from memkit_core.text.normalize import fold
 from memkit_core.text.parsed import parse
 from memkit_core.text.secrets import MASK, mask, secret_spans
 from memkit_core.text.sentences import sentences, unnumbered
-from memkit_core.text.tags import Tags
 from memkit_core.text.terms import is_unspaced, keywords
 from memkit_core.text.units import MeasureUnit, is_money, unit_named
 from memkit_core.text.values import MAY_HOLD_A_VALUE, Value, find_values, is_range, plain_number
@@ -56,8 +55,6 @@ class Source:
     known_secrets: Sequence[str] = ()
     #: These words were withdrawn, and the text has spaces in their place.
     withdrawn: Sequence[str] = ()
-    #: `EvidenceSet.tags_of` keeps the tagger's reading of the text here.
-    tags: Tags | None = None
     #: If the text has only some rows of a large source, this is that source.
     whole: "Source | None" = None
 

@@ -290,6 +290,10 @@ class Log:
         return unlocked
 
 
+def segment_of(position: int) -> int:
+    return (position - 1) // STRETCH
+
+
 def _stamp(rows: Sequence[tuple[int, bytes]], position: int) -> int | None:
     return next((hash(bytes(payload)) for place, payload in rows if place == position), None)
 

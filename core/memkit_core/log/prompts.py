@@ -12,9 +12,8 @@ from datetime import datetime
 
 from memkit_core.errors import EncryptionError
 from memkit_core.log.cipher import Cipher
-from memkit_core.log.log import Log
+from memkit_core.log.log import Log, segment_of
 from memkit_core.records.prompts import PROMPT_KEY, PromptKey
-from memkit_core.stores import STRETCH
 
 
 class PromptNote:
@@ -26,7 +25,9 @@ class PromptNote:
 
     def read(self) -> bytes | None:
         keys = [key for key in self._keys if key]
-        if len(keys) < len(self._keys) or not (note := self._logs[0].note(_segment(keys[0]), self._name)):
+        if len(keys) < len(self._keys):
+            return None
+        if not (note := self._logs[0].note(segment_of(keys[0].position), self._name)):
             return None
         try:
             return _cipher(keys).open(note)
@@ -39,7 +40,8 @@ class PromptNote:
             key or _new_key(log, generation, now)
             for key, log, generation in zip(self._keys, self._logs, generations, strict=True)
         ]
-        self._logs[0].save_note(_segment(keys[0]), self._name, _cipher(keys).seal(note), generations[0])
+        segment = segment_of(keys[0].position)
+        self._logs[0].save_note(segment, self._name, _cipher(keys).seal(note), generations[0])
 
 
 def _key_of(log: Log) -> PromptKey | None:
@@ -54,10 +56,6 @@ def _new_key(log: Log, generation: int, now: datetime) -> PromptKey:
             [PromptKey(id=PROMPT_KEY, at=now, secret=os.urandom(32))], generation=generation, quiet=True
         )
     return key
-
-
-def _segment(key: PromptKey) -> int:
-    return (key.position - 1) // STRETCH
 
 
 def _cipher(keys: Sequence[PromptKey]) -> Cipher:
