@@ -21,6 +21,7 @@ _MERGE_RATIO = 8
 _FULL_RUN = 1 << 18
 _FEW_POSTINGS = 16
 _JOINED_VECTORS = 1024
+_LARGEST_BYTE = 127
 
 
 class Column:
@@ -178,12 +179,11 @@ class VectorTable:
     def cosines(self, vector: Floats) -> Floats:
         """Return the product of a vector with each of the table's, taken at unit length."""
         # The vector is rounded to bytes too, since numpy would spend most of its time on making floats.
-        step = max(float(np.abs(vector).max()), 1e-12) / 127
-        rounded, products = np.rint(vector / step).astype(np.int8), np.empty_like(self._scales.values)
+        rounded, products = np.frombuffer(pack(vector[None]), np.int8), np.empty_like(self._scales.values)
         for start, chunk in self._chunks:
             numkong.dot(chunk, rounded, out=products[start : start + len(chunk)])
         products *= self._scales.values
-        products *= step
+        products *= np.abs(vector).max() / _LARGEST_BYTE
         return products
 
     def vectors(self, places: Rows) -> Floats:
@@ -207,7 +207,7 @@ def unpack(embedding: Embedding) -> Floats:
 def pack(vectors: Floats) -> bytes:
     """Return vectors as the signed bytes that a `VectorTable` takes. Only their directions are kept."""
     largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12)
-    return bytes(np.rint(vectors * (127 / largest)).astype(np.int8))
+    return bytes(np.rint(vectors * (_LARGEST_BYTE / largest)).astype(np.int8))
 
 
 def _begins_term(array: NDArray[np.uint64]) -> Mask:
