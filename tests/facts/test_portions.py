@@ -10,6 +10,7 @@ from memkit_core import FactPolicy
 from memkit_core.facts.conflicts import unended
 from memkit_core.facts.known import KnownFacts
 from memkit_core.facts.outdated import outdated_warning
+from memkit_core.facts.portions import Portions
 from memkit_core.facts.relevance import relevant_facts
 from memkit_core.records.facts import PICKED, TENTATIVE, Evidence, EvidenceEnd
 from memkit_core.records.turns import Turn
@@ -30,8 +31,8 @@ ODDITIES = [
 
 
 class Unsplit(KnownFacts):
-    def split(self, slot):
-        return None
+    def portions(self, slot):
+        return Portions(self.evidence(slot), self._resolver(slot[0]))
 
 
 def history(chance):
@@ -84,15 +85,16 @@ def test_portions_that_are_read_as_they_grow_give_what_the_whole_gives(seed):
         whole = Unsplit(kept, ends, FactPolicy(), records)
         for slot in whole.slots():
             versions = unnumbered(whole.versions(slot))
-            values = [item.value for item in whole.evidence(slot)]
-            assert unnumbered(known.versions_of(slot, values)) == versions
+            portions, values = known.portions(slot), [item.value for item in whole.evidence(slot)]
+            assert unnumbered(known.standing(slot, portions.versions_of(values, 0, ()))) == versions
             *stored, new = whole.evidence(slot)
             earlier = KnownFacts([item for item in kept if item is not new], ends, FactPolicy(), records)
             if stored and slot[1] != "note":
-                assert unnumbered(earlier.versions_of(slot, values, 2, [new])) == versions
-            assert unended(unnumbered(known.last_versions(slot))) == unended(versions)
+                assert unnumbered(earlier.portions(slot).versions_of(values, 2, [new])) == versions
+            last = known.standing(slot, portions.last_versions(values))
+            assert unended(unnumbered(last)) == unended(versions)
             for item in whole.evidence(slot):
-                near = unnumbered(known.versions_near(slot, item))
+                near = unnumbered(known.standing(slot, *portions.versions_around([item])))
                 own = [[f for f in fs if item.id in (c.id for c in f.support)] for fs in (near, versions)]
                 assert own[0] == own[1]
         for turn in turns.values():

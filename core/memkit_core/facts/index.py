@@ -10,7 +10,7 @@ from memkit_core.facts.fact import Fact
 from memkit_core.facts.known import KnownFacts, Slot
 from memkit_core.facts.latest_by_term import LatestByTerm
 from memkit_core.facts.lines import describe_fact
-from memkit_core.facts.portions import ByTime, ByValue
+from memkit_core.facts.portions import ByValue, Portions
 from memkit_core.facts.vocabulary import KNOWN, SAFETY, as_text
 from memkit_core.lazy import lazy
 from memkit_core.records.facts import DENIALS, PICKED, USER, Evidence
@@ -73,7 +73,7 @@ class FactIndex:
         self._slots, self._values = LatestByTerm[Slot](_LATEST), LatestByTerm[Any](_LATEST)
         #: This evidence is not in `_slots` and `_values` yet, which a context does not read.
         self._waiting: list[tuple[Slot, list[Evidence]]] = []
-        self._whole: set[Slot] = set()
+        self._kinds: dict[Slot, type[Portions]] = {}
         self._words: dict[str, tuple[str, ...]] = {}
 
     def update(self, known: KnownFacts, changes: Mapping[Slot, list[Evidence]], /) -> None:
@@ -121,7 +121,8 @@ class FactIndex:
     ) -> list[Fact]:
         """Return the few versions that are worth reading, of an attribute that may have thousands."""
         values = list(self._values_with(words).values())
-        return self.few(known.versions_of(slot, values, _MOST_VERSIONS, unstored), words)
+        versions = known.portions(slot).versions_of(values, _MOST_VERSIONS, unstored)
+        return self.few(known.standing(slot, versions), words)
 
     def few(self, versions: Sequence[Fact], words: Iterable[str]) -> list[Fact]:
         """Return the latest of these versions, and those that have the rarest of these terms."""
@@ -147,8 +148,7 @@ class FactIndex:
         self, known: KnownFacts, slot: Slot, values: Collection[Any], before: Iterable[IndexedFact] = ()
     ) -> list[IndexedFact]:
         """Return some values of a slot that hold or are in doubt, with any of these that do."""
-        by_value = isinstance(known.split(slot), ByValue)
-        versions = known.versions_of(slot, values) if by_value else known.last_versions(slot)
+        versions = known.standing(slot, known.portions(slot).last_versions(values))
         same = {id(indexed.fact): indexed for indexed in before}
         return [
             same.get(id(fact)) or IndexedFact(fact, slot, frozenset(self._words_of(fact)))
@@ -191,18 +191,17 @@ class FactIndex:
 
     def _note_shown(self, known: KnownFacts, new: Sequence[Evidence], slot: Slot) -> None:
         """Index the values that a context may show, which of a long history are few."""
-        if isinstance(split := known.split(slot), ByTime):
-            shown = split.last()
-        elif split:
-            stated = [item for item in new if item.kind not in DENIALS]
+        portions = known.portions(slot)
+        if self._kinds.get(slot) is not type(portions):
+            # A correction may bring back a value that was passed over while the slot was split.
+            self._kinds[slot], new = type(portions), known.evidence(slot)
+            del self.left_to_recall[slot]
+        shown = portions.may_hold(new)
+        if isinstance(portions, ByValue):
+            stated = [item for item in shown if item.kind not in DENIALS]
             shown = [item for item in stated if not _is_left_to_recall(item, known)]
             self.left_to_recall[slot] += len(stated) - len(shown)
             self._shown[slot] |= {as_text(item.value): item.value for item in shown}
-        else:
-            # A correction may bring back a value that was passed over while the slot was split.
-            shown = list(new) if slot in self._whole else known.evidence(slot)
-            self._whole.add(slot)
-            del self.left_to_recall[slot]
         self._showing.add(self.attributes[slot[1]].union(*map(self._words_of, shown)), slot)
 
     def _note_kinds(self, new: Sequence[Evidence], slot: Slot) -> None:

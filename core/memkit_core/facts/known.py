@@ -1,21 +1,17 @@
 """A view's evidence, and the facts that follow from the part of it that a session may see."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import partial
-from itertools import chain
-from typing import Any, Protocol, TypeVar, cast
+from typing import Protocol, TypeVar, cast
 
 from msgspec.structs import replace
 
-from memkit_core.facts.conflicts import MAY_BE_VAGUE, current, holds_many, resolve_versions, unended
+from memkit_core.facts.conflicts import current, resolve_versions, unended
 from memkit_core.facts.fact import Fact
-from memkit_core.facts.groups import time_order
-from memkit_core.facts.incremental import Resolve, ResolvedVersions
 from memkit_core.facts.names import EntityNames, gives_a_name
 from memkit_core.facts.policy import FactPolicy
-from memkit_core.facts.portions import ByTime, ByValue
+from memkit_core.facts.portions import Portions, Resolver, in_portions
 from memkit_core.facts.restating import following, holds
 from memkit_core.facts.vocabulary import attribute_key, canonical, subject_key
 from memkit_core.records import Record
@@ -66,32 +62,32 @@ class KnownFacts:
         self.by_turn: dict[str, tuple[Evidence, ...]] = {}
         self.ends, self._as_of = ends, as_of
         self._spelling: dict[str, tuple[datetime, str]] = {}
-        self._resolved: dict[Slot, ResolvedVersions] = {}
-        self._with_unstored: dict[Slot, tuple[ResolvedVersions, list[Evidence], list[Fact]]] = {}
-        #: Each split is kept with the number of pieces of evidence that it has taken.
-        self._splits: dict[Slot, tuple[ByValue | ByTime | None, int]] = {}
-        #: A portion's versions are under the id of its first evidence, with its size and its last id.
-        self._of_portions: dict[str, tuple[tuple[int, str], list[Fact]]] = {}
-        #: Each change is a slot, and at the same index the evidence that was added, or None for a removal.
-        self._changed_slots: list[Slot] = []
-        self._added: list[Evidence | None] = []
+        self._portions: dict[Slot, Portions] = {}
+        #: Each change is a slot with the evidence that was added to it, which is none for a removal.
+        self._changes: list[tuple[Slot, Sequence[Evidence]]] = []
         self._revisions: Counter[Slot] = Counter()
         self._indexes: dict[object, tuple[IncrementalIndex, int]] = {}
-        self._followed: dict[Slot, tuple[list[Fact], int, list[Fact]]] = {}
+        #: All of an entity's notes are here as they stand, until the next change.
+        self._notes: dict[Slot, list[Fact]] = {}
         self.add(evidence)
 
     def add(self, evidence: Sequence[Evidence]) -> None:
-        filed: dict[tuple[str, str], tuple[Slot, list[Evidence]]] = {}
-        by_turn, slots = self.by_turn, []
+        added: dict[Slot, list[Evidence]] = defaultdict(list)
+        #: The user's attributes are looked up once. What any other subject means may depend on the time.
+        of_user: dict[str, list[Evidence]] = {}
+        by_turn = self.by_turn
         for item in evidence:
-            slot, items = filed.get((item.subject, item.attribute)) or self._filing(item)
-            if item.subject == USER:  # What any other subject means may depend on the time.
-                filed[USER, item.attribute] = slot, items
+            if item.subject != USER or (items := of_user.get(item.attribute)) is None:
+                items = added[self._file_subject(item)]
+                if item.subject == USER:
+                    of_user[item.attribute] = items
             items.append(item)
-            slots.append(slot)
             if item.parents:
-                by_turn[item.parents[0]] = (*by_turn.get(item.parents[0], ()), item)
-        self._note_changes(slots, evidence)
+                turn = item.parents[0]
+                by_turn[turn] = (*by_turn[turn], item) if turn in by_turn else (item,)
+        for slot, items in added.items():
+            self.entities.setdefault(slot[0], {}).setdefault(slot[1], []).extend(items)
+            self._note_change(slot, items)
 
     def remove(self, item: Evidence) -> bool:
         """Take out a turn's evidence. Return False if names may rest on it, so that all must be read anew."""
@@ -104,32 +100,33 @@ class KnownFacts:
             return False
         evidence.remove(item)
         self.by_turn[item.parents[0]] = tuple(e for e in self.by_turn[item.parents[0]] if e is not item)
-        self._resolved.pop(slot, None)
-        self._of_portions.clear()
-        if self._splits.get(slot, (None, 0))[0]:
-            del self._splits[slot]
-        self._note_changes([slot], [None])
+        self._resolve_anew(slot)
+        self._note_change(slot, ())
         return True
 
-    def _note_changes(self, slots: Sequence[Slot], added: Sequence[Evidence | None]) -> None:
-        self._changed_slots += slots
-        self._added += added
-        self._revisions.update(slots)
+    def _note_change(self, slot: Slot, added: Sequence[Evidence]) -> None:
+        self._changes.append((slot, added))
+        self._revisions[slot] += 1
+        self._notes.clear()
 
-    def _filing(self, item: Evidence) -> tuple[Slot, list[Evidence]]:
-        """Return the slot and the list to which new evidence belongs, and note how it spells its subject."""
-        entity, name = slot = self.slot_of(item)
-        attributes, first = self.entities.setdefault(entity, {}), (item.at, item.subject)
-        if USER != entity == subject_key(item.subject) and first < self._spelling.setdefault(entity, first):
+    def _file_subject(self, item: Evidence) -> Slot:
+        """Return the slot of new evidence, and note how it spells its subject."""
+        entity, _ = slot = self.slot_of(item)
+        first = item.at, item.subject
+        is_earliest = entity not in self._spelling or first < self._spelling[entity]
+        if is_earliest and USER != entity == subject_key(item.subject):
             self._spelling[entity] = first
-            self._of_portions.clear()
-            for other in attributes:
-                self._resolved.pop((entity, other), None)
-        return slot, attributes.setdefault(name, [])
+            for name in self.entities.get(entity, ()):
+                self._resolve_anew((entity, name))
+        return slot
+
+    def _resolve_anew(self, slot: Slot) -> None:
+        if portions := self._portions.get(slot):
+            self._portions[slot] = portions.anew(self._resolver(slot[0]))
 
     def revision(self, slot: Slot) -> int:
         """Return a number that grows whenever a slot's versions may change. A note follows any fact."""
-        return len(self._changed_slots) if slot[1] == "note" else self._revisions[slot]
+        return len(self._changes) if slot[1] == "note" else self._revisions[slot]
 
     def slot_of(self, item: Evidence) -> Slot:
         return self.names.entity(subject_key(item.subject), item.at), attribute_key(item.attribute)
@@ -140,12 +137,12 @@ class KnownFacts:
     def updated_index(self, make: Callable[[], T]) -> T:
         """Return the index that `make` builds, updated with the slots that changed since its last use."""
         index, seen = self._indexes.get(make) or (make(), 0)
-        if seen < len(self._changed_slots):
+        if seen < len(self._changes):
             changes: dict[Slot, list[Evidence]] = defaultdict(list)
-            for slot, item in zip(self._changed_slots[seen:], self._added[seen:], strict=True):
-                changes[slot] += [item] if item else []
+            for slot, added in self._changes[seen:]:
+                changes[slot] += added
             index.update(self, changes)
-        self._indexes[make] = index, len(self._changed_slots)
+        self._indexes[make] = index, len(self._changes)
         return cast(T, index)
 
     def entity(self, subject: str) -> str:
@@ -158,80 +155,28 @@ class KnownFacts:
             return self._spelling[entity][1]
         return self.names.spelling.get(entity, entity)
 
-    def versions(self, slot: Slot, unstored: Sequence[Evidence] = ()) -> list[Fact]:
-        """Return an attribute's versions, as they will be once any `unstored` evidence is stored."""
-        versions = self._own_versions(slot, unstored)
+    def versions(self, slot: Slot) -> list[Fact]:
+        """Return all of an attribute's versions, oldest first."""
+        versions = self.portions(slot).versions()
+        if slot[1] == "note" and slot not in self._notes:
+            self._notes[slot] = list(map(self._following_facts, versions))
+        return self._notes.get(slot, versions)
+
+    def portions(self, slot: Slot) -> Portions:
+        """Return an attribute's evidence in portions. Pass the versions that those give to `standing`."""
+        if not (portions := self._portions.get(slot)):
+            portions = in_portions(slot[1], self.evidence(slot), self._resolver(slot[0]))
+            if not self.evidence(slot):
+                return portions
+        portions = self._portions[slot] = portions.updated()
+        return portions
+
+    def standing(self, slot: Slot, versions: list[Fact]) -> list[Fact]:
+        """Return some versions of an attribute as they stand, for a note follows the facts that it holds."""
         if slot[1] != "note":
             return versions
-        basis, revision, followed = self._followed.get(slot) or (None, 0, [])
-        if basis is not versions or revision != self.revision(slot):
-            followed = list(map(self._following_facts, versions))
-            self._followed[slot] = versions, self.revision(slot), followed
-        return followed
-
-    def split(self, slot: Slot) -> ByValue | ByTime | None:
-        """Return an attribute's evidence in portions, or None if it can only be resolved as a whole."""
-        if not (evidence := self.evidence(slot)):
-            return None
-        split, seen = self._splits.get(slot) or (self._new_split(slot, evidence[0]), 0)
-        if seen < len(evidence):
-            split = split if split and split.take(evidence[seen:]) else None
-            self._splits[slot] = split, len(evidence)
-        return split
-
-    def versions_near(self, slot: Slot, item: Evidence) -> list[Fact]:
-        """Return some consecutive versions, with those that a piece of evidence is for or against.
-
-        Here and in the next two methods, versions are numbered only within their portion.
-        """
-        if not (split := self.split(slot)):
-            return self.versions(slot)
-        portion = split.of(item.value) if isinstance(split, ByValue) else split.around(item)
-        return self._portion_versions(slot, portion)
-
-    def last_versions(self, slot: Slot) -> list[Fact]:
-        """Return some versions of an attribute, with all those that have not ended."""
-        split = self.split(slot)
-        return (
-            self._portion_versions(slot, split.last()) if isinstance(split, ByTime) else self.versions(slot)
-        )
-
-    def versions_of(
-        self, slot: Slot, values: Collection[Any], latest: int = 0, unstored: Sequence[Evidence] = ()
-    ) -> list[Fact]:
-        """Return some versions, oldest first, with those of these values and of the `latest` new values."""
-        split = self.split(slot)
-        if isinstance(split, ByTime) and split.continues_with(unstored):
-            last = split.last(latest + 1)
-            # A portion's last version is only there to end the one before it.
-            earlier = [
-                f for each in split.before(last, values) for f in self._portion_versions(slot, each)[:-1]
-            ]
-            return [*earlier, *map(self._following_facts, self._resolver(slot)([*last, *unstored]))]
-        if not isinstance(split, ByValue) or any(item.value is None for item in unstored):
-            return self.versions(slot, unstored)
-        portions = {id(portion): portion for portion in (*map(split.of, values), *split.latest(latest))}
-        named = (value for item in unstored for value in (item.value, item.replaces) if value is not None)
-        changing = {id(portion): portion for portion in map(split.of, named)}
-        chosen = [portion for key, portion in portions.items() if key not in changing]
-        facts = [fact for portion in chosen for fact in self._portion_versions(slot, portion)]
-        if changed := [*chain.from_iterable(changing.values()), *unstored]:
-            facts += map(self._following_facts, self._resolver(slot)(changed))
-        by_id = {item.id: item for item in chain(changed, *chosen)}
-        return sorted(facts, key=lambda fact: time_order(by_id[fact.evidence[0].id]))
-
-    def _new_split(self, slot: Slot, first: Evidence) -> ByValue | ByTime | None:
-        if holds_many(slot[1], self.policy, self.names.is_vague(slot[0])):
-            return ByValue(slot[1])
-        return None if self._as_of or slot[1] in MAY_BE_VAGUE else ByTime(first, self.ends)
-
-    def _portion_versions(self, slot: Slot, portion: Sequence[Evidence]) -> list[Fact]:
-        if not portion:
-            return []
-        extent, cached = (len(portion), portion[-1].id), self._of_portions.get(portion[0].id)
-        if not cached or cached[0] != extent:
-            cached = self._of_portions[portion[0].id] = extent, self._resolver(slot)(portion)
-        return list(map(self._following_facts, cached[1])) if slot[1] == "note" else cached[1]
+        is_whole = self.portions(slot).is_whole(versions)
+        return self.versions(slot) if is_whole else list(map(self._following_facts, versions))
 
     def _following_facts(self, note: Fact) -> Fact:
         """Return a note as it stands, given what has become of the facts whose words it holds."""
@@ -240,22 +185,9 @@ class KnownFacts:
         said = [item for item in read if item.source not in self.policy.tools]
         for own in (item for item in said if item.id == last.id):
             held = (item for item in said if holds(own, item))
-            return following(note, own, ((e, self.versions_near(self.slot_of(e), e)) for e in held))
+            near = ((e, run) for e in held for run in self.portions(self.slot_of(e)).versions_around([e]))
+            return following(note, own, near)
         return note
-
-    def _own_versions(self, slot: Slot, unstored: Sequence[Evidence]) -> list[Fact]:
-        evidence = self.evidence(slot)
-        resolved = self._resolved.get(slot) or ResolvedVersions([])
-        if resolved.size < len(evidence):
-            resolved = self._resolved[slot] = self._resolve(slot, resolved, evidence)
-        if not unstored:
-            return resolved.versions
-        # The result is cached, because the firewall asks for it again for each sentence of an answer.
-        basis, cached_for, versions = self._with_unstored.get(slot) or (None, [], [])
-        if basis is not resolved or cached_for != list(unstored):
-            versions = self._resolve(slot, resolved, [*evidence, *unstored]).versions
-            self._with_unstored[slot] = resolved, list(unstored), versions
-        return versions
 
     def slots(self, subject: str | None = None, attribute: str | None = None) -> list[Slot]:
         """Return the slots of a subject or an attribute, or all of them, with the user's first."""
@@ -283,17 +215,8 @@ class KnownFacts:
         found = (unended if doubted else current)(self.history(subject, attribute))
         return [f for f in found if attribute is None or canonical(f.attribute) == canonical(attribute)]
 
-    def _resolve(
-        self, slot: Slot, resolved: ResolvedVersions, evidence: Sequence[Evidence]
-    ) -> ResolvedVersions:
-        earlier = ResolvedVersions([]) if self._as_of else resolved
-        return earlier.updated(evidence, self.ends, self._resolver(slot))
-
-    def _resolver(self, slot: Slot) -> Resolve:
-        subject, vague = self.name(slot[0]), self.names.is_vague(slot[0])
-        return partial(
-            resolve_versions, subject, policy=self.policy, ends=self.ends, as_of=self._as_of, vague=vague
-        )
+    def _resolver(self, entity: str) -> Resolver:
+        return Resolver(self.name(entity), self.names.is_vague(entity), self.policy, self.ends, self._as_of)
 
 
 class StoredEvidence(OnTurns):

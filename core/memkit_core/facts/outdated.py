@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from memkit_core.facts.conflicts import current
 from memkit_core.facts.fact import Fact
-from memkit_core.facts.groups import time_order
 from memkit_core.facts.known import KnownFacts, Slot
 from memkit_core.facts.lines import doubting_words, shortened
-from memkit_core.facts.portions import ByValue
-from memkit_core.facts.vocabulary import as_text, attributes_in, canonical, fact_key, find, value_key
+from memkit_core.facts.portions import Portions
+from memkit_core.facts.vocabulary import as_text, attributes_in, canonical, find, value_key
 from memkit_core.lazy import lazy
 from memkit_core.records import Record
 from memkit_core.records.facts import DENIALS, USER, Evidence
@@ -26,16 +26,15 @@ _MOST_TIMES = 8
 class _Suspects:
     """An attribute's values that may be old, arranged so that a turn need not be compared with each."""
 
-    def __init__(self, split: object) -> None:
-        self.split = split
-        #: Of an attribute with many values, only those with these keys may be old.
-        self.keys: set[str] = set()
+    def __init__(self, portions: Portions) -> None:
+        self.portions, self.is_empty = portions, True
         #: This gives the latest evidence that names each folded value.
         self._evidence: dict[str, tuple[Evidence, ...]] = {}
         #: This gives the lengths of the values that start with each prefix.
         self._lengths: dict[str, set[int]] = defaultdict(set)
 
     def add(self, value: object, item: Evidence) -> None:
+        self.is_empty = False
         if folded := fold(as_text(value)):
             self._evidence[folded] = (item, *self._evidence.get(folded, ()))[:_MOST_TIMES]
             self._lengths[folded[:_PREFIX]].add(len(folded))
@@ -105,23 +104,12 @@ class ChangedAttributes:
             if len(evidence) == 1 and evidence[0].id not in known.ends:
                 self.changed.get(slot[0], {}).pop(slot[1], None)
                 continue
-            split, suspects, new = known.split(slot), self.changed[slot[0]].get(slot[1]), added
-            if not suspects or suspects.split is not split:
-                suspects = self.changed[slot[0]][slot[1]] = _Suspects(split)
+            portions, suspects, new = known.portions(slot), self.changed[slot[0]].get(slot[1]), added
+            if not suspects or suspects.portions is not portions:
+                suspects = self.changed[slot[0]][slot[1]] = _Suspects(portions)
                 new = evidence
-            if not isinstance(split, ByValue):
-                for item in new:
-                    suspects.add(item.value, item)
-                continue
-            # One of many values stays current for as long as it is only stated.
-            for item in new:
-                is_plain = item.kind == "statement" and item.attribute == slot[1] and item.replaces is None
-                if not is_plain or item.id in known.ends:
-                    for value in [item.value] if item.replaces is None else [item.value, item.replaces]:
-                        suspects.keys.add(fact_key(slot[1], value))
-                        suspects.add(value, item)
-                    for said in split.of(item.value):
-                        suspects.add(said.value, said)
+            for value, item in portions.may_have_ended(new):
+                suspects.add(value, item)
 
     def old_values(
         self, known: KnownFacts, slot: Slot, turn: Turn, text: str, own: Sequence[Evidence]
@@ -129,24 +117,21 @@ class ChangedAttributes:
         """Return the old versions that a turn may state, each with versions that have what holds instead."""
         suspects = self.changed.get(slot[0], {}).get(slot[1])
         named = suspects.within(text) if suspects else {}
-        if not (named or (own and (suspects or slot[1] == "note"))):
+        if not (named or (own and (slot[1] == "note" or (suspects and not suspects.is_empty)))):
             return []
-        keys, naming = [turn.id, *named], [item for items in named.values() for item in items]
-        if isinstance(split := known.split(slot), ByValue):
-            keys_of_old = suspects.keys if suspects else ()
-            own = [
-                e for e in own if fact_key(slot[1], e.value) in keys_of_old or _may_follow(known, split, e)
-            ]
-            values = [item.value for item in (*own, *naming)]
-            near = _Versions(known.versions_of(slot, values) if values else [])
-            return [(old, near) for old in near.old(keys)]
+        portions, keys = known.portions(slot), [turn.id, *named]
+        items = [*(item for item in own if _may_be_old(known, portions, item)), *chain(*named.values())]
+        if not items:
+            return []
         if slot not in self._last or self._last[slot][0] != known.revision(slot):
-            self._last[slot] = known.revision(slot), _Versions(known.last_versions(slot))
-        last = self._last[slot][1]
-        if not split:
-            return [(old, last) for old in last.old(keys)]
-        items = sorted({item.id: item for item in (*own, *naming)}.values(), key=time_order)
-        return [(old, last) for item in items for old in _Versions(known.versions_near(slot, item)).old(keys)]
+            self._last[slot] = known.revision(slot), _Versions(known.standing(slot, portions.last_versions()))
+        last, found = self._last[slot][1], []
+        for run in portions.versions_around(items):
+            versions = known.standing(slot, run)
+            near = last if versions is last.versions else _Versions(versions)
+            # One of many values can only be followed by a version in its own portion.
+            found += [(old, last if last.versions else near) for old in near.old(keys)]
+        return found
 
 
 def outdated_warning(known: KnownFacts, turn: Turn, by_id: Mapping[str, Record]) -> str:
@@ -167,10 +152,11 @@ def outdated_warning(known: KnownFacts, turn: Turn, by_id: Mapping[str, Record])
     return "; ".join(list(dict.fromkeys(filter(None, warnings)))[:_MOST_WARNINGS])
 
 
-def _may_follow(known: KnownFacts, split: ByValue, item: Evidence) -> bool:
-    """Tell whether evidence is for a note that may hold another fact's words, and so end with that fact."""
-    said = split.of(item.value) if item.attribute == "note" else ()
-    return any(len(known.by_turn[each.parents[0]]) > 1 for each in said if each.parents)
+def _may_be_old(known: KnownFacts, portions: Portions, item: Evidence) -> bool:
+    """Tell whether evidence is for a value that may have ended, or for a note that may end with a fact."""
+    if not (said := portions.only_states(item)):
+        return True
+    return item.attribute == "note" and any(len(known.by_turn[e.parents[0]]) > 1 for e in said if e.parents)
 
 
 def _warning(old: Fact, now: _Versions, turn: Turn, text: str, by_id: Mapping[str, Record]) -> str:
