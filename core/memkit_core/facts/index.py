@@ -209,7 +209,7 @@ class FactIndex:
             self.speakers.add(slot[0])
         if any(item.core for item in new):
             self.core[slot] = None
-        labels = chain.from_iterable(item.labels for item in new)
+        labels = chain.from_iterable({item.labels for item in new})
         if not _ALWAYS.isdisjoint(labels) or (slot[1] in SAFETY and slot[0] != USER):
             self.always[slot] = None
 

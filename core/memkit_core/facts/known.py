@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from memkit_core.facts.conflicts import current, resolve_versions, unended
 from memkit_core.facts.fact import Fact
-from memkit_core.facts.names import EntityNames, gives_a_name
+from memkit_core.facts.names import EntityNames, giving_names
 from memkit_core.facts.policy import FactPolicy
 from memkit_core.facts.portions import Portions, Resolver, in_portions
 from memkit_core.facts.restating import following, holds
@@ -93,7 +93,7 @@ class KnownFacts:
         """Take out a turn's evidence. Return False if names may rest on it, so that all must be read anew."""
         evidence = self.evidence(slot := self.slot_of(item))
         if (
-            gives_a_name(item)
+            giving_names([item])
             or item is evidence[0]
             or self._spelling.get(slot[0]) == (item.at, item.subject)
         ):
@@ -241,7 +241,7 @@ class StoredEvidence(OnTurns):
         relevant = [
             r
             for r in records
-            if isinstance(r, (Evidence, EvidenceEnd)) or (isinstance(r, Mark) and r.label != "unverified")
+            if type(r) is Evidence or type(r) is EvidenceEnd or (type(r) is Mark and r.label != "unverified")
         ]
         self.records += relevant
         self.misread.update(r.parents[0] for r in relevant if type(r) is EvidenceEnd and r.misread)
@@ -252,7 +252,7 @@ class StoredEvidence(OnTurns):
     def _update_cache(self, evidence: Sequence[Evidence], others: Sequence[EvidenceEnd | Mark]) -> None:
         """Bring the cached facts up to date with new records, or drop those that must be read anew."""
         turns = {self._turn_taken_back(record) for record in others}
-        if None in turns or any(map(gives_a_name, evidence)):
+        if None in turns or giving_names(evidence):
             self._cache.clear()  # Earlier evidence may now count differently, or for someone else.
         for key, known in list(self._cache.items()):
             _, domains, _, space = key
@@ -295,13 +295,13 @@ class StoredEvidence(OnTurns):
     ) -> KnownFacts:
         """Return the facts that were true at a time, according to all the evidence that is stored today."""
         visible = (
-            r for r in self.records if isinstance(r, EvidenceEnd) and r.domains <= domains and not r.misread
+            r for r in self.records if type(r) is EvidenceEnd and r.domains <= domains and not r.misread
         )
         # If several records end the same evidence, the one that leaves it the least time counts.
         ends = {
             c.parents[0]: c for c in sorted(visible, key=lambda c: (not c.never_true, c.at), reverse=True)
         }
-        evidence = self._visible((r for r in self.records if isinstance(r, Evidence)), domains, space)
+        evidence = self._visible([r for r in self.records if type(r) is Evidence], domains, space)
         return KnownFacts(evidence, ends, policy, self._turns.by_id, at)
 
     def _visible(self, evidence: Iterable[Evidence], domains: Domains, space: str | None) -> list[Evidence]:

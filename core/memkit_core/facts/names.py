@@ -1,7 +1,7 @@
 """The matching of subjects to entities, by which "Mare" and "my sister" may both be Maren."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 from memkit_core.facts.fact import Fact
@@ -10,21 +10,22 @@ from memkit_core.records.facts import ASSISTANT, USER, Evidence
 
 #: For this long after "my friend Tom", "my friend" is Tom.
 _JUST_NAMED = timedelta(minutes=10)
+_NAMING = RELATIVES | {"alias", "name"}
 
 
-def gives_a_name(item: Evidence) -> bool:
-    """Return whether the evidence names a relative or gives an entity another name."""
-    attribute = canonical(item.attribute)
-    naming = attribute in RELATIVES or attribute == "alias" or (attribute == "name" and item.subject != USER)
-    return naming and item.source != ASSISTANT
+def giving_names(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """Return the evidence that names a relative or gives an entity another name."""
+    attributes = {name for name in {item.attribute for item in evidence} if canonical(name) in _NAMING}
+    naming = [item for item in evidence if item.attribute in attributes and item.source != ASSISTANT]
+    return [item for item in naming if item.subject != USER or canonical(item.attribute) != "name"]
 
 
 class EntityNames:
     """The aliases of entities, and the names of the people who have roles such as "user's sister"."""
 
-    def __init__(self, evidence: Iterable[Evidence], resolve: Callable[[list[Evidence]], list[Fact]]) -> None:
+    def __init__(self, evidence: Sequence[Evidence], resolve: Callable[[list[Evidence]], list[Fact]]) -> None:
         slots: dict[tuple[str, str], list[Evidence]] = defaultdict(list)
-        for item in filter(gives_a_name, evidence):
+        for item in giving_names(evidence):
             slots[subject_key(item.subject), canonical(item.attribute)].append(item)
         #: This holds each name as it was written, by its key.
         self.spelling: dict[str, str] = {}
