@@ -5,6 +5,7 @@ PostgreSQL and Redis come from conda-forge (with micromamba), Neo4j from its mak
 finds each server's URL in MEMKIT_TEST_<NAME>, or why it could not be had in MEMKIT_TEST_<NAME>_MISSING.
 """
 
+import fcntl
 import os
 import shutil
 import signal
@@ -133,10 +134,8 @@ def chroma(stack: ExitStack) -> Server:
 
 def neo4j(stack: ExitStack) -> Server:
     jars, server = PROGRAMS / "neo4j", Server(stack)
-    if not (jars / "complete").exists():
-        pom = Path(__file__).with_name("neo4j-pom.xml")
-        run(tool("mvn"), "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={jars}")
-        (jars / "complete").touch()
+    pom = Path(__file__).with_name("neo4j-pom.xml")
+    install(jars, "mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={jars}")
     settings = {
         "server.bolt.enabled": "true",
         "server.bolt.listen_address": f"{HOST}:{server.port}",
@@ -164,11 +163,19 @@ def neo4j(stack: ExitStack) -> Server:
 def conda(package: str) -> Path:
     """Return the folder of a conda-forge package's programs, and install it on first use."""
     prefix = PROGRAMS / package
-    if not (prefix / "complete").exists():
-        channel = "--override-channels", "-c", "conda-forge"
-        run(tool("micromamba"), "create", "-q", "-y", "-p", prefix, *channel, package)
-        (prefix / "complete").touch()
+    channel = "--override-channels", "-c", "conda-forge"
+    install(prefix, "micromamba", "create", "-q", "-y", "-p", prefix, *channel, package)
     return prefix / "bin"
+
+
+def install(folder: Path, program: str, *arguments: object) -> None:
+    """Run the program that fills a folder, unless that was done. Another run of tests may be doing it now."""
+    PROGRAMS.mkdir(exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            run(tool(program), *arguments)
+            (folder / "complete").touch()
 
 
 def tool(name: str) -> str:

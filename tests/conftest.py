@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 from pathlib import Path
@@ -14,6 +15,9 @@ os.environ.pop("MEMKIT_STORE", None)
 if importlib.util.find_spec("llama_index"):
     shipped = Path(importlib.util.find_spec("llama_index.core").origin).parent / "_static/tiktoken_cache"
     os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(shipped))
+
+# The frameworks leave so many objects that the usual rate of collections takes a tenth of the tests' time.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded",
