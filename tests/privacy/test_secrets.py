@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import string
 import time
 from urllib.parse import quote
@@ -13,8 +14,6 @@ from support import word_vectors
 SECRETS = [
     ("My database password is {}", "plum-Otter-71"),
     ("my password is {}.", "swordfish"),
-    ("my password is\x1f{}", "swordfish"),
-    ("my password\x1eis {}", "swordfish"),
     ("the wifi password's {} btw", "tangerine"),
     ("I changed my password to {} yesterday", "Tr0ub4dor&3"),
     ("password for the admin panel: {}", "letmein"),
@@ -117,6 +116,17 @@ def test_a_secret_stays_in_its_own_transcript(sentence, secret, caplog):
         assert later.search("bees")[0].text == f"Remember that I keep bees. {sentence.format('[secret]')}"
         assert secret not in f"{sent} {later.context('bees').text} {later.facts()} {caplog.text}"
         assert secret in chat.messages()[0].text
+
+
+@pytest.mark.parametrize("gap", ["  ", "\t", " \t ", "\xa0", "\u202f", "\u3000", "\x1f"])
+def test_a_secret_is_masked_whatever_stands_between_the_words(gap):
+    with Memory(embedder=None, background=False) as memory:
+        for n, (sentence, secret) in enumerate(SECRETS):
+            chat = memory.session(f"user{n}", "monday")
+            # The indent of a line keeps its meaning.
+            spaced = re.sub(r"(?<=\S) (?=\S)", gap, sentence.format(secret))
+            chat.add(f"Bees. {spaced}")
+            assert secret.replace(" ", gap) not in chat.search("bees")[0].text
 
 
 @pytest.mark.parametrize("sentence", HARMLESS)

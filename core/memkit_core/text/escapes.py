@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from urllib.parse import unquote
 
 from memkit_core.text.checks import well_formed
@@ -20,31 +21,44 @@ _WEB_ESCAPE = re.compile(
     r"(?i)%[2-7][0-9a-f]|%[cd][0-9a-f]%[89ab][0-9a-f]|%e[0-9a-f](?:%[89ab][0-9a-f]){2}"
     r"|(?-i:&(?:amp|lt|gt|quot|#39|#x27);)"
 )
+#: This is a gap between two words of a line that is anything but one plain space.
+_ODD_GAP = re.compile(r"[^\S\r\n](?<=\S.)(?:[^\S\r\n]++|(?<! ))(?=\S)")
+_ODD_IN_ASCII = "  ", *"\t\v\f\x1c\x1d\x1e\x1f"
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _BASE64 = re.compile(r"(?:^|;base64,|(?<=\"))([A-Za-z0-9+/\r\n]{12,}+={0,2})")
 #: A tool call's arguments may hold JSON in a JSON string. A stored message, and base64, add a layer each.
 _TEXT_LAYERS, _STORED_LAYERS = 3, 5
 
 
-def however_escaped(
+def however_written(
     find: Callable[[str], Iterable[Span]], text: str, depth: int = _TEXT_LAYERS
 ) -> Iterator[Span]:
-    """Yield the spans of the text where `find` matches, as it stands or with layers of escapes undone."""
+    """Yield the spans of the text where `find` matches, as it stands or without its escapes and padding."""
     yield from find(text)
+    # Plain searches are far quicker than the pattern, and rule it out for most texts.
+    if not text.isascii() or any(map(text.__contains__, _ODD_IN_ASCII)):
+        yield from _once_replaced(find, text, _ODD_GAP, lambda _: " ")
     if not depth or not ("\\" in text or "%" in text or "&" in text):
         return
     # JSON is undone alone and first, since a "%41" inside it may be part of the value.
     escapes = _JSON_ESCAPE if _JSON_ESCAPE.search(text) else _WEB_ESCAPE
+    yield from _once_replaced(partial(however_written, find, depth=depth - 1), text, escapes, _decoded)
+
+
+def _once_replaced(
+    find: Callable[[str], Iterable[Span]], text: str, pattern: re.Pattern[str], plain: Callable[[str], str]
+) -> Iterator[Span]:
+    """Yield the spans of the text where `find` matches after each match of a pattern is made `plain`."""
     offsets, shifts = [0], [0]
 
-    def undo(escape: re.Match[str]) -> str:
-        plain = _decoded(escape[0])
-        shifts.append(shifts[-1] + len(escape[0]) - len(plain))
-        offsets.append(escape.end() - shifts[-1])
-        return plain
+    def replace(match: re.Match[str]) -> str:
+        new = plain(match[0])
+        shifts.append(shifts[-1] + len(match[0]) - len(new))
+        offsets.append(match.end() - shifts[-1])
+        return new
 
-    plain = escapes.sub(undo, text)
-    for start, end in however_escaped(find, plain, depth - 1) if len(offsets) > 1 else ():
+    changed = pattern.sub(replace, text)
+    for start, end in find(changed) if len(offsets) > 1 else ():
         yield start + shifts[bisect_right(offsets, start) - 1], end + shifts[bisect_right(offsets, end) - 1]
 
 

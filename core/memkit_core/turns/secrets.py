@@ -11,7 +11,7 @@ from memkit_core.records import Record
 from memkit_core.records.experience import Episode, Note, Summary, SummaryRewrite, ToolRun
 from memkit_core.records.facts import Evidence
 from memkit_core.records.turns import Turn
-from memkit_core.text.escapes import however_escaped, unescaped
+from memkit_core.text.escapes import however_written, unescaped
 from memkit_core.text.indexable import opening
 from memkit_core.text.normalize import lowered
 from memkit_core.text.secrets import mask_spans, merge_spans, secret_spans
@@ -55,7 +55,7 @@ class LogSecrets:
         text = opening(turn)
         found = {*announced_in(text), *self.repeated_in(text, turn)}
         if earlier and (question := _still_open(earlier, turn) or _question(earlier[-1], turn)):
-            spans = however_escaped(partial(secrets_in_reply, question), turn.text)
+            spans = however_written(partial(secrets_in_reply, question), turn.text)
             found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
         if turn.role == "user" and earlier:
             # A correction or a second password often follows without a cue of its own.

@@ -9,7 +9,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from memkit_core.text.escapes import however_escaped
+from memkit_core.text.escapes import however_written
 from memkit_core.text.secrets.announced import announced_secrets
 from memkit_core.text.secrets.known_values import KnownSecrets
 from memkit_core.text.secrets.shapes import secrets_by_shape
@@ -42,7 +42,7 @@ def mask_values(value: Any, name: str = "", known: Sequence[str] = ()) -> Any:
 def secret_spans(text: str, known: Sequence[str] = ()) -> list[Span]:
     """Return the spans of the secrets in a text, in order and never overlapping."""
     return merge_spans(
-        [*however_escaped(_find_secrets, text), *(KnownSecrets(known).spans(text) if known else ())]
+        [*however_written(_find_secrets, text), *(KnownSecrets(known).spans(text) if known else ())]
     )
 
 
@@ -66,8 +66,5 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
 
 
 def _find_secrets(text: str) -> Iterator[Span]:
-    # Many patterns have a plain space between words, and a separator there must not hide a secret.
-    for separator in "\x1c\x1d\x1e\x1f":
-        text = text.replace(separator, " ")
     yield from secrets_by_shape(text)
     yield from announced_secrets(text)

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from memkit_core.text.escapes import however_escaped
+from memkit_core.text.escapes import however_written
 from memkit_core.text.normalize import lowered
 from memkit_core.text.spans import Span
 
@@ -40,12 +40,12 @@ class KnownSecrets:
             self._by_run[run[0] if run else ""].append((oldest, run.start() if run else 0))
 
     def spans(self, text: str) -> Iterator[Span]:
-        return however_escaped(partial(self._find, set()), text)
+        return however_written(partial(self._find, set()), text)
 
     def within(self, text: str) -> set[str]:
         """Return the values that the text holds, in lower case."""
         found: set[str] = set()
-        deque(however_escaped(partial(self._find, found), text), 0)
+        deque(however_written(partial(self._find, found), text), 0)
         return found
 
     def _find(self, found: set[str], text: str) -> Iterator[Span]:
