@@ -1,8 +1,14 @@
 """Stored answers are checked, so that an invention is never recalled as if it were true."""
 
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+
 import pytest
 
 from memkit_core import Firewall, Memory, Message, Rule
+from memkit_core.firewall import reads
 
 ANSWER = "Thanks for waiting. Your order 88213 has shipped."
 RECORD = '{"order_id": "88213", "status": "shipped"}'
@@ -81,43 +87,70 @@ def test_the_background_checks_an_answer_that_a_read_checked_before_its_facts_we
         assert "unverified" in answer.marks
 
 
-def marks_in_a_new_memory(store, clock, rules):
-    firewall = Firewall(rules=rules)
-    with Memory(store, embedder=None, background=False, clock=clock, firewall=firewall) as memory:
-        return [hit.marks for hit in memory.session("ana", "s").search("shipped") if hit.role == "assistant"]
+@pytest.fixture
+def read_anew(path, clock, monkeypatch):
+    """A function that reads answers in a new memory, and returns their marks and how many it checked."""
+    checked, check = [], reads.refused_spans
+    monkeypatch.setattr(reads, "refused_spans", lambda *a, **k: checked.append(a) or check(*a, **k))
+
+    def read(*rules):
+        checked.clear()
+        with Memory(path, embedder=None, background=False, clock=clock, firewall=Firewall(rules=rules)) as m:
+            hits = m.session("ana", "s").search("shipped to Ghent")
+            for thread in threading.enumerate():
+                if thread.name == "memkit-call":
+                    thread.join(1)
+        return ["unverified" in hit.marks for hit in hits if hit.role == "assistant"], len(checked)
+
+    return read
 
 
 @pytest.fixture
 def behind(path, clock):
-    """A memory whose answer has waited a minute for the background, which never runs."""
+    """A memory whose answers have waited a minute for the background, which never runs."""
     with Memory(path, embedder=None, background=False, clock=clock) as memory:
-        memory.session("ana", "s").add("Order 88213 has shipped, they told me.", id="told")
-        for n in range(70):
-            memory.session("ana", "other").add(f"Shelf {n}", "tool")
-        memory.session("ana", "s").add(ANSWER, "assistant")
+        chat = memory.session("ana", "s")
+        chat.add("Order 88213 has shipped, they told me.", id="told")
+        chat.remember("user", "home", "Ghent")
+        memory.session("ana", "other").add_many(Message(f"Shelf {n}", "tool") for n in range(70))
+        chat.add(f"{ANSWER} You live in Ghent.", "assistant")
         clock.advance(minutes=1)
         yield memory
 
 
-def test_while_the_background_is_behind_only_one_process_checks_an_answer(behind, path, clock):
-    asked = []
-    rule = Rule("shipped", lambda sentence, evidence: asked.append(sentence), sources=["user"])
-    assert marks_in_a_new_memory(path, clock, [rule]) == [("unverified",)]
-    assert asked
-    asked.clear()
-    assert marks_in_a_new_memory(path, clock, [rule]) == [("unverified",)]
-    assert not asked
+def test_while_the_background_is_behind_only_one_process_checks_an_answer(behind, read_anew):
+    rule = Rule("shipped", "tracking")
+    assert read_anew(rule) == ([True], 1)
+    assert read_anew(rule) == ([True], 0)
 
 
-def test_a_check_is_not_shared_with_a_process_that_has_other_rules(behind, path, clock):
-    assert marks_in_a_new_memory(path, clock, []) == [()]
-    assert marks_in_a_new_memory(path, clock, [Rule("shipped", "tracking")]) == [("unverified",)]
+def test_a_check_is_not_shared_with_a_process_that_has_other_rules(behind, read_anew):
+    assert read_anew() == ([False], 1)
+    assert read_anew(Rule("shipped", "shipped", sources=["user"])) == ([False], 1)
+    assert read_anew(Rule("shipped", "tracking", sources=["user"])) == ([True], 1)
+    assert read_anew(Rule("shipped", lambda *_: 1 / 0, sources=["user"])) == ([True], 1)
+    assert read_anew(Rule("shipped", lambda *_: True, sources=["user"])) == ([False], 1)
 
 
-def test_a_shared_check_ends_with_the_evidence_that_it_rested_on(behind, path, clock):
-    assert marks_in_a_new_memory(path, clock, []) == [()]
-    behind.erase("ana", ids=["told"])
-    assert marks_in_a_new_memory(path, clock, []) == [("unverified",)]
+@pytest.mark.parametrize("how", ["erase", "retract"])
+def test_a_shared_check_ends_with_the_evidence_that_it_rested_on(behind, read_anew, how):
+    assert read_anew() == ([False], 1)
+    if how == "erase":
+        behind.erase("ana", ids=["told"])
+    else:
+        behind.session("ana", "s").retract("user", "home", "Ghent")
+    assert read_anew() == ([True], 1)
+
+
+def test_a_read_that_checks_an_answer_waits_for_no_writer(behind, path):
+    with closing(sqlite3.connect(path)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        with ThreadPoolExecutor() as pool:
+            search = pool.submit(behind.session("ana", "s").search, "shipped to Ghent")
+            done = wait([search], 20).done
+            writer.rollback()
+    assert done
+    assert "assistant" in [hit.role for hit in search.result()]
 
 
 def test_answers_that_were_set_aside_are_checked_after_retry(monkeypatch):

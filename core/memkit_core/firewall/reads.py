@@ -35,10 +35,11 @@ from memkit_core.firewall.screen import Screen
 from memkit_core.firewall.sources import Source
 from memkit_core.firewall.unstored import history_with, with_secrets
 from memkit_core.firewall.verdicts import UnverifiedError, Verification
-from memkit_core.log.checks import CheckNote, read_note, write_note
+from memkit_core.log.checks import read_note, write_note
 from memkit_core.log.log import Log, segment_of
 from memkit_core.log.views import consistent_reads
 from memkit_core.models import tagger
+from memkit_core.models.deadline import in_background
 from memkit_core.pacing import yield_to_requests, yielding
 from memkit_core.recall.filters import Filters
 from memkit_core.recall.ranking import RankedTurn
@@ -56,6 +57,7 @@ from memkit_core.text.sentences import bare_sentences, sentences
 from memkit_core.text.tags import Tags
 from memkit_core.transcript.messages import MessageLike, as_message, as_turn
 from memkit_core.transcript.reads import erased_turns
+from memkit_core.turns.index import position
 from memkit_core.turns.marks import Marks
 
 logger = logging.getLogger("memkit")
@@ -144,10 +146,11 @@ def unverified_spans(scope: SessionScope, turns: Sequence[Turn]) -> dict[str, Sp
         with scope.view() as view:
             index = view.part(EvidenceIndex)
             unknown = [turn for turn in unknown if view.by_id.get(turn.id) == turn]
-            generation = view.head.generation
+            # Later turns are no evidence for an answer, but any other record may change its verdict.
+            state = view.head.generation, len(view.by_id) - len(view.turns.all)
         new = [t for t in unknown if not index.has_checked(t) and t.position not in index.checked_early]
-        for segment, some in groupby(new, lambda turn: segment_of(turn.position)):
-            index.checked_early |= _check_early(scope, [*some], segment, generation, index.marks)
+        for segment, some in groupby(sorted(new, key=position), lambda turn: segment_of(turn.position)):
+            index.checked_early |= _check_early(scope, [*some], segment, state)
         for turn in unknown:
             stored = index.marks.spans(turn, "unverified", scope.domains)
             if spans := stored or index.checked_early.get(turn.position):
@@ -156,17 +159,23 @@ def unverified_spans(scope: SessionScope, turns: Sequence[Turn]) -> dict[str, Sp
 
 
 def _check_early(
-    scope: SessionScope, answers: Sequence[Turn], segment: int, generation: int, marks: Marks
+    scope: SessionScope, answers: Sequence[Turn], segment: int, state: tuple[int, int]
 ) -> dict[int, Spans]:
     """Return the refused spans of one segment's answers by position, shared with other processes if late."""
-    engine, log = scope.engine, scope.log
-    basis = derived_id(generation, len(marks.withdrawals), [r.claim for r in engine.setting(Firewall).rules])
-    is_late = (engine.now() - answers[0].recorded).total_seconds() > engine.confirmation_window + _LATE
-    note = read_note(log, engine.logs.cipher, segment, basis) if is_late else CheckNote(basis)
-    new = [turn for turn in answers if turn.position not in note.refused]
-    note.refused |= {turn.position: refused_spans(engine, log, turn, is_extracted=False) for turn in new}
-    if is_late and new:
-        write_note(log, engine.logs.cipher, segment, note, generation)
+    engine, log, rules = scope.engine, scope.log, scope.engine.setting(Firewall).rules
+
+    def checked(turns: Iterable[Turn]) -> dict[int, Spans]:
+        return {turn.position: refused_spans(engine, log, turn, is_extracted=False) for turn in turns}
+
+    waited = (engine.now() - answers[0].recorded).total_seconds() - engine.confirmation_window
+    # Nothing shows whether a rule's function is the same in another process.
+    if waited < _LATE or any(callable(rule.needs) for rule in rules):
+        return checked(answers)
+    note = read_note(log, engine.logs.cipher, segment, derived_id(state, rules))
+    if new := checked(turn for turn in answers if turn.position not in note.refused):
+        note.refused |= new
+        # A read must not wait for the store's writers.
+        in_background(partial(write_note, log, engine.logs.cipher, segment, note, generation=state[0]))
     return note.refused
 
 
