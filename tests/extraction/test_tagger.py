@@ -278,3 +278,28 @@ def test_a_relative_with_an_unusual_name_is_kept_with_any_embedder(tell, name):
             f"I live in Bamanox now. I just joined Dopobix. My sister is called {name}.", memory=memory
         )
         assert values(chat.facts(attribute="sister")) == [name]
+
+
+@pytest.mark.parametrize(
+    ("known", "news"),
+    [
+        ("My wife is Ana.", "My wife Ana died last month."),
+        ("My dog is called Rex.", "My dog Rex passed away."),
+        ("My husband is Tom.", "Tom moved to Rome after our divorce."),
+        ("My husband is Tom.", "Tom lives in Leeds now, we got divorced."),
+    ],
+)
+def test_a_death_or_a_parting_puts_the_relation_in_doubt(tell, known, news):
+    chat = tell(known, news)
+    assert len(chat.conflicts()) == 1
+    assert [fact for fact in chat.facts(subject="user") if fact.attribute != "note"] == []
+
+
+@pytest.mark.parametrize("text", ["My child Component does not render.", "My child Task never finishes."])
+def test_a_word_with_a_capital_after_a_role_is_not_always_a_name(tell, text):
+    assert tell(text).facts(attribute="child") == []
+
+
+@pytest.mark.parametrize("start", ["Tom left the company", "Maria dumped me", "The tenants gave notice"])
+def test_someone_elses_move_is_not_the_users(tell, start):
+    assert "Rome" not in values(tell("I live in Ghent.", f"{start} and moved to Rome.").facts(subject="user"))

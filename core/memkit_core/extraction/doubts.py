@@ -10,6 +10,7 @@ from memkit_core.extraction.statements import FactStatement
 from memkit_core.extraction.tagged import TaggedSentence, Tagger
 from memkit_core.facts.fact import Fact
 from memkit_core.facts.vocabulary import as_text, canonical
+from memkit_core.language.cues import GRAMMAR
 from memkit_core.records.facts import USER
 from memkit_core.text.spans import overlaps
 from memkit_core.text.tags import Topic
@@ -72,7 +73,9 @@ def doubted_by(
 ) -> list[Fact]:
     """Return those of the current facts, latest first, that a sentence of a turn may have changed."""
     # "Maria works at Siemens now" tells of a change in Maria's life, and not that she is no longer a sister.
-    subjects = (each.subject for each in stated if overlaps(each.span, [sentence.span]))
+    # A sentence that also has the speaker in it, as "after our divorce" does, may be about the two of them.
+    news = () if GRAMMAR.FIRST_PERSON.is_in(sentence.text.lower()) else stated
+    subjects = (each.subject for each in news if overlaps(each.span, [sentence.span]))
     said, ending = keywords(sentence.text), words_that_may_end(sentence) - keywords(" ".join(subjects))
     named = [(fact, _value_words(fact, tag) & said) for fact in facts]
     if ended := [fact for fact, words in named if words & ending]:

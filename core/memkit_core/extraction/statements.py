@@ -54,6 +54,8 @@ class FactStatement:
     many: bool = False
     also: bool = False
     labels: tuple[str, ...] = ()
+    #: If true, the words say outright that the value is a name, as "is called" does.
+    is_called: bool = False
 
 
 class PreviousTurn(NamedTuple):
@@ -104,6 +106,8 @@ class _PreviousClause(NamedTuple):
     subject: str
     third_person: str
     understood: bool
+    #: This is true if the clause is joined to one whose subject is not known.
+    hides_subject: bool
 
 
 class _ClauseReader:
@@ -134,11 +138,14 @@ class _ClauseReader:
         self._correcting |= clause.corrects
         if not clause.text:
             return
+        hides_subject = clause.joined and self._sentence_has_text and not self._subject
         self._sentence_has_text = True
         # "I have a cat, called Mimi" goes on about the cat, and "I have a cat and live here" doesn't.
         continues = self._understood and not clause.joined
         implied = (self._third_person or self._subject) if continues else self._subject * clause.joined
-        previous = _PreviousClause(implied if self._subject else "", self._third_person, self._understood)
+        previous = _PreviousClause(
+            implied if self._subject else "", self._third_person, self._understood, hides_subject
+        )
         self._subject, self._third_person, self._understood = "", "", False
         if clause.stance != "statement" or len(clause.text) > _LONGEST_CLAUSE:
             return
@@ -221,6 +228,8 @@ class _ClauseReader:
         for statement in self._from_slots(subject, slots, clause, kind):
             if may_name and kind == "statement" and statement.attribute == "name":
                 statement = replace(statement, labels=(TENTATIVE,))  # "I'm Dana" replaces no name.
+            elif not may_name and statement.attribute in RELATIVES and slots.keys() & {"name", "called"}:
+                statement = replace(statement, is_called=True)
             elif statement.attribute in ("job", "employer") and kind == "statement":
                 statement = replace(statement, also=CLAUSES.ALSO.is_in(clause.lower))
             found.append(self._with_old_value(statement, old["old"] if old else None))
@@ -234,7 +243,9 @@ class _ClauseReader:
             return self._relative(self._speaker, who["relative"], who.get("called", ""), clause)
         if who:
             return self._speaker if "speaker" in who else who.get("stranger", previous.third_person), []
-        return previous.subject or (self._speaker if parser.subjectless.search(text) else ""), []
+        # "Moved to Rome" is about the speaker, but not in "Tom left the company and moved to Rome".
+        is_speaker = not previous.hides_subject and parser.subjectless.search(text)
+        return previous.subject or (self._speaker if is_speaker else ""), []
 
     def _is_credible(self, who: dict[str, str], slots: Slots, previous: _PreviousClause) -> bool:
         if "name" in slots and ("stranger" in who or (not who and previous.subject == self._speaker)):

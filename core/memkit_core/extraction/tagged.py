@@ -8,7 +8,7 @@ from memkit_core.extraction.gate import sentences_for_tagger
 from memkit_core.extraction.history import AnalysedTurn
 from memkit_core.extraction.statements import FactStatement, statements
 from memkit_core.facts.places import is_place
-from memkit_core.facts.vocabulary import RELATIVES, SAFETY, as_text
+from memkit_core.facts.vocabulary import SAFETY, as_text
 from memkit_core.language import LANGUAGES
 from memkit_core.records.facts import DENIALS, PICKED
 from memkit_core.records.turns import Spans
@@ -26,8 +26,6 @@ _WORTH_KEEPING, _WORTH_KEEPING_IN_CHINESE, _LABELLED = 0.33, 0.55, 0.5
 _WORTH_KEEPING_IN_LONG_TURN = 0.7
 #: Under the first of these chances the tagger overrules the rules. From the others on, it is relied upon.
 _PLAUSIBLE, _SURE, _CERTAIN = 0.3, 0.9, 0.98
-#: A relative's name may be any word, so one that the tagger has not seen is no sign of a misreading.
-_NOT_JUDGED = {"note", *RELATIVES}
 _SHORT_TURN = 160
 _ALWAYS_SHOWN: tuple[Label, ...] = ("safety", "instruction")
 _LIKELY_TOGETHER = 0.4
@@ -71,7 +69,9 @@ def tagged_sentences(analysed: AnalysedTurn, withdrawn: Spans, tag: Tagger) -> l
 def implausible(sentences: Sequence[TaggedSentence], analysed: AnalysedTurn) -> list[Span]:
     """Return the spans where the rules see a fact and the tagger none, as in "I live in spreadsheets"."""
     # The tagger sees one turn, so it cannot judge an answer to a question, a change or a correction.
-    plain = (s for s in analysed.statements if s.kind == "statement" and s.attribute not in _NOT_JUDGED)
+    plain = (s for s in analysed.statements if s.kind == "statement" and s.attribute != "note")
+    # A relative may be called anything, so a name that the tagger has not seen is no sign of a misreading.
+    plain = (statement for statement in plain if not statement.is_called)
     return [
         statement.span
         for statement in (() if analysed.question else plain)
