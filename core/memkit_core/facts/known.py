@@ -87,7 +87,7 @@ class KnownFacts:
                 by_turn[turn] = (*by_turn[turn], item) if turn in by_turn else (item,)
         for slot, items in added.items():
             self.entities.setdefault(slot[0], {}).setdefault(slot[1], []).extend(items)
-            self._note_change(slot, items)
+            self._record_change(slot, items)
 
     def remove(self, item: Evidence) -> bool:
         """Take out a turn's evidence. Return False if names may rest on it, so that all must be read anew."""
@@ -101,10 +101,10 @@ class KnownFacts:
         evidence.remove(item)
         self.by_turn[item.parents[0]] = tuple(e for e in self.by_turn[item.parents[0]] if e is not item)
         self._resolve_anew(slot)
-        self._note_change(slot, ())
+        self._record_change(slot, ())
         return True
 
-    def _note_change(self, slot: Slot, added: Sequence[Evidence]) -> None:
+    def _record_change(self, slot: Slot, added: Sequence[Evidence]) -> None:
         self._changes.append((slot, added))
         self._revisions[slot] += 1
         self._notes.clear()

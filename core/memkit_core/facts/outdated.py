@@ -154,7 +154,7 @@ def outdated_warning(known: KnownFacts, turn: Turn, by_id: Mapping[str, Record])
 
 def _may_be_old(known: KnownFacts, portions: Portions, item: Evidence) -> bool:
     """Tell whether evidence is for a value that may have ended, or for a note that may end with a fact."""
-    if not (said := portions.only_states(item)):
+    if not (said := portions.evidence_if_only_stated(item)):
         return True
     return item.attribute == "note" and any(len(known.by_turn[e.parents[0]]) > 1 for e in said if e.parents)
 

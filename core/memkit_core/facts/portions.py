@@ -88,7 +88,10 @@ class Portions:
         return self.versions(unstored)
 
     def last_versions(self, values: Collection[Any] = ()) -> list[Fact]:
-        """Return some versions, with all that have not ended. Of many values, only these are asked for."""
+        """Return some versions, with all that have not ended.
+
+        An attribute with many values gives only the versions of these `values`, and so none by default.
+        """
         return self.versions()
 
     def versions_around(self, items: Collection[Evidence]) -> list[list[Fact]]:
@@ -103,7 +106,7 @@ class Portions:
         """Return the values that the `new` evidence may leave outdated, each with evidence that names it."""
         return ((item.value, item) for item in new)
 
-    def only_states(self, item: Evidence) -> Sequence[Evidence]:
+    def evidence_if_only_stated(self, item: Evidence) -> Sequence[Evidence]:
         """Return all the evidence on a value if none of it can have ended the value, and otherwise none."""
         return ()
 
@@ -159,7 +162,7 @@ class ByValue(Portions):
                 yield item.replaces, item
             yield from ((said.value, said) for said in (item, *self._of(item.value)))
 
-    def only_states(self, item: Evidence) -> Sequence[Evidence]:
+    def evidence_if_only_stated(self, item: Evidence) -> Sequence[Evidence]:
         portion = self._of(item.value)
         return () if self._unsettling(portion) else portion
 
