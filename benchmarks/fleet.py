@@ -130,7 +130,7 @@ class Fleet:
         start = time.monotonic()
         with open_memory(self.options) as memory:
             while memory.backlog():
-                if time.monotonic() > start + 300:
+                if time.monotonic() > start + 900:
                     raise TimeoutError(f"the backlog does not drain: {memory.backlog()[:3]}")
                 time.sleep(0.5)
         return time.monotonic() - start

@@ -94,7 +94,7 @@ def test_one_users_work_can_be_flushed_alone(path):
 
 
 def test_flush_and_close_are_bounded_when_a_model_hangs(path):
-    released = threading.Event()
+    released, others = threading.Event(), set(threading.enumerate())
     memory = Memory(path, embedder=None, llm=lambda prompt: released.wait(), confirmation_window=0)
     memory.session("ana", "s").add("I have started to keep bees")
     assert "extract" in [work.stage for work in memory.flush(timeout=0.3)]
@@ -102,6 +102,8 @@ def test_flush_and_close_are_bounded_when_a_model_hangs(path):
     with Memory(path, embedder=None, llm=lambda prompt: '{"facts": []}') as next_process:
         assert [work for work in next_process.flush(timeout=60) if not work.error] == [], "the lease is free"
     released.set()
+    for thread in set(threading.enumerate()) - others:
+        thread.join(30)  # The model's late reply must not be logged during another test.
 
 
 def test_work_that_outlasts_close_is_no_failure(path, caplog, monkeypatch):
