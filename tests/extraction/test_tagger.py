@@ -303,3 +303,44 @@ def test_a_word_with_a_capital_after_a_role_is_not_always_a_name(tell, text):
 @pytest.mark.parametrize("start", ["Tom left the company", "Maria dumped me", "The tenants gave notice"])
 def test_someone_elses_move_is_not_the_users(tell, start):
     assert "Rome" not in values(tell("I live in Ghent.", f"{start} and moved to Rome.").facts(subject="user"))
+
+
+@pytest.mark.parametrize(
+    ("text", "attribute", "value"),
+    [
+        ("Just got married and moved to Leeds.", "home", "Leeds"),
+        ("After the divorce I packed up and moved to Rome.", "home", "Rome"),
+        ("The day I retired we sold up and moved to Rome.", "home", "Rome"),
+        ("I finished my degree, got a job and moved to Dublin.", "home", "Dublin"),
+        ("我辞了职，卖了房子，然后搬到了大理。", "home", "大理"),
+        ("Diabetic and allergic to penicillin.", "allergy", "penicillin"),
+        ("不吃辣，而且对花生过敏。", "allergy", "花生"),
+    ],
+)
+def test_a_clause_without_a_subject_is_the_users_unless_someone_else_came_first(tell, text, attribute, value):
+    assert values(tell("I live in Ghent.", text).facts(subject="user", attribute=attribute)) == [value]
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "news"),
+    [
+        ("son", "Leo", "My son Leo doesn't like broccoli anymore."),
+        ("sister", "Maria", "Maria moved to Rome, I miss her."),
+        ("brother", "Sam", "Sam moved to the US."),
+        ("wife", "Ana", "My wife Ana no longer drinks coffee."),
+        ("wife", "Ana", "Ana works at Siemens now and I'm so proud."),
+    ],
+)
+def test_news_of_a_relative_that_mentions_the_user_leaves_the_relation(tell, role, name, news):
+    chat = tell(f"My {role} is {name}.", news)
+    assert (values(chat.facts(subject="user", attribute=role)), chat.conflicts()) == ([name], [])
+
+
+def test_what_a_relative_has_given_up_is_kept(tell):
+    assert values(tell("My wife Ana no longer drinks coffee.").facts(subject="Ana")) == ["coffee"]
+
+
+def test_a_person_who_is_named_in_passing_is_kept(tell):
+    assert values(
+        tell("My boss Priya wants the report by Friday.").facts(subject="user", attribute="boss")
+    ) == ["Priya"]

@@ -18,6 +18,8 @@ from memkit_core.text.terms import keywords
 
 #: A fact is in doubt if its named value is this likely to have ended, or its topic to have changed.
 _ENDED, _CHANGED = 0.55, 0.6
+#: A sentence tells only of an end if nothing in it is this likely to hold.
+_GOES_ON = 0.5
 _MOST_FOR_A_SENTENCE = 3
 
 #: These attributes may belong to each topic.
@@ -73,12 +75,11 @@ def doubted_by(
 ) -> list[Fact]:
     """Return those of the current facts, latest first, that a sentence of a turn may have changed."""
     # "Maria works at Siemens now" tells of a change in Maria's life, and not that she is no longer a sister.
-    # A sentence that also has the speaker in it, as "after our divorce" does, may be about the two of them.
-    news = () if GRAMMAR.FIRST_PERSON.is_in(sentence.text.lower()) else stated
-    subjects = (each.subject for each in news if overlaps(each.span, [sentence.span]))
-    said, ending = keywords(sentence.text), words_that_may_end(sentence) - keywords(" ".join(subjects))
+    subjects = keywords(" ".join(each.subject for each in stated if overlaps(each.span, [sentence.span])))
+    said, ending, parting = keywords(sentence.text), words_that_may_end(sentence), _may_be_a_parting(sentence)
     named = [(fact, _value_words(fact, tag) & said) for fact in facts]
-    if ended := [fact for fact, words in named if words & ending]:
+    hit = ((fact, words & ending) for fact, words in named if words & ending)
+    if ended := [f for f, words in hit if words - subjects or (parting and may_be_on("partner", f))]:
         return ended[:_MOST_FOR_A_SENTENCE]
     if not (topic := changed_topic(sentence)):
         return []
@@ -87,6 +88,13 @@ def doubted_by(
     is_the_only_one = len(on_topic) == 1 and (topic == "pet" or sentence.chance("ended") < _ENDED)
     is_clear = is_the_only_one or topic not in ("medication", "allergy", "pet")
     return on_topic[:_MOST_FOR_A_SENTENCE] if is_clear else []
+
+
+def _may_be_a_parting(sentence: TaggedSentence) -> bool:
+    """Tell whether news of a partner may be about the couple, as "Tom moved after our divorce" is."""
+    # An opening "my" only says who the partner is.
+    has_speaker = any(match.start() for match in GRAMMAR.FIRST_PERSON.finditer(sentence.text.lower()))
+    return has_speaker and sentence.chance("holds") < _GOES_ON
 
 
 def _value_words(fact: Fact, tag: Tagger) -> frozenset[str]:

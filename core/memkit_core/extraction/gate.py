@@ -89,8 +89,8 @@ def apply_gate(analysed: AnalysedTurn, withdrawn: Spans = (), *, recalls: int = 
     return GateResult(False, reason, signals)
 
 
-def sentences_for_tagger(analysed: AnalysedTurn, withdrawn: Spans) -> set[Span]:
-    """Return the sentences in which the speaker says something, and in which every word is their own."""
+def sentences_for_tagger(analysed: AnalysedTurn, withdrawn: Spans, sentences: Sequence[Span]) -> set[Span]:
+    """Return those of the sentences in which the speaker says something, all in their own words."""
     barred = [*withdrawn, *_with_stance(analysed, *_NOT_OWN, "role-play", "withdrawal")]
     spoken = [(c.start, c.end) for c in analysed.clauses if c.stance != "small talk"]
     # Among named speakers, a sentence with another's name and no "I" is said to them or of them.
@@ -98,13 +98,11 @@ def sentences_for_tagger(analysed: AnalysedTurn, withdrawn: Spans) -> set[Span]:
     others = {t.name for t in islice(session, _NEAR_TURNS) if t.name and t.role != "tool"} - {
         analysed.speaker
     }
-    for start, end in analysed.parsed.sentences if others else ():
+    for start, end in sentences if others else ():
         words = analysed.parsed.lower[start:end]
         if any(find(lowered(name), words) >= 0 for name in others) and not GRAMMAR.FIRST_PERSON.is_in(words):
             barred.append((start, end))
-    return {
-        span for span in analysed.parsed.sentences if overlaps(span, spoken) and not overlaps(span, barred)
-    }
+    return {span for span in sentences if overlaps(span, spoken) and not overlaps(span, barred)}
 
 
 def hidden_from_model(analysed: AnalysedTurn, withdrawn: Spans) -> Spans:

@@ -54,8 +54,6 @@ class FactStatement:
     many: bool = False
     also: bool = False
     labels: tuple[str, ...] = ()
-    #: If true, the words say outright that the value is a name, as "is called" does.
-    is_called: bool = False
 
 
 class PreviousTurn(NamedTuple):
@@ -106,7 +104,7 @@ class _PreviousClause(NamedTuple):
     subject: str
     third_person: str
     understood: bool
-    #: This is true if the clause is joined to one whose subject is not known.
+    #: This is true if the clause is joined to one about someone else, who could not be identified.
     hides_subject: bool
 
 
@@ -127,18 +125,19 @@ class _ClauseReader:
         self._sentence = -1
         self._subject = self._third_person = ""
         self._context = ""
-        self._correcting = self._understood = self._sentence_has_text = False
+        self._correcting = self._understood = self._sentence_has_text = self._about_another = False
 
     def read(self, clause: Clause) -> None:
         if clause.sentence != self._sentence:
             self._sentence, self._subject, self._context = clause.sentence, "", ""
             # "Sorry, typo." applies to the next sentence only.
             self._correcting &= not self._sentence_has_text
-            self._sentence_has_text = False
+            self._sentence_has_text = self._about_another = False
         self._correcting |= clause.corrects
         if not clause.text:
             return
-        hides_subject = clause.joined and self._sentence_has_text and not self._subject
+        hides_subject = clause.joined and self._about_another and not self._subject
+        self._about_another = hides_subject or any(p.someone_else.search(clause.text) for p in self._parsers)
         self._sentence_has_text = True
         # "I have a cat, called Mimi" goes on about the cat, and "I have a cat and live here" doesn't.
         continues = self._understood and not clause.joined
@@ -228,8 +227,6 @@ class _ClauseReader:
         for statement in self._from_slots(subject, slots, clause, kind):
             if may_name and kind == "statement" and statement.attribute == "name":
                 statement = replace(statement, labels=(TENTATIVE,))  # "I'm Dana" replaces no name.
-            elif not may_name and statement.attribute in RELATIVES and slots.keys() & {"name", "called"}:
-                statement = replace(statement, is_called=True)
             elif statement.attribute in ("job", "employer") and kind == "statement":
                 statement = replace(statement, also=CLAUSES.ALSO.is_in(clause.lower))
             found.append(self._with_old_value(statement, old["old"] if old else None))

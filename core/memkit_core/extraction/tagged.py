@@ -8,7 +8,7 @@ from memkit_core.extraction.gate import sentences_for_tagger
 from memkit_core.extraction.history import AnalysedTurn
 from memkit_core.extraction.statements import FactStatement, statements
 from memkit_core.facts.places import is_place
-from memkit_core.facts.vocabulary import SAFETY, as_text
+from memkit_core.facts.vocabulary import RELATIVES, SAFETY, as_text
 from memkit_core.language import LANGUAGES
 from memkit_core.records.facts import DENIALS, PICKED
 from memkit_core.records.turns import Spans
@@ -26,6 +26,8 @@ _WORTH_KEEPING, _WORTH_KEEPING_IN_CHINESE, _LABELLED = 0.33, 0.55, 0.5
 _WORTH_KEEPING_IN_LONG_TURN = 0.7
 #: Under the first of these chances the tagger overrules the rules. From the others on, it is relied upon.
 _PLAUSIBLE, _SURE, _CERTAIN = 0.3, 0.9, 0.98
+#: Programs have children too, as in "my child Component does not render".
+_ONLY_PEOPLE = RELATIVES - {"child"}
 _SHORT_TURN = 160
 _ALWAYS_SHOWN: tuple[Label, ...] = ("safety", "instruction")
 _LIKELY_TOGETHER = 0.4
@@ -57,7 +59,7 @@ def tagged_sentences(analysed: AnalysedTurn, withdrawn: Spans, tag: Tagger) -> l
         else:
             windows.append([span])
     del windows[_WINDOWS_AT_EACH_END:-_WINDOWS_AT_EACH_END]
-    found, passed = [], sentences_for_tagger(analysed, withdrawn)
+    found, passed = [], sentences_for_tagger(analysed, withdrawn, [s for window in windows for s in window])
     for window in windows:
         if own := [span for span in window if span in passed]:
             start, end = window[0][0], window[-1][1]
@@ -70,21 +72,23 @@ def implausible(sentences: Sequence[TaggedSentence], analysed: AnalysedTurn) -> 
     """Return the spans where the rules see a fact and the tagger none, as in "I live in spreadsheets"."""
     # The tagger sees one turn, so it cannot judge an answer to a question, a change or a correction.
     plain = (s for s in analysed.statements if s.kind == "statement" and s.attribute != "note")
-    # A relative may be called anything, so a name that the tagger has not seen is no sign of a misreading.
-    plain = (statement for statement in plain if not statement.is_called)
     return [
         statement.span
         for statement in (() if analysed.question else plain)
         if (around := [sentence for sentence in sentences if overlaps(statement.span, [sentence.span])])
-        and all(_plausibility(statement, sentence, analysed.speaker) < _PLAUSIBLE for sentence in around)
+        and all(_plausibility(statement, sentence, analysed) < _PLAUSIBLE for sentence in around)
     ]
 
 
-def _plausibility(statement: FactStatement, sentence: TaggedSentence, speaker: str) -> float:
+def _plausibility(statement: FactStatement, sentence: TaggedSentence, analysed: AnalysedTurn) -> float:
+    if statement.attribute in _ONLY_PEOPLE:
+        # A relative may be called anything, so only their loss counts against this, as in "my dog Rex died".
+        has_news = any(other.subject == statement.value for other in analysed.statements)
+        return 1 if has_news else 1 - sentence.chance("ended") * sentence.chance("change")
     chance, value = sentence.chance("holds") + sentence.chance("other"), as_text(statement.value)
     # A new home or employer replaces the old one, so one that is not written as a name must be on that topic.
     if (
-        statement.subject == speaker
+        statement.subject == analysed.speaker
         and statement.attribute in _REPLACING
         and value.islower()
         and not is_place(value)

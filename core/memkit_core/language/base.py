@@ -66,6 +66,8 @@ class Statements(Protocol):
     REWRITES: list[tuple[str, str]]
     #: The first of these that opens a clause is its subject. Its named groups say who that is.
     SUBJECTS: list[str]
+    #: A clause that opens so is not about the speaker, and nor is one without a subject that is joined to it.
+    SOMEONE_ELSE: str
     #: What is left of "my job is" or "Ana's job is" opens with this.
     POSSESSIVE: str
     #: These clauses have no subject, and are still about the speaker.

@@ -30,6 +30,7 @@ class Parser:
         self._language, self._tables = language, (tables := language.statements)
         self._pattern, self._rule = cache(self._compile), cache(self._compile_rule)
         self._spellings = {w: plain for plain, words in tables.SPELLINGS.items() for w in words.split(", ")}
+        self.someone_else = self._pattern(tables.SOMEONE_ELSE)
         self.subjectless, self.context = self._pattern(tables.SUBJECTLESS), self._pattern(tables.CONTEXT)
         self.no_longer, self.still = self._pattern(tables.NO_LONGER), self._pattern(tables.STILL)
         self.bare, self.instead_of = self._pattern(tables.BARE), self._pattern(tables.INSTEAD_OF)
