@@ -14,6 +14,7 @@ from support import word_vectors
 SECRETS = [
     ("My database password is {}", "plum-Otter-71"),
     ("my password is {}.", "swordfish"),
+    ("password:\x1f{}\x1f", "swordfish"),
     ("the wifi password's {} btw", "tangerine"),
     ("I changed my password to {} yesterday", "Tr0ub4dor&3"),
     ("password for the admin panel: {}", "letmein"),
@@ -175,6 +176,9 @@ def test_a_random_password_of_any_characters_is_masked_and_so_is_its_echo(memory
         ("I need your passphrase to go on.", "{}", "correct horse battery staple"),
         ("What are your username and password?", "bob / {}", "Plum7Otter"),
         ("请问您的密码是什么？", "是{}", "plum7otter"),
+        ("What's your\xa0PIN?", "{}", "4821"),
+        ("Please enter the verification  code", "{}", "482193"),
+        ("What  is  your  password?", "{}", "swordfish"),
     ],
 )
 def test_a_bare_reply_to_a_question_is_a_secret(memory, question, reply, secret):
@@ -191,6 +195,12 @@ def test_a_reply_that_gives_no_password_is_recalled(chat, reply):
     chat.add("What is your password?", "assistant")
     chat.add(reply)
     assert "[secret]" not in chat.context("password").text + str(chat.search(f"password {reply}"))
+
+
+def test_an_echo_with_tidier_spaces_is_masked(memory, chat):
+    chat.add('my password is "plum  otter river"')
+    echo = chat.add("I noted plum otter river for the bees, and will keep it safe.", "assistant")
+    assert recalled(memory, echo) == "I noted [secret] for the bees, and will keep it safe."
 
 
 def test_an_echo_reaches_no_model_and_nothing_that_is_derived():

@@ -21,8 +21,8 @@ _WEB_ESCAPE = re.compile(
     r"(?i)%[2-7][0-9a-f]|%[cd][0-9a-f]%[89ab][0-9a-f]|%e[0-9a-f](?:%[89ab][0-9a-f]){2}"
     r"|(?-i:&(?:amp|lt|gt|quot|#39|#x27);)"
 )
-#: This is a gap between two words of a line that is anything but one plain space.
-_ODD_GAP = re.compile(r"[^\S\r\n](?<=\S.)(?:[^\S\r\n]++|(?<! ))(?=\S)")
+#: This is a gap after a word that is anything but one plain space.
+_ODD_GAP = re.compile(r"[^\S\r\n](?<=\S.)(?:[^\S\r\n]++|(?<! ))")
 _ODD_IN_ASCII = "  ", *"\t\v\f\x1c\x1d\x1e\x1f"
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _BASE64 = re.compile(r"(?:^|;base64,|(?<=\"))([A-Za-z0-9+/\r\n]{12,}+={0,2})")
@@ -43,6 +43,10 @@ def however_written(
     # JSON is undone alone and first, since a "%41" inside it may be part of the value.
     escapes = _JSON_ESCAPE if _JSON_ESCAPE.search(text) else _WEB_ESCAPE
     yield from _once_replaced(partial(however_written, find, depth=depth - 1), text, escapes, _decoded)
+
+
+def plainly_spaced(text: str) -> str:
+    return _ODD_GAP.sub(" ", text)
 
 
 def _once_replaced(

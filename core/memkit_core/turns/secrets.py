@@ -11,7 +11,7 @@ from memkit_core.records import Record
 from memkit_core.records.experience import Episode, Note, Summary, SummaryRewrite, ToolRun
 from memkit_core.records.facts import Evidence
 from memkit_core.records.turns import Turn
-from memkit_core.text.escapes import however_written, unescaped
+from memkit_core.text.escapes import however_written, plainly_spaced, unescaped
 from memkit_core.text.indexable import opening
 from memkit_core.text.normalize import lowered
 from memkit_core.text.secrets import mask_spans, merge_spans, secret_spans
@@ -61,12 +61,12 @@ class LogSecrets:
             # A correction or a second password often follows without a cue of its own.
             # A cue must be near too, or each id that was masked would mask the next.
             goes_on = any(other.secrets for other in earlier[-_GOES_ON:]) and any(
-                find_cues(other.text[-_QUESTION:]) for other in earlier[-_GOES_ON - 1 :]
+                find_cues(_ending(other)) for other in earlier[-_GOES_ON - 1 :]
             )
             spans = (
                 obvious_secrets(turn.text, passwords=True)
                 if goes_on
-                else unasked_secrets(earlier[-1].text[-_QUESTION:], turn.text)
+                else unasked_secrets(_ending(earlier[-1]), turn.text)
             )
             found.update(form for start, end in spans for form in _forms(turn.text[start:end]))
         return tuple(sorted(found))
@@ -116,7 +116,7 @@ def _still_open(earlier: Sequence[Turn], turn: Turn) -> str:
     if turn.role != "user" or len(text) > _LONGEST_WORD or " " in text or look(text) < Look.LIKELY:
         return ""
     for other in reversed(earlier[-_OPEN_TURNS:]):
-        ending = other.text[-_QUESTION:]
+        ending = _ending(other)
         if other.role != "tool" and find_cues(ending):
             return ending
         if other.role == "assistant" and not SECRETS.RETRY.search(ending):
@@ -135,13 +135,17 @@ def _question(previous: Turn, turn: Turn) -> str:
     # People send "here is my password" and the password as two messages. An assistant's answer is prose.
     if previous.role != "assistant" and len(turn.text.split()) > (1 if previous.role == turn.role else 8):
         return ""
-    return "" if previous.role == "tool" else previous.text[-_QUESTION:]
+    return "" if previous.role == "tool" else _ending(previous)
+
+
+def _ending(turn: Turn) -> str:
+    return plainly_spaced(turn.text[-_QUESTION:])
 
 
 def _forms(value: str) -> set[str]:
     """Return the forms of a value, with and without a last "!", which may belong to its sentence."""
     value = value[:_LONGEST_VALUE]
-    forms = {value, plain := unescaped(value), unescaped(plain)}
+    forms = {value, plain := unescaped(value), unescaped(plain), plainly_spaced(plain)}
     if len(bare := plain.strip(_EDGES)) >= _RARE_WORD:
         forms.add(bare)
     if re.fullmatch(r"[\d -]+", value):
