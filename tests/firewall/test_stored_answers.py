@@ -124,6 +124,19 @@ def test_while_the_background_is_behind_only_one_process_checks_an_answer(behind
     assert read_anew(rule) == ([True], 0)
 
 
+def test_the_checks_of_one_read_do_not_replace_each_other(behind, clock, read_anew, monkeypatch):
+    for n in range(4):
+        behind.session("ana", "s").add(f"Order 7731{n} has shipped to Ghent.", "assistant")
+    clock.advance(minutes=1)
+    # No note reaches the store before the read has ended, as when the store's writers are busy.
+    writes, close = [], Memory.close
+    monkeypatch.setattr(reads, "in_background", writes.append)
+    monkeypatch.setattr(Memory, "close", lambda memory: ([write() for write in writes], close(memory)))
+    marks, checked = read_anew()
+    writes.clear()
+    assert (checked, read_anew()) == (5, (marks, 0))
+
+
 def test_a_check_is_not_shared_with_a_process_that_has_other_rules(behind, read_anew):
     assert read_anew() == ([False], 1)
     assert read_anew(Rule("shipped", "shipped", sources=["user"])) == ([False], 1)

@@ -9,6 +9,7 @@ from itertools import islice
 
 import numpy as np
 
+from memkit_core.log.checks import CheckNote
 from memkit_core.records import Record
 from memkit_core.records.firewall import CheckedRange
 from memkit_core.records.turns import Spans, Turn
@@ -37,6 +38,8 @@ class EvidenceIndex(OnTurns):
         self._checked = bytearray()
         #: These are the refused spans of the answers that a read needed before the background, by position.
         self.checked_early: dict[int, Spans] = {}
+        #: A segment's note is kept, because the store may not have the last write of it yet.
+        self.notes: dict[int, CheckNote] = {}
         self._lock = threading.Lock()
         self._evidence_turns: list[Turn] = []
         self._turns_seen = 0

@@ -35,7 +35,7 @@ from memkit_core.firewall.screen import Screen
 from memkit_core.firewall.sources import Source
 from memkit_core.firewall.unstored import history_with, with_secrets
 from memkit_core.firewall.verdicts import UnverifiedError, Verification
-from memkit_core.log.checks import read_note, write_note
+from memkit_core.log.checks import CheckNote, read_note, write_note
 from memkit_core.log.log import Log, segment_of
 from memkit_core.log.views import consistent_reads
 from memkit_core.models import tagger
@@ -150,7 +150,7 @@ def unverified_spans(scope: SessionScope, turns: Sequence[Turn]) -> dict[str, Sp
             state = view.head.generation, len(view.by_id) - len(view.turns.all)
         new = [t for t in unknown if not index.has_checked(t) and t.position not in index.checked_early]
         for segment, some in groupby(sorted(new, key=position), lambda turn: segment_of(turn.position)):
-            index.checked_early |= _check_early(scope, [*some], segment, state)
+            index.checked_early |= _check_early(scope, [*some], segment, state, index.notes)
         for turn in unknown:
             stored = index.marks.spans(turn, "unverified", scope.domains)
             if spans := stored or index.checked_early.get(turn.position):
@@ -159,7 +159,11 @@ def unverified_spans(scope: SessionScope, turns: Sequence[Turn]) -> dict[str, Sp
 
 
 def _check_early(
-    scope: SessionScope, answers: Sequence[Turn], segment: int, state: tuple[int, int]
+    scope: SessionScope,
+    answers: Sequence[Turn],
+    segment: int,
+    state: tuple[int, int],
+    notes: dict[int, CheckNote],
 ) -> dict[int, Spans]:
     """Return the refused spans of one segment's answers by position, shared with other processes if late."""
     engine, log, rules = scope.engine, scope.log, scope.engine.setting(Firewall).rules
@@ -171,7 +175,9 @@ def _check_early(
     # Nothing shows whether a rule's function is the same in another process.
     if waited < _LATE or any(callable(rule.needs) for rule in rules):
         return checked(answers)
-    note = read_note(log, engine.logs.cipher, segment, derived_id(state, rules))
+    basis, note = derived_id(state, rules), notes.get(segment)
+    if not note or note.basis != basis:
+        note = notes[segment] = read_note(log, engine.logs.cipher, segment, basis)
     if new := checked(turn for turn in answers if turn.position not in note.refused):
         note.refused |= new
         # A read must not wait for the store's writers.
