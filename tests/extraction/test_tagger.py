@@ -300,7 +300,10 @@ def test_a_word_with_a_capital_after_a_role_is_not_always_a_name(tell, text):
     assert tell(text).facts(attribute="child") == []
 
 
-@pytest.mark.parametrize("start", ["Tom left the company", "Maria dumped me", "The tenants gave notice"])
+@pytest.mark.parametrize(
+    "start",
+    ["Tom left the company", "Maria dumped me", "The tenants gave notice", "She got fed up", "They sold up"],
+)
 def test_someone_elses_move_is_not_the_users(tell, start):
     assert "Rome" not in values(tell("I live in Ghent.", f"{start} and moved to Rome.").facts(subject="user"))
 
@@ -314,10 +317,14 @@ def test_someone_elses_move_is_not_the_users(tell, start):
         ("I finished my degree, got a job and moved to Dublin.", "home", "Dublin"),
         ("我辞了职，卖了房子，然后搬到了大理。", "home", "大理"),
         ("Diabetic and allergic to penicillin.", "allergy", "penicillin"),
+        ("Sam here, and allergic to peanuts.", "allergy", "peanuts"),
+        ("他们给做了检查，而且对花生过敏。", "allergy", "花生"),
+        ("My son is called Leo and I no longer work at Intel.", "son", "Leo"),
+        ("My wife is called Anna but we no longer live in Rome.", "wife", "Anna"),
         ("不吃辣，而且对花生过敏。", "allergy", "花生"),
     ],
 )
-def test_a_clause_without_a_subject_is_the_users_unless_someone_else_came_first(tell, text, attribute, value):
+def test_the_users_own_fact_is_kept_whatever_clause_it_is_joined_to(tell, text, attribute, value):
     assert values(tell("I live in Ghent.", text).facts(subject="user", attribute=attribute)) == [value]
 
 

@@ -240,13 +240,14 @@ class _ClauseReader:
             return self._relative(self._speaker, who["relative"], who.get("called", ""), clause)
         if who:
             return self._speaker if "speaker" in who else who.get("stranger", previous.third_person), []
-        # "Moved to Rome" is about the speaker, but not in "Tom left the company and moved to Rome".
-        is_speaker = not previous.hides_subject and parser.subjectless.search(text)
-        return previous.subject or (self._speaker if is_speaker else ""), []
+        return previous.subject or (self._speaker if parser.subjectless.search(text) else ""), []
 
     def _is_credible(self, who: dict[str, str], slots: Slots, previous: _PreviousClause) -> bool:
         if "name" in slots and ("stranger" in who or (not who and previous.subject == self._speaker)):
             return False  # "I live in a village, called Doel" does not name the speaker.
+        if previous.hides_subject and not who:
+            # The speaker did not move in "Tom quit and moved to Rome". An allergy is too costly to lose.
+            return "allergy" in slots
         if "stranger" in who:  # "Python's syntax is simple" is about no one.
             return all(canonical(name) in KNOWN for name in slots.get("attribute", ()))
         # In "I try to rest and avoid stress", "avoid" belongs to "try".

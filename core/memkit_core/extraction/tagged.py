@@ -81,11 +81,15 @@ def implausible(sentences: Sequence[TaggedSentence], analysed: AnalysedTurn) -> 
 
 
 def _plausibility(statement: FactStatement, sentence: TaggedSentence, analysed: AnalysedTurn) -> float:
+    value = as_text(statement.value)
     if statement.attribute in _ONLY_PEOPLE:
         # A relative may be called anything, so only their loss counts against this, as in "my dog Rex died".
-        has_news = any(other.subject == statement.value for other in analysed.statements)
-        return 1 if has_news else 1 - sentence.chance("ended") * sentence.chance("change")
-    chance, value = sentence.chance("holds") + sentence.chance("other"), as_text(statement.value)
+        start = analysed.text.find(value, *statement.span)
+        # Other news of them, or the end of something else, explains what the tagger sees.
+        if start < 0 or any(s.subject == value or s.kind in DENIALS for s in analysed.statements):
+            return 1
+        return 1 - sentence.chance("ended", (start, start + len(value))) * sentence.chance("change")
+    chance = sentence.chance("holds") + sentence.chance("other")
     # A new home or employer replaces the old one, so one that is not written as a name must be on that topic.
     if (
         statement.subject == analysed.speaker

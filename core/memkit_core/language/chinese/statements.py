@@ -19,7 +19,7 @@ SUBJECTS = [
     "[他她其](?P<other>)(?!们 | 实 | 他 | 中)",
     "(?P<stranger>{_PROPER})(?={_AFTER_NAME})",
 ]
-SOMEONE_ELSE = "^[他她]们(?!.*我)"
+SOMEONE_ELSE = "^[他她](?!.*我)"
 POSSESSIVE = "的"
 SUBJECTLESS = r"""^(?:(?:你?可以 | 以后 | 大家都 | 就)?叫我 | {_WHEN}?刚?搬家?[到去来] | 对.{1,12}过敏
         | 现在住在 | 今年\d+岁)"""

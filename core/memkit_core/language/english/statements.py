@@ -47,7 +47,7 @@ SUBJECTS = [
     r"(?:her | his)(?P<other>)(?P<owner>)\b",
     r"(?P<stranger>{PROPER})(?='s | \ (?:\w+s | moved | joined | now)\b)",
 ]
-SOMEONE_ELSE = r"^(?:the | {GIVEN_NAME})\b(?!.*\b(?:i | we)\b)"
+SOMEONE_ELSE = r"^(?:the | s?he | they | {GIVEN_NAME})\b(?!.*\b(?:i | we)\b)"
 POSSESSIVE = "'s"
 SUBJECTLESS = r"""^(?:just | recently)?\ ?(?:(?:moved | relocated) (?:to | from | back) | allergic to
         | (?:started | got | landed) a new job
