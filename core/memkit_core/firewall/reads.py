@@ -35,7 +35,7 @@ from memkit_core.firewall.screen import Screen
 from memkit_core.firewall.sources import Source
 from memkit_core.firewall.unstored import history_with, with_secrets
 from memkit_core.firewall.verdicts import UnverifiedError, Verification
-from memkit_core.log.checks import CheckNote, read_note, write_note
+from memkit_core.log.checks import read_note, write_note
 from memkit_core.log.log import Log, segment_of
 from memkit_core.log.views import consistent_reads
 from memkit_core.models import tagger
@@ -47,6 +47,7 @@ from memkit_core.recall.reads import TurnSearch, read_query
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.base import Domains, derived_id, new_id
+from memkit_core.records.checks import CheckNote
 from memkit_core.records.turns import Mark, Spans, Turn
 from memkit_core.scope import SessionScope
 from memkit_core.state.timeline import Timelines

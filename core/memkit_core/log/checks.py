@@ -6,26 +6,15 @@ background even less time, until no request was served promptly.
 
 import logging
 
-from msgspec import Struct
-
 from memkit_core.errors import ConflictError, StoreError
 from memkit_core.log import codec
 from memkit_core.log.cipher import Cipher
 from memkit_core.log.log import Log
-from memkit_core.records.turns import Spans
+from memkit_core.records.checks import CheckNote
 
 logger = logging.getLogger("memkit")
 
 _NAME = "checks"
-
-
-class CheckNote(Struct):
-    """The note that is saved with one segment. It holds only numbers, so the store's own key seals it."""
-
-    #: This is a digest of what the checks depended on, and a note with another one is ignored.
-    basis: str
-    #: These are the refused spans of each answer that was checked, by its position in the log.
-    refused: dict[int, Spans] = {}
 
 
 def read_note(log: Log, cipher: Cipher, segment: int, basis: str) -> CheckNote:
