@@ -76,10 +76,14 @@ def doubted_by(
     """Return those of the current facts, latest first, that a sentence of a turn may have changed."""
     # "Maria works at Siemens now" tells of a change in Maria's life, and not that she is no longer a sister.
     subjects = keywords(" ".join(each.subject for each in stated if overlaps(each.span, [sentence.span])))
-    said, ending, parting = keywords(sentence.text), words_that_may_end(sentence), _may_be_a_parting(sentence)
+    said, ending = keywords(sentence.text), words_that_may_end(sentence)
     named = [(fact, _value_words(fact, tag) & said) for fact in facts]
-    hit = ((fact, words & ending) for fact, words in named if words & ending)
-    if ended := [f for f, words in hit if words - subjects or (parting and may_be_on("partner", f))]:
+    ended = [
+        fact
+        for fact, words in named
+        if (hit := words & ending) and (hit - subjects or _may_be_a_parting(sentence, fact))
+    ]
+    if ended:
         return ended[:_MOST_FOR_A_SENTENCE]
     if not (topic := changed_topic(sentence)):
         return []
@@ -90,11 +94,11 @@ def doubted_by(
     return on_topic[:_MOST_FOR_A_SENTENCE] if is_clear else []
 
 
-def _may_be_a_parting(sentence: TaggedSentence) -> bool:
+def _may_be_a_parting(sentence: TaggedSentence, fact: Fact) -> bool:
     """Tell whether news of a partner may be about the couple, as "Tom moved after our divorce" is."""
     # An opening "my" only says who the partner is.
     has_speaker = any(match.start() for match in GRAMMAR.FIRST_PERSON.finditer(sentence.text.lower()))
-    return has_speaker and sentence.chance("holds") < _GOES_ON
+    return may_be_on("partner", fact) and has_speaker and sentence.chance("holds") < _GOES_ON
 
 
 def _value_words(fact: Fact, tag: Tagger) -> frozenset[str]:

@@ -10,8 +10,7 @@ from itertools import islice
 import numpy as np
 
 from memkit_core.records import Record
-from memkit_core.records.checks import CheckNote
-from memkit_core.records.firewall import CheckedRange
+from memkit_core.records.firewall import CheckedRange, CheckNote
 from memkit_core.records.turns import Spans, Turn
 from memkit_core.turns.index import OnTurns, Turns, count_before
 

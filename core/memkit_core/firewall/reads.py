@@ -47,7 +47,7 @@ from memkit_core.recall.reads import TurnSearch, read_query
 from memkit_core.records import Record
 from memkit_core.records.audit import AuditEvent
 from memkit_core.records.base import Domains, derived_id, new_id
-from memkit_core.records.checks import CheckNote
+from memkit_core.records.firewall import CheckNote
 from memkit_core.records.turns import Mark, Spans, Turn
 from memkit_core.scope import SessionScope
 from memkit_core.state.timeline import Timelines

@@ -10,7 +10,7 @@ from memkit_core.errors import ConflictError, StoreError
 from memkit_core.log import codec
 from memkit_core.log.cipher import Cipher
 from memkit_core.log.log import Log
-from memkit_core.records.checks import CheckNote
+from memkit_core.records.firewall import CheckNote
 
 logger = logging.getLogger("memkit")
 

@@ -1,8 +1,11 @@
-"""The record of which stored answers the firewall has checked."""
+"""What is stored about the answers that the firewall has checked."""
 
 from typing import ClassVar
 
+from msgspec import Struct
+
 from memkit_core.records.base import Record
+from memkit_core.records.turns import Spans
 
 
 class CheckedRange(Record, kw_only=True, tag="checked"):
@@ -13,3 +16,12 @@ class CheckedRange(Record, kw_only=True, tag="checked"):
     #: The range has `length` positions and ends at `through`. A skipped batch leaves a gap between ranges.
     through: int
     length: int = 0
+
+
+class CheckNote(Struct):
+    """The note that is saved with one segment. It holds only numbers, so the store's own key seals it."""
+
+    #: This is a digest of what the checks depended on, and a note with another one is ignored.
+    basis: str
+    #: These are the refused spans of each answer that was checked, by its position in the log.
+    refused: dict[int, Spans] = {}
